@@ -1,0 +1,96 @@
+package accounting
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Chunk is a part of a select, or a vnode's share of a job.
+type Chunk struct {
+	// Count is the number of such chunks in a select, and otherwise 1.
+	Count int
+	// Node is the vnode or host. A select has none.
+	Node      string
+	Resources Attrs
+}
+
+// ParseSelect reads 2:ncpus=4:nodetype=new+1:host=n1.
+func ParseSelect(text string) (chunks []Chunk) {
+	for _, part := range splitOutsideQuotes(text, '+') {
+		first, resources := splitChunk(part)
+		count, err := strconv.Atoi(first)
+		if err != nil {
+			count = 1
+		}
+		chunks = append(chunks, Chunk{Count: count, Resources: resources})
+	}
+	return chunks
+}
+
+// ParseVnodes reads exec_vnode or resources_released: (n1:ncpus=4:mem=1gb)+(n2[0]:ncpus=1+n2[1]:ncpus=1).
+func ParseVnodes(text string) (chunks []Chunk) {
+	for _, part := range splitOutsideQuotes(text, '+') {
+		if node, resources := splitChunk(strings.Trim(part, "()")); node != "" {
+			chunks = append(chunks, Chunk{Count: 1, Node: node, Resources: resources})
+		}
+	}
+	return chunks
+}
+
+// Host is a job's share of one host.
+type Host struct {
+	Name string
+	CPUs int
+}
+
+// ParseHosts reads exec_host: PBS's n1/0*4+n2/0, and Torque's n1/0+n1/1 and n1/0-3,8.
+// Each host is listed once, in the order of its first mention.
+func ParseHosts(text string) (hosts []Host) {
+	index := map[string]int{}
+	for part := range strings.SplitSeq(text, "+") {
+		name, slots, _ := strings.Cut(part, "/")
+		if name == "" {
+			continue
+		}
+		cpus := max(ArraySize(slots), 1)
+		if _, times, ok := strings.Cut(slots, "*"); ok {
+			cpus, _ = strconv.Atoi(times)
+		}
+		if _, seen := index[name]; !seen {
+			index[name] = len(hosts)
+			hosts = append(hosts, Host{Name: name})
+		}
+		hosts[index[name]].CPUs += cpus
+	}
+	return hosts
+}
+
+func splitChunk(text string) (first string, resources Attrs) {
+	for i, field := range splitOutsideQuotes(text, ':') {
+		if name, value, ok := strings.Cut(field, "="); ok {
+			resources = append(resources, Attr{name, strings.Trim(value, `"'`)})
+		} else if i == 0 {
+			first = field
+		}
+	}
+	return first, resources
+}
+
+func splitOutsideQuotes(text string, separator byte) (parts []string) {
+	var quote byte
+	start := 0
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == quote:
+			quote = 0
+		case quote == 0 && isQuote(c) && i > 0 && text[i-1] == '=':
+			quote = c
+		case quote == 0 && c == separator:
+			parts, start = append(parts, text[start:i]), i+1
+		}
+	}
+	if text != "" {
+		parts = append(parts, text[start:])
+	}
+	return parts
+}

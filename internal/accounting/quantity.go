@@ -1,0 +1,92 @@
+package accounting
+
+import (
+	"math"
+	"strconv"
+	"strings"
+)
+
+// Unit says what a quantity measures.
+type Unit int
+
+// The units of a quantity. A bare number is a Count, even where Torque means seconds or bytes.
+const (
+	Count Unit = iota
+	Bytes
+	Seconds
+)
+
+// Quantity reads a number (4, 0.5), a size (8gb, 40.5M, 2kw) or a time (120:00:00).
+func Quantity(text string) (value float64, unit Unit, ok bool) {
+	if strings.IndexByte(text, ':') >= 0 {
+		value, ok = duration(text)
+		return value, Seconds, ok
+	}
+	unsigned := strings.TrimPrefix(text, "-")
+	suffix := strings.TrimLeft(unsigned, "0123456789.")
+	value, ok = decimal(unsigned[:len(unsigned)-len(suffix)])
+	switch {
+	case !ok:
+		return 0, Count, false
+	case suffix == "" && len(unsigned) < len(text):
+		return -value, Count, true
+	case suffix == "":
+		return value, Count, true
+	}
+	scale, ok := sizeScale(strings.ToLower(suffix))
+	return value * scale, Bytes, ok && len(unsigned) == len(text)
+}
+
+func sizeScale(suffix string) (float64, bool) {
+	scale := 1.0
+	if power := strings.IndexByte("kmgtp", suffix[0]); power >= 0 {
+		scale, suffix = math.Ldexp(1, 10*(power+1)), suffix[1:]
+	}
+	if suffix == "w" {
+		return scale * 8, true
+	}
+	return scale, suffix == "" || suffix == "b"
+}
+
+func duration(text string) (seconds float64, ok bool) {
+	parts := 0
+	for part := range strings.SplitSeq(text, ":") {
+		n, ok := decimal(part)
+		if parts++; !ok || parts > 3 {
+			return 0, false
+		}
+		seconds = seconds*60 + n
+	}
+	return seconds, true
+}
+
+// decimal takes digits and a point, and so not nan, 1e5 or 0x10. The limit on length keeps sums finite.
+func decimal(text string) (float64, bool) {
+	if text == "" || len(text) > 30 || strings.Trim(text, "0123456789.") != "" {
+		return 0, false
+	}
+	if strings.ContainsAny(text, "eExXpP_") {
+		return 0, false
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	return n, err == nil
+}
+
+// ArraySize counts the indices in a list such as 1-10, 0-8:4 or 3-4,7. A cap, as in 1-10%2, does not change it.
+func ArraySize(indices string) (size int) {
+	indices, _, _ = strings.Cut(indices, "%")
+	for item := range strings.SplitSeq(indices, ",") {
+		span, stepText, _ := strings.Cut(item, ":")
+		fromText, toText, isRange := strings.Cut(span, "-")
+		if !isRange {
+			toText = fromText
+		}
+		from, fromErr := strconv.ParseInt(fromText, 10, 32)
+		to, toErr := strconv.ParseInt(toText, 10, 32)
+		step, _ := strconv.ParseInt(stepText, 10, 32)
+		if fromErr == nil && toErr == nil && to >= from {
+			size += int((to-from)/max(step, 1)) + 1
+		}
+	}
+	return size
+}

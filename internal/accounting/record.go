@@ -1,0 +1,174 @@
+// Package accounting is the grammar of PBS's accounting log: its records, their
+// attributes, and the quantities and host lists in them.
+//
+// PBS escapes nothing, so a user's text can look like the server's own. Each
+// rule here leans on something that the server always writes.
+package accounting
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The prefixes of the keys that name resources.
+const (
+	Requested = "Resource_List."
+	Used      = "resources_used."
+)
+
+const stampLength = len("01/02/2006 15:04:05")
+
+// Record is one entry of the log.
+type Record struct {
+	// Stamp is the wall clock of the server, held as if it were UTC. Clock turns it into an instant.
+	Stamp time.Time
+	Type  byte
+	ID    string
+	// Attrs are in the order of the log, each key once. A prose record has Text instead.
+	Attrs Attrs
+	Text  string
+
+	// openQuote began a value and has not been closed. The rest may be on the next line.
+	openQuote byte
+	inAccount bool
+}
+
+// Attr is a key as logged, and its value without enclosing quotes.
+type Attr struct{ Key, Value string }
+
+// Attrs is a list because building a map would cost more than the rest of parsing.
+type Attrs []Attr
+
+// Lookup returns the value of a key, and whether the key is there.
+func (a Attrs) Lookup(key string) (string, bool) {
+	for i := range a {
+		if a[i].Key == key {
+			return a[i].Value, true
+		}
+	}
+	return "", false
+}
+
+// Get returns the value of a key, or "".
+func (a Attrs) Get(key string) string {
+	value, _ := a.Lookup(key)
+	return value
+}
+
+// Int returns the value of a key if it is a whole number, or else 0.
+func (a Attrs) Int(key string) int64 {
+	n, err := strconv.ParseInt(a.Get(key), 10, 64)
+	if err != nil {
+		return 0
+	}
+	return n
+}
+
+// WithPrefix yields the names and values under Requested or Used.
+func (a Attrs) WithPrefix(prefix string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for i := range a {
+			if name, ok := strings.CutPrefix(a[i].Key, prefix); ok && !yield(name, a[i].Value) {
+				return
+			}
+		}
+	}
+}
+
+// Parse reads one record, which may hold newlines. Its strings are parts of text.
+func Parse(text string) (Record, error) {
+	record, body, err := parseHeader(text)
+	if err != nil {
+		return record, err
+	}
+	if keyLength(strings.TrimLeft(body, " ")) == 0 {
+		record.Text = strings.TrimSpace(body)
+		return record, nil
+	}
+	return record, record.parseAttrs(body)
+}
+
+var errNoStamp = errors.New("the line does not begin with a stamp, MM/DD/YYYY HH:MM:SS")
+
+func parseHeader(text string) (record Record, body string, err error) {
+	var ok bool
+	if record.Stamp, ok = parseStamp(text); !ok {
+		return record, "", errNoStamp
+	}
+	kind, rest, hasKind := strings.Cut(text[stampLength+1:], ";")
+	record.ID, body, ok = strings.Cut(rest, ";")
+	switch {
+	case !hasKind || !ok:
+		return record, "", errors.New("the line ends before its type and id do")
+	case len(kind) != 1 || !isLetter(kind[0]):
+		return record, "", fmt.Errorf("the type is %.20q and not one letter; is this a server log rather than an accounting log?", kind)
+	case record.ID == "" || len(record.ID) > 300 || strings.ContainsAny(record.ID, " \n"):
+		return record, "", fmt.Errorf("%.40q is not an id", record.ID)
+	}
+	record.Type = kind[0]
+	return record, body, nil
+}
+
+// Stamp returns the wall clock time of a line that begins as a record does.
+func Stamp(line string) (time.Time, bool) {
+	record, _, err := parseHeader(Clean(line))
+	return record.Stamp, err == nil
+}
+
+// parseStamp is time.Parse for one layout, at a tenth of the cost.
+func parseStamp(text string) (time.Time, bool) {
+	const shape = "00/00/0000 00:00:00;"
+	if len(text) < len(shape) {
+		return time.Time{}, false
+	}
+	var fields [6]int
+	n := 0
+	for i := range len(shape) {
+		switch c := text[i]; {
+		case shape[i] == '0' && isDigit(c):
+			fields[n] = fields[n]*10 + int(c-'0')
+		case shape[i] == c:
+			n++
+		default:
+			return time.Time{}, false
+		}
+	}
+	month, day, year, hour, minute, second := fields[0], fields[1], fields[2], fields[3], fields[4], fields[5]
+	stamp := time.Date(year, time.Month(month), day, hour, minute, min(second, 59), 0, time.UTC)
+	return stamp, int(stamp.Month()) == month && hour < 24 && minute < 60 && second <= 60 && year >= 1970 && year < 9999
+}
+
+// Clean removes what crashes and editors put round a line, and makes it UTF-8.
+func Clean(line string) string {
+	line = strings.TrimPrefix(strings.TrimLeft(line, "\x00"), "\ufeff")
+	return strings.ToValidUTF8(strings.TrimRight(line, "\x00\r"), "\ufffd")
+}
+
+// ShortID is an id up to its first dot: 17, or 18[1].
+func ShortID(id string) string {
+	short, _, _ := strings.Cut(id, ".")
+	return short
+}
+
+// IsArrayParent reports whether an id is like 12[].host. A parent never runs.
+func IsArrayParent(id string) bool { return strings.Contains(id, "[]") }
+
+// ParentOf returns 12[].host for the subjob 12[3].host.
+func ParentOf(id string) (parent string, isSubjob bool) {
+	number, rest, _ := strings.Cut(id, "[")
+	index, server, closed := strings.Cut(rest, "]")
+	if !closed || index == "" {
+		return "", false
+	}
+	return number + "[]" + server, true
+}
+
+// IsJob tells the ids of jobs from those of reservations and licences.
+func IsJob(id string) bool { return id != "" && isDigit(id[0]) }
+
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }

@@ -1,0 +1,48 @@
+package wire
+
+import "time"
+
+// QueueUpdate is a message of the queue topic: a change to a source's usage and waiting jobs.
+//
+// A reader never needs the topic's history. It starts at the end and asks for
+// a whole copy with Notice.Resend, and asks again whenever it misses an update.
+type QueueUpdate struct {
+	Source
+	// Epoch is new each time a processor takes over the source, and Serial counts its updates.
+	Epoch  string `json:"epoch"`
+	Serial int64  `json:"serial"`
+	// Reset begins a whole copy. More says that the change goes on in the next update.
+	Reset bool `json:"reset,omitempty"`
+	More  bool `json:"more,omitempty"`
+
+	Progress Progress    `json:"progress"`
+	Users    []UserUsage `json:"users,omitempty"`
+	// Waiting has the queued and held jobs that are new or changed. Gone has the ids of those that wait no longer.
+	Waiting []Job    `json:"waiting,omitempty"`
+	Gone    []string `json:"gone,omitempty"`
+}
+
+// Progress says how far a source's log has been processed.
+type Progress struct {
+	Stream string `json:"stream"`
+	Seq    int64  `json:"seq"`
+	// Position is the end of what has been read of the newest file.
+	Position Position `json:"position"`
+	// Current is the latest time, by the controller's clock, up to which the whole log has been processed.
+	Current time.Time `json:"current"`
+	// Snapshot is when the latest snapshot that was applied was taken.
+	Snapshot time.Time `json:"snapshot"`
+	// Starts counts runs that began. UnfairStarts counts those among them that began
+	// while a user with fewer running jobs had one queued.
+	Starts       int64 `json:"starts"`
+	UnfairStarts int64 `json:"unfair_starts"`
+}
+
+// UserUsage is a user's counts, and the resources that the user holds.
+type UserUsage struct {
+	User      string             `json:"user"`
+	Running   int                `json:"running"`
+	Suspended int                `json:"suspended"`
+	Queued    int                `json:"queued"`
+	Resources map[string]float64 `json:"resources"`
+}
