@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/qstream-hpc/qstream/internal/nodeclass/hostpattern"
 )
 
 const (
@@ -100,13 +102,22 @@ func (c *Config) validateSite(p *problems) {
 	for _, attribute := range c.Attributes {
 		p.name("attributes", attribute, pbsName, "_ -")
 	}
-	classes := map[string]bool{}
+	classes, queues := map[string]bool{}, map[string]bool{}
 	for _, class := range c.Nodes.Classes {
 		p.name("nodes.classes.name", class.Name, pbsName, "_ -")
 		p.require(!classes[class.Name], "nodes.classes: %q is defined twice; put all its hosts in one list", class.Name)
 		p.require(len(class.Hosts) > 0, "nodes.classes: %q has no hosts", class.Name)
+		for _, host := range class.Hosts {
+			_, err := hostpattern.Parse(host)
+			p.require(err == nil, "nodes.classes: %s: %w", class.Name, err)
+		}
+		for _, group := range class.Owners {
+			p.require(group != "" && !strings.ContainsAny(group, ",:"), "nodes.classes: %s: %q is not a group; give each owner as an item of its own", class.Name, group)
+		}
 		if class.Queue != "" {
 			p.name("nodes.classes.queue", class.Queue, pbsName, "_ -")
+			p.require(!queues[class.Queue], "nodes.classes: two classes name the queue %q, which can default to only one", class.Queue)
+			queues[class.Queue] = true
 		}
 		classes[class.Name] = true
 	}
