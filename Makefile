@@ -1,0 +1,67 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+LDFLAGS := -X main.version=$(VERSION)
+SERVICES := deploy/services/services
+# Narrow a target like this: make lint PACKAGES=./sinks/...
+PACKAGES ?= ./...
+SKIPS := $(CURDIR)/bin/skipped-tests
+
+export CGO_ENABLED := 0
+export TESTENV_BINARY := $(CURDIR)/bin/qstream
+
+.PHONY: build run demo services services-stop test test-go test-hooks test-pbs test-faults bench lint lint-go lint-scripts package clean help
+
+build: ## Build bin/qstream
+	go build -ldflags '$(LDFLAGS)' -o bin/qstream ./cmd/qstream
+
+run: build ## Run the pipeline on a sample log; needs only Go
+	bin/qstream run --once --logs examples/logs --prices examples/prices.csv --cluster sample --timezone UTC --priority --dry-run
+
+demo: build ## Run on a simulated cluster and serve the page
+	bin/qstream demo
+
+services: ## Start Kafka on 127.0.0.1:19092 and OpenSearch on 127.0.0.1:19200
+	@$(SERVICES) start
+
+services-stop: ## Stop them
+	@$(SERVICES) stop
+
+test: test-go test-hooks ## Run the tests, on real services where they can be installed
+
+# Status 3 is a missing installer. The tests that need that service then skip, or fail with CI=true.
+# Results are not cached, since they depend on the services and on the binary.
+test-go: build
+	@$(SERVICES) start || [ $$? = 3 ]
+	@: >'$(SKIPS)'
+	TESTENV_SKIPS='$(SKIPS)' go test -count=1 $(PACKAGES)
+	@sort '$(SKIPS)'
+
+test-hooks:
+	@if command -v pytest >/dev/null; then pytest --quiet deploy/hooks; \
+	else echo 'skipped the tests of the PBS hooks: pytest is not on the PATH'; [ "$$CI" != true ]; fi
+
+# One package at a time, because these tests share the scheduler, or measure.
+test-pbs: build ## Also run the tests that need a PBS server; they change its settings
+	go test -tags pbs -count=1 -p 1 -timeout 30m $(TESTFLAGS) $(PACKAGES)
+
+test-faults: build services ## Also run the tests that kill stages and services
+	go test -tags faults -count=1 -p 1 -timeout 60m $(TESTFLAGS) $(PACKAGES)
+
+bench: build services ## Run the benchmarks
+	go test -tags bench -run '^$$' -bench . -p 1 -timeout 60m $(TESTFLAGS) $(PACKAGES)
+
+lint: lint-go lint-scripts ## Run golangci-lint (which includes go vet), ruff, mypy and shellcheck
+
+lint-go:
+	golangci-lint run $(PACKAGES)
+
+lint-scripts:
+	ruff check deploy/hooks
+	ruff format --check deploy/hooks
+	mypy --config-file deploy/mypy.ini deploy/hooks
+	shellcheck $(SERVICES) $(wildcard .ci/run deploy/package/*.sh)
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile

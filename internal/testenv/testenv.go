@@ -1,0 +1,87 @@
+// Package testenv gives tests the real services, programs and recordings that they need.
+//
+// What is absent skips the test and says why, except with CI=true, where it fails the test.
+// The services are shared between test processes, so each test works under names of its own.
+package testenv
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+)
+
+// patience is long because it is spent only by a test that fails, or on a very busy machine.
+const patience = 90 * time.Second
+
+// Name returns a name that no other test has, valid in topics, clusters and indices.
+// All names have the same length, so none contains another.
+func Name(t testing.TB) string {
+	t.Helper()
+	return "t" + strings.ToLower(rand.Text()[:12])
+}
+
+// Root returns the path of a file of the repository.
+func Root(parts ...string) string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, parts...)...)
+}
+
+// Testdata returns the path of a file in the repository's testdata folder.
+func Testdata(parts ...string) string {
+	return Root("testdata", filepath.Join(parts...))
+}
+
+// Tool returns the path of a program on the PATH.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		absent(t, "%s is not on the PATH", name)
+	}
+	return path
+}
+
+// Eventually waits until done returns true. If it never does, the test fails with what it waited for.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for pause := 5 * time.Millisecond; !done(); pause = min(2*pause, 200*time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %v for: %s", patience, what)
+		}
+		time.Sleep(pause)
+	}
+}
+
+func absent(t testing.TB, format string, args ...any) {
+	t.Helper()
+	reason := fmt.Sprintf(format, args...)
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("%s (with CI=true this is not skipped)", reason)
+	}
+	noteSkip(t, reason)
+	t.Skip(reason)
+}
+
+// noteSkip lets "make test" list the skipped tests, which "go test" shows only among all others, with -v.
+func noteSkip(t testing.TB, reason string) {
+	t.Helper()
+	path := os.Getenv("TESTENV_SKIPS")
+	if path == "" {
+		return
+	}
+	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	if _, err := fmt.Fprintf(file, "skipped %s: %s\n", t.Name(), reason); err != nil {
+		t.Fatal(err)
+	}
+}
