@@ -33,7 +33,7 @@ type members struct {
 	now    func() time.Time
 
 	mu    sync.Mutex
-	users map[string]*user
+	users map[string]*account
 	// stalled is set when a caller waited in vain. Nobody waits again until a look-up ends,
 	// or a hung directory would cost each pass a second for each user.
 	stalled bool
@@ -44,7 +44,7 @@ type members struct {
 	groupsReadAt time.Time
 }
 
-type user struct {
+type account struct {
 	// in lacks the groups for which no look-up has succeeded yet.
 	in        map[string]membership
 	due       time.Time
@@ -53,7 +53,7 @@ type user struct {
 }
 
 func newMembers(groups []string, log *slog.Logger) *members {
-	return &members{groups: groups, log: log, now: time.Now, users: map[string]*user{}}
+	return &members{groups: groups, log: log, now: time.Now, users: map[string]*account{}}
 }
 
 // inAny says whether a user is in one of some groups, from the last look-up that succeeded.
@@ -62,7 +62,7 @@ func (m *members) inAny(ctx context.Context, name string, groups []string) membe
 	defer m.mu.Unlock()
 	u := m.users[name]
 	if u == nil {
-		u = &user{firstDone: make(chan struct{})}
+		u = &account{firstDone: make(chan struct{})}
 		m.users[name] = u
 	}
 	if !u.busy && !m.now().Before(u.due) {
@@ -90,7 +90,7 @@ func (m *members) inAny(ctx context.Context, name string, groups []string) membe
 	return best
 }
 
-func (m *members) refresh(ctx context.Context, name string, u *user) {
+func (m *members) refresh(ctx context.Context, name string, u *account) {
 	found := m.lookUp(ctx, name)
 	m.mu.Lock()
 	defer m.mu.Unlock()
