@@ -4,28 +4,50 @@ package topology
 import (
 	"context"
 	"errors"
-	"strconv"
-
-	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/qstream-hpc/qstream/internal/bus"
 	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/internal/topics"
 )
 
 // Connect returns env with a bus whose topics exist. The caller closes the bus.
-func Connect(ctx context.Context, env stage.Env) (stage.Env, error) {
-	b, err := bus.Open(ctx, env.Config, env.Log)
+// It gives up within seconds on brokers that do not answer.
+func Connect(ctx context.Context, env stage.Env) (stage.Env, error) { return connect(ctx, env, false) }
+
+// Await is Connect for a service: it waits for the brokers for as long as it takes.
+func Await(ctx context.Context, env stage.Env) (stage.Env, error) { return connect(ctx, env, true) }
+
+func connect(ctx context.Context, env stage.Env, wait bool) (_ stage.Env, err error) {
+	cfg := env.Config
+	b, err := bus.Open(ctx, cfg, env.Log)
 	if err != nil {
 		return env, err
 	}
-	size := strconv.Itoa(bus.MaxMessageBytes)
-	for _, topic := range []bus.Topic{bus.Raw, bus.Events, bus.Jobs, bus.Usage, bus.Rejects, bus.Snapshots, bus.Queue, bus.Positions, bus.Checkpoints} {
-		_, err := b.Admin.CreateTopic(ctx, int32(max(env.Config.Kafka.Partitions, 2)), 1, map[string]*string{"max.message.bytes": &size}, b.Name(topic))
-		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+	defer func() {
+		if err != nil {
 			b.Close()
-			return env, err
+		}
+	}()
+	if err := b.Reach(ctx, cfg.Brokers, wait); err != nil {
+		return env, err
+	}
+	err = topics.Ensure(ctx, b, cfg.Kafka)
+	for wait && errors.Is(err, topics.ErrNotReady) { // Ensure backs off by itself
+		env.Log.Warn("still waiting for Kafka", "error", err)
+		err = topics.Ensure(ctx, b, cfg.Kafka)
+	}
+	if err != nil {
+		return env, err
+	}
+	states, failure := topics.Inspect(ctx, b, cfg.Kafka)
+	if failure != nil {
+		env.Log.Warn("the topics' settings were not checked", "error", failure)
+	}
+	for _, state := range states {
+		for _, warning := range state.Warnings {
+			env.Log.Warn(warning.Problem, "remedy", warning.Remedy)
 		}
 	}
 	env.Bus = b
-	return env, b.Retry(ctx, "describing the topics", func() error { return b.Describe(ctx) })
+	return env, nil
 }

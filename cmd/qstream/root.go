@@ -36,6 +36,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage or configuration.`
 	stringSetting(flags, "listen", "listen", "serve metrics, health and (for run, serve and demo) the page at this `host:port`")
 	stringSetting(flags, "log-level", "log_level", "debug, info, warn or error: the least `level` to log (default info)")
 
+	root.AddCommand(topologyCommand())
 	root.AddCommand(versionCommand())
 	return root
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/qstream-hpc/qstream/internal/retry"
+	"github.com/qstream-hpc/qstream/internal/secure"
 )
 
 // ErrTopicReplaced means that a topic was deleted under a running stage, whose offsets now mean nothing.
@@ -62,14 +63,13 @@ func Poll(ctx context.Context, client *kgo.Client, limit int) ([]*kgo.Record, er
 // Refused reports whether the brokers turned down our identity or our rights, which waiting does not mend.
 func Refused(err error) bool {
 	for _, refusal := range []error{
-		kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState,
 		kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed,
 	} {
 		if errors.Is(err, refusal) {
 			return true
 		}
 	}
-	return false
+	return LoginRefused(err) || secure.TLSRefused(err)
 }
 
 // Retry repeats a request to Kafka through an outage.

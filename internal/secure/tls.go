@@ -1,0 +1,49 @@
+// Package secure turns the TLS and SASL settings into what the clients need,
+// and says in plain words why a server turned a connection down.
+package secure
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"os"
+
+	"github.com/qstream-hpc/qstream/internal/config"
+)
+
+// TLS returns a client's configuration, or nil when the settings ask for none.
+// A CA file replaces the system's authorities.
+func TLS(cfg config.TLS) (*tls.Config, error) {
+	if cfg == (config.TLS{}) {
+		return nil, nil
+	}
+	client := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: cfg.SkipVerify} //nolint:gosec // off unless the site asks
+	if cfg.CAFile != "" {
+		authorities, err := os.ReadFile(string(cfg.CAFile))
+		if err != nil {
+			return nil, config.Invalid("tls.ca_file: %w", err)
+		}
+		client.RootCAs = x509.NewCertPool()
+		if !client.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, config.Invalid("tls.ca_file: %s holds no PEM certificate; convert a Java trust store or a DER file to PEM", cfg.CAFile)
+		}
+	}
+	if (cfg.CertFile == "") != (cfg.KeyFile == "") {
+		return nil, config.Invalid("tls.cert_file and tls.key_file go together; if one file holds both, name it twice")
+	}
+	if cfg.CertFile != "" {
+		if _, err := clientCertificate(cfg); err != nil {
+			return nil, err
+		}
+		// Read at each handshake, so that a renewed certificate needs no restart.
+		client.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return clientCertificate(cfg) }
+	}
+	return client, nil
+}
+
+func clientCertificate(cfg config.TLS) (*tls.Certificate, error) {
+	certificate, err := tls.LoadX509KeyPair(string(cfg.CertFile), string(cfg.KeyFile))
+	if err != nil {
+		return nil, config.Invalid("tls.cert_file %s and tls.key_file %s must be a PEM certificate and its key, with no passphrase: %w", cfg.CertFile, cfg.KeyFile, err)
+	}
+	return &certificate, nil
+}
