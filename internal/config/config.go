@@ -21,6 +21,8 @@ type Config struct {
 	Prices      Path     `key:"prices"`
 	Listen      string   `key:"listen"`
 	LogLevel    string   `key:"log_level"`
+	// StateDir holds the budget of calls to PBS that a host's processes share. Without it each has its own.
+	StateDir Path `key:"state_dir"`
 	// Attributes are the site's own job resources, which setup declares and the page groups spend by.
 	Attributes []string `key:"attributes"`
 

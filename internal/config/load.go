@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/sys/unix"
 )
 
 // ErrInvalid marks wrong usage or configuration, for which the command exits with status 2.
@@ -116,6 +117,7 @@ func (c *Config) fillIn() (err error) {
 	if c.Logs == "" {
 		c.Logs = Path(c.PBS.AccountingDir())
 	}
+	c.StateDir = cmp.Or(c.StateDir, defaultStateDir())
 	if c.Gate.Enabled {
 		c.Priority.Enabled = true
 		c.Priority.Writer = "tclsh"
@@ -124,6 +126,19 @@ func (c *Config) fillIn() (err error) {
 		c.Kafka.SASL.Password.readFrom(c.Kafka.SASL.PasswordFile),
 		c.OpenSearch.Password.readFrom(c.OpenSearch.PasswordFile),
 	)
+}
+
+// defaultStateDir is the host's for root and the service's account, and a private one for anybody else.
+func defaultStateDir() Path {
+	const shared = "/var/lib/qstream"
+	if os.Geteuid() == 0 || unix.Access(shared, unix.W_OK) == nil {
+		return shared
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return shared
+	}
+	return Path(filepath.Join(cache, "qstream"))
 }
 
 func (s *Secret) readFrom(file Path) error {

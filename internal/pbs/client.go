@@ -1,0 +1,150 @@
+// Package pbs runs PBS's commands without harming the server: never through a
+// shell, always with a time limit, and within a budget of connections.
+package pbs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/config"
+)
+
+const (
+	callLimit = 30 * time.Second
+	// A listing of 100,000 jobs takes half a minute on a good day.
+	streamLimit = 10 * time.Minute
+	// A killed command may have left a child that holds its pipes.
+	pipeGrace = time.Second
+	// Enough of a command's complaints to explain a failure.
+	stderrLimit = 4 << 10
+)
+
+// ErrNotInstalled means that this host has no PBS commands.
+var ErrNotInstalled = errors.New("PBS is not installed here")
+
+// ErrTimeLimit means that a call was given up. The server may still have carried it out.
+var ErrTimeLimit = errors.New("the PBS server did not answer in time")
+
+// ExitError is a command's failure. Status is the low byte of PBS's error number.
+type ExitError struct {
+	Command string
+	Status  int
+	Stderr  string
+}
+
+func (e *ExitError) Error() string {
+	return fmt.Sprintf("%s failed with status %d: %s", e.Command, e.Status, strings.ReplaceAll(e.Stderr, "\n", "; "))
+}
+
+// Client runs the commands of one PBS installation. It is safe for concurrent use.
+//
+// Each call is charged to the budget as one connection. PBS's commands connect
+// once for each job id that they are given, so give them one at a time.
+type Client struct {
+	bin    string
+	budget *budget
+}
+
+// New fails with ErrNotInstalled on a host without PBS. It does not contact the server.
+func New(cfg *config.Config) (*Client, error) {
+	if cfg.PBS.Exec == "" {
+		return nil, config.Invalid("%w: /etc/pbs.conf (or PBS_CONF_FILE) names no PBS_EXEC", ErrNotInstalled)
+	}
+	bin := filepath.Join(cfg.PBS.Exec, "bin")
+	if _, err := os.Stat(bin); err != nil {
+		return nil, config.Invalid("%w: PBS_EXEC is %s, but %w", ErrNotInstalled, cfg.PBS.Exec, err)
+	}
+	return &Client{bin: bin, budget: newBudget(cfg)}, nil
+}
+
+// Run waits for its turn in the budget, runs a command and returns its standard output, also when it fails.
+func (c *Client) Run(ctx context.Context, command string, args ...string) ([]byte, error) {
+	return c.RunInput(ctx, nil, command, args...)
+}
+
+// RunInput is Run with standard input, which lets qmgr do many things over one connection.
+func (c *Client) RunInput(ctx context.Context, input io.Reader, command string, args ...string) ([]byte, error) {
+	var output bytes.Buffer
+	err := c.call(ctx, callLimit, input, &output, command, args)
+	return output.Bytes(), err
+}
+
+// Stream hands a command's output to read as it comes. Trust what was read only if Stream
+// returns nil: qstat prints a valid, empty listing when the server is down.
+func (c *Client) Stream(ctx context.Context, read func(io.Reader) error, command string, args ...string) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	output, pipe := io.Pipe()
+	ended := make(chan error, 1)
+	go func() {
+		ended <- c.call(ctx, streamLimit, nil, pipe, command, args)
+		_ = pipe.Close()
+	}()
+
+	readErr := read(output)
+	if readErr != nil {
+		stop()
+	}
+	_, _ = io.Copy(io.Discard, output)
+	// The command's own failure explains cut output better than the reader can.
+	if err := <-ended; err != nil && (readErr == nil || !errors.Is(err, context.Canceled)) {
+		return err
+	}
+	return readErr
+}
+
+func (c *Client) call(ctx context.Context, limit time.Duration, input io.Reader, output io.Writer, command string, args []string) error {
+	if err := c.budget.take(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, ErrTimeLimit)
+	defer cancel()
+
+	var stderr tail
+	cmd := c.command(ctx, command, args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, output, &stderr
+	err := cmd.Run()
+
+	var exit *exec.ExitError
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("%s: %w", command, context.Cause(ctx))
+	case errors.As(err, &exit) && exit.Exited():
+		return &ExitError{Command: command, Status: exit.ExitCode(), Stderr: stderr.String()}
+	}
+	return fmt.Errorf("running %s: %w", command, err)
+}
+
+func (c *Client) command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, filepath.Join(c.bin, name), args...) //nolint:gosec // the name is ours, and no shell reads the arguments
+	// Our own variables may hold passwords.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "QSTREAM_") })
+	// In a group of its own, the command can be ended together with pbs_iff, which it starts.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = pipeGrace
+	return cmd
+}
+
+// tail keeps the end of what is written to it.
+type tail struct{ text []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.text = append(t.text, p...)
+	t.text = t.text[max(0, len(t.text)-stderrLimit):]
+	return len(p), nil
+}
+
+func (t *tail) String() string { return strings.TrimSpace(string(t.text)) }
