@@ -1,6 +1,7 @@
 package accounting
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -8,11 +9,15 @@ import (
 const (
 	// MaxAttrs is the most attributes that a record may have.
 	MaxAttrs = 10_000
-	// A record's values that open with a quote each cost a search of the rest of it.
-	maxQuoteSearch = 256 << 20
+	// An unbalanced quote, or a line that might end a record, costs another pass over it.
+	// This many bytes of such passes keep one user's record from stalling the stream.
+	maxRereading = 256 << 20
 )
 
-var errTooManyAttrs = fmt.Errorf("the record has more than %d attributes", MaxAttrs)
+var (
+	errTooManyAttrs  = fmt.Errorf("the record has more than %d attributes", MaxAttrs)
+	errTooManyQuotes = errors.New("the record has too many unbalanced quotes to read")
+)
 
 func (r *Record) parseAttrs(body string) error {
 	r.Attrs = make(Attrs, 0, min(strings.Count(body, "="), 64))
@@ -30,8 +35,8 @@ func (r *Record) parseAttrs(body string) error {
 			value, rest = rest[1:end-1], rest[end:]
 		} else {
 			if rest != "" && isQuote(rest[0]) {
-				if searched += len(rest); searched > maxQuoteSearch {
-					return fmt.Errorf("the record has too many unbalanced quotes to read")
+				if searched += len(rest); searched > maxRereading {
+					return errTooManyQuotes
 				}
 			}
 			end = bareLength(key, rest)
@@ -128,22 +133,32 @@ func (r *Record) quotedLength(key, text string) int {
 	for end := 1; ; {
 		next := strings.IndexByte(text[end:], quote)
 		if next < 0 {
-			// A bare value has no blank. So unless a key follows its first word, the value goes on.
-			if _, after, _ := strings.Cut(text, " "); keyLength(after) == 0 && (after != "" || !strings.HasSuffix(text, " ")) {
+			if !strings.HasPrefix(key, Used) && r.mayGoOn(text) {
 				r.openQuote = quote
 			}
 			return 0
 		}
 		end += next + 1
 		switch {
-		case endsValue(text[end:]) && !hidesServerKey(text[:end], text[end:], r.Attrs):
+		case endsValue(text[end:]) && r.hidesAmounts(text[:end], text[end:]):
+			return 0
+		case endsValue(text[end:]):
 			return end
 		case quote == '"' && key != "Account_Name":
 			return 0 // the server would have used single quotes round a double one
-		case endsValue(text[end:]):
-			return 0
 		}
 	}
+}
+
+// mayGoOn tells a quoted value that a newline has cut from a bare one that begins with a quote.
+func (r *Record) mayGoOn(value string) bool {
+	_, after, hasBlank := strings.Cut(value, " ")
+	if hasBlank && after == "" {
+		// This is how a whole Q ends, but not before its select.
+		_, selected := r.Attrs.Lookup(Requested + "select")
+		return !selected
+	}
+	return keyLength(after) == 0 // a bare value has no blank, so a key would follow its first word
 }
 
 // accountLength finds the quote that the server put after the account, whatever the account holds.
@@ -177,12 +192,20 @@ func endsValue(after string) bool {
 	return rest == "" || len(rest) < len(after) && keyLength(rest) > 0
 }
 
-// hidesServerKey catches two bare values, such as a="x and z=y", that would pass for one
-// quoted value and so hide the amounts between them from the bill.
-func hidesServerKey(quoted, after string, before Attrs) bool {
-	for _, key := range []string{Requested + "ncpus", Requested + "nodect", Requested + "select", "end"} {
+// hidesAmounts catches two bare values, such as a="x and z=y", that would pass for one
+// quoted value and so hide from the bill what the server always writes between them.
+func (r *Record) hidesAmounts(quoted, after string) bool {
+	keys := []string{Requested + "ncpus", Requested + "nodect", Requested + "select", "end"}
+	switch r.Type {
+	case 'a':
+		return false
+	case 'E', 'R':
+	default:
+		keys = keys[:3]
+	}
+	for _, key := range keys {
 		if strings.Contains(quoted, " "+key+"=") && !strings.Contains(after, " "+key+"=") {
-			if _, earlier := before.Lookup(key); !earlier {
+			if _, earlier := r.Attrs.Lookup(key); !earlier {
 				return true
 			}
 		}

@@ -37,6 +37,10 @@ type Record struct {
 	inAccount bool
 }
 
+// IsDeleteRequest tells a qdel, after which a running job still gets its E, from
+// the D with which the server gives up a job on a lost node.
+func (r *Record) IsDeleteRequest() bool { return r.Type == 'D' && r.Text == "" }
+
 // Attr is a key as logged, and its value without enclosing quotes.
 type Attr struct{ Key, Value string }
 

@@ -69,6 +69,11 @@ type Amount struct {
 	Value float64 `json:"v"`
 }
 
+// Compare orders amounts by name, then value.
+func (a Amount) Compare(b Amount) int {
+	return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.Value, b.Value))
+}
+
 // Amounts is a list and not a map, which would double the memory of a live job.
 type Amounts []Amount
 

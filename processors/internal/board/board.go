@@ -1,0 +1,130 @@
+// Package board holds a cluster's live jobs, and what each user has running and waiting.
+// The log and the server's snapshots both feed it. It has no say in job documents.
+package board
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/wire"
+)
+
+// Board is the set of live jobs. Every count is derived from that set, so none can go negative.
+type Board struct {
+	Totals
+
+	jobs    map[string]*entry
+	users   map[string]*user
+	measure measure
+	// waitingWith counts the users who have a job queued, by their number of running jobs.
+	waitingWith map[int]int
+
+	// departed has the last record of jobs that are not on the board, newer first. A snapshot from
+	// before horizon cannot be applied, since the records after it are no longer all known.
+	departed [2]map[string]wire.Position
+	turned   wire.Position
+	horizon  wire.Position
+
+	changedUsers map[string]bool
+	// changedJobs says of each job that has changed whether readers know it as waiting.
+	changedJobs map[string]bool
+}
+
+// Totals is what a board knows beside its jobs.
+type Totals struct {
+	Starts, UnfairStarts int64
+	// ServerReleases is restrict_res_to_release_on_suspend, as a snapshot last gave it.
+	ServerReleases []string
+}
+
+type entry struct {
+	wire.Job
+	// touched is where the job's latest record begins.
+	touched wire.Position
+}
+
+// New returns an empty board.
+func New(cfg *config.Config) *Board {
+	return &Board{
+		jobs: map[string]*entry{}, users: map[string]*user{}, measure: newMeasure(cfg), waitingWith: map[int]int{},
+		departed:     [2]map[string]wire.Position{{}},
+		changedUsers: map[string]bool{}, changedJobs: map[string]bool{},
+	}
+}
+
+// Len is the number of live jobs.
+func (b *Board) Len() int { return len(b.jobs) }
+
+// put adds a job or replaces it.
+func (b *Board) put(job wire.Job, touched wire.Position) {
+	b.take(job.ID)
+	if job.User == "" || job.Queue == wire.DoorbellQueue {
+		return // Torque's Q names no user
+	}
+	b.jobs[job.ID] = &entry{job, touched}
+	b.count(&job, +1)
+	if _, noted := b.changedJobs[job.ID]; !noted && isWaiting(&job) {
+		b.changedJobs[job.ID] = false
+	}
+}
+
+func (b *Board) take(id string) {
+	old := b.jobs[id]
+	if old == nil {
+		return
+	}
+	delete(b.jobs, id)
+	b.count(&old.Job, -1)
+	if known, noted := b.changedJobs[id]; noted && !known {
+		delete(b.changedJobs, id) // it came and went unseen
+	} else if isWaiting(&old.Job) {
+		b.changedJobs[old.ID] = true
+	}
+}
+
+func isWaiting(job *wire.Job) bool { return job.State == wire.Queued || job.State == wire.Held }
+
+// Changes is what happened to a board since it was last asked.
+type Changes struct {
+	Users   []wire.UserUsage
+	Waiting []wire.Job
+	Gone    []string
+}
+
+// Changes returns what has changed, and forgets it.
+func (b *Board) Changes() (changes Changes) {
+	for _, name := range slices.Sorted(maps.Keys(b.changedUsers)) {
+		if usage, differs := b.users[name].report(name); differs {
+			changes.Users = append(changes.Users, usage)
+		}
+	}
+	for id := range b.changedJobs {
+		if job := b.jobs[id]; job != nil && isWaiting(&job.Job) {
+			changes.Waiting = append(changes.Waiting, job.Job)
+		} else {
+			changes.Gone = append(changes.Gone, id)
+		}
+	}
+	// New maps, because a cleared one would stay as slow to walk as it was at its largest.
+	b.changedUsers, b.changedJobs = map[string]bool{}, map[string]bool{}
+	return changes
+}
+
+// Usage returns that of every user who has had a job, by name.
+func (b *Board) Usage() (all []wire.UserUsage) {
+	for _, name := range slices.Sorted(maps.Keys(b.users)) {
+		all = append(all, b.users[name].usage(name))
+	}
+	return all
+}
+
+// Waiting returns the queued and held jobs.
+func (b *Board) Waiting() (waiting []wire.Job) {
+	for _, job := range b.jobs {
+		if isWaiting(&job.Job) {
+			waiting = append(waiting, job.Job)
+		}
+	}
+	return waiting
+}

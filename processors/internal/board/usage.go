@@ -1,0 +1,137 @@
+package board
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/qstream-hpc/qstream/internal/accounting"
+	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/wire"
+)
+
+type user struct {
+	running, suspended, queued int
+	// holding counts the jobs that hold each amount. A running sum of floats would drift, and could end below zero.
+	holding  map[wire.Amount]int
+	reported *wire.UserUsage
+}
+
+func (u *user) usage(name string) wire.UserUsage {
+	usage := wire.UserUsage{User: name, Running: u.running, Suspended: u.suspended, Queued: u.queued, Resources: map[string]float64{}}
+	for _, amount := range slices.SortedFunc(maps.Keys(u.holding), wire.Amount.Compare) {
+		usage.Resources[amount.Name] += amount.Value * float64(u.holding[amount])
+	}
+	return usage
+}
+
+// report returns the usage, and whether it differs from the last one reported.
+func (u *user) report(name string) (usage wire.UserUsage, differs bool) {
+	usage = u.usage(name)
+	differs = !reflect.DeepEqual(u.reported, &usage)
+	u.reported = &usage
+	return usage, differs
+}
+
+func (b *Board) user(name string) *user {
+	u := b.users[name]
+	if u == nil {
+		u = &user{holding: map[wire.Amount]int{}}
+		b.users[name] = u
+	}
+	b.changedUsers[name] = true
+	return u
+}
+
+// count adds a job to its user's figures, or with sign -1 takes it away.
+func (b *Board) count(job *wire.Job, sign int) {
+	u := b.user(job.User)
+	if u.queued > 0 {
+		tally(b.waitingWith, u.running, -1)
+	}
+	switch job.State {
+	case wire.Running:
+		u.running += sign
+	case wire.Suspended:
+		u.suspended += sign
+	case wire.Queued, wire.Held:
+		u.queued += sign * job.Waiting()
+	}
+	if u.queued > 0 {
+		tally(b.waitingWith, u.running, +1)
+	}
+	if isWaiting(job) {
+		return
+	}
+	for _, amount := range job.Resources {
+		if !b.measure.counts(amount.Name) {
+			continue
+		}
+		if amount.Value = b.held(job, amount); amount.Value > 0 {
+			tally(u.holding, amount, sign)
+		}
+	}
+}
+
+func tally[K comparable](counts map[K]int, key K, by int) {
+	if counts[key] += by; counts[key] == 0 {
+		delete(counts, key)
+	}
+}
+
+// held is how much of an amount a started job has not released.
+func (b *Board) held(job *wire.Job, amount wire.Amount) float64 {
+	if job.State == wire.Running {
+		return amount.Value
+	}
+	// resources_released names only what is on nodes. Of a licence, only the server's setting tells.
+	if job.Released == "" || slices.Contains(b.ServerReleases, amount.Name) || slices.Contains(b.measure.ReleasedOnSuspend, amount.Name) {
+		return 0
+	}
+	for _, vnode := range accounting.ParseVnodes(job.Released) {
+		if released, _, ok := accounting.Quantity(vnode.Resources.Get(amount.Name)); ok {
+			amount.Value -= released
+		}
+	}
+	return amount.Value
+}
+
+// noteStart judges a start that is about to be counted.
+func (b *Board) noteStart(name string) {
+	b.Starts++
+	running := b.user(name).running
+	for fewer := range b.waitingWith {
+		if fewer < running {
+			b.UnfairStarts++
+			return
+		}
+	}
+}
+
+// measure says which of a job's numbers are amounts that it holds. The log does not tell.
+type measure struct {
+	config.Usage
+	ignored map[string]bool
+}
+
+func newMeasure(cfg *config.Config) measure {
+	m := measure{Usage: cfg.Usage, ignored: map[string]bool{}}
+	for _, name := range slices.Concat(cfg.Attributes, []string{
+		cfg.Priority.Resource, cfg.Owners.Resource,
+		// PBS's limits and shapes
+		"walltime", "soft_walltime", "min_walltime", "max_walltime", "cput", "pcput", "pmem", "pvmem", "file", "nice",
+		"nodect", "nodes", "neednodes", "select", "mpiprocs", "ompthreads",
+		// EDH's settings for each node
+		"root_size", "scratch_size", "scratch_iops", "fsx_lustre_size", "spot_price", "spot_allocation_count",
+	}) {
+		m.ignored[name] = true
+	}
+	return m
+}
+
+func (m measure) counts(name string) bool {
+	if len(m.Resources) > 0 {
+		return slices.Contains(m.Resources, name)
+	}
+	return !m.ignored[name]
+}

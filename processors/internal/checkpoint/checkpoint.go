@@ -1,0 +1,147 @@
+// Package checkpoint keeps a partition's state in Kafka, in parts and then a
+// manifest, so that a restart costs time by live jobs and not by history.
+// A checkpoint is a cache: without a usable one, the raw topic is read again.
+package checkpoint
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/qstream-hpc/qstream/internal/bus"
+)
+
+const partBytes = 512 << 10
+
+// ErrUnusable marks a checkpoint that is torn, or from another version or stream.
+var ErrUnusable = errors.New("the checkpoint is unusable")
+
+// Checkpoint is the state after all of the raw topic before Next.
+type Checkpoint struct {
+	Next  int64
+	State []byte
+}
+
+type manifest struct {
+	Version int    `json:"version"`
+	Stream  string `json:"stream"`
+	Next    int64  `json:"next"`
+	// ID tells this checkpoint's parts from those of a former owner that is still writing.
+	ID string `json:"id"`
+	// Slot alternates, so that compaction keeps one whole checkpoint while the next is written.
+	Slot     int    `json:"slot"`
+	First    int64  `json:"first"`
+	Checksum uint32 `json:"checksum"`
+}
+
+// A part has these two headers, and a manifest none.
+const (
+	idHeader = iota
+	previousHeader
+	partHeaders
+)
+
+// Store is the checkpoints of one partition.
+type Store struct {
+	bus       *bus.Bus
+	partition int32
+	version   int
+	// The last whole checkpoint: its slot, and its manifest's offset.
+	slot     int
+	previous int64
+}
+
+// NewStore keeps state of the given version.
+func NewStore(b *bus.Bus, partition int32, version int) *Store {
+	return &Store{bus: b, partition: partition, version: version, previous: -1}
+}
+
+// Save writes a checkpoint. All output from before its Next must be acknowledged first.
+func (s *Store) Save(ctx context.Context, client *kgo.Client, c Checkpoint) error {
+	m := manifest{Version: s.version, Stream: s.bus.Stream, Next: c.Next, ID: rand.Text(), Slot: 1 - s.slot, Checksum: crc32.ChecksumIEEE(c.State)}
+	for i, data := range slices.Collect(slices.Chunk(c.State, partBytes)) {
+		part := s.record(fmt.Sprintf("%d/%d", m.Slot, i), data)
+		part.Headers = []kgo.RecordHeader{
+			idHeader:       {Key: "id", Value: []byte(m.ID)},
+			previousHeader: {Key: "previous", Value: strconv.AppendInt(nil, s.previous, 10)},
+		}
+		if err := bus.Send(ctx, client, part); err != nil {
+			return err
+		}
+		if i == 0 {
+			m.First = part.Offset
+		}
+	}
+	value, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	last := s.record(fmt.Sprintf("%d/manifest", m.Slot), value)
+	if err := bus.Send(ctx, client, last); err != nil {
+		return err
+	}
+	s.slot, s.previous = m.Slot, last.Offset
+	return nil
+}
+
+func (s *Store) record(key string, value []byte) *kgo.Record {
+	return &kgo.Record{Topic: s.bus.Name(bus.Checkpoints), Partition: s.partition, Key: []byte(key), Value: value}
+}
+
+// Load returns the latest whole checkpoint, or the zero one if none was ever finished.
+func (s *Store) Load(ctx context.Context) (Checkpoint, error) {
+	m, offset, err := s.latestManifest(ctx)
+	switch {
+	case err != nil || offset < 0:
+		return Checkpoint{}, err
+	case m.Version != s.version:
+		return Checkpoint{}, fmt.Errorf("%w: it has version %d, not %d", ErrUnusable, m.Version, s.version)
+	case m.Stream != s.bus.Stream:
+		return Checkpoint{}, fmt.Errorf("%w: it is of an earlier raw topic", ErrUnusable)
+	}
+	c := Checkpoint{Next: m.Next}
+	err = s.bus.Scan(ctx, bus.Checkpoints, s.partition, m.First, offset, func(r *kgo.Record) error {
+		if len(r.Headers) == partHeaders && string(r.Headers[idHeader].Value) == m.ID {
+			c.State = append(c.State, r.Value...)
+		}
+		return nil
+	})
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	if crc32.ChecksumIEEE(c.State) != m.Checksum {
+		return Checkpoint{}, fmt.Errorf("%w: parts of it are missing", ErrUnusable)
+	}
+	s.slot, s.previous = m.Slot, offset
+	return c, nil
+}
+
+// latestManifest needs only the partition's last record: a manifest, or a part that points to the one before.
+func (s *Store) latestManifest(ctx context.Context) (m manifest, offset int64, err error) {
+	start, end, err := s.bus.Span(ctx, bus.Checkpoints, s.partition)
+	for offset = end - 1; err == nil && offset >= start; {
+		var found kgo.Record
+		err = s.bus.Scan(ctx, bus.Checkpoints, s.partition, offset, offset+1, func(r *kgo.Record) error {
+			found = *r
+			return nil
+		})
+		switch {
+		case err != nil:
+		case len(found.Headers) == partHeaders:
+			previous, _ := strconv.ParseInt(string(found.Headers[previousHeader].Value), 10, 64)
+			offset = min(previous, offset-1)
+		case json.Unmarshal(found.Value, &m) != nil:
+			err = fmt.Errorf("%w: its manifest is missing", ErrUnusable)
+		default:
+			return m, offset, nil
+		}
+	}
+	return m, -1, err
+}

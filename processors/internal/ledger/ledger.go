@@ -1,0 +1,219 @@
+// Package ledger follows each job through the log, and closes its runs.
+// It knows the log alone, so that a replay closes the same runs.
+package ledger
+
+import (
+	"strings"
+
+	"github.com/qstream-hpc/qstream/internal/accounting"
+	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/processors/internal/document"
+)
+
+// Ledger holds the jobs that have not ended. Its fields are for checkpoints.
+type Ledger struct {
+	Source wire.Source
+	Jobs   map[string]*Job
+	Recent Recent
+}
+
+// Job is a job that waits or runs.
+type Job struct {
+	User string
+	// Run is nil while the job waits.
+	Run *OpenRun
+}
+
+// New returns an empty ledger.
+func New(source wire.Source) *Ledger { return &Ledger{Source: source, Jobs: map[string]*Job{}} }
+
+// UserOf names the owner of a record's job, if the log has told.
+func (l *Ledger) UserOf(r *accounting.Record) string {
+	if len(r.Attrs) > 0 && r.Attrs[0].Key == "user" {
+		return r.Attrs[0].Value
+	}
+	job := l.Jobs[r.ID]
+	if parent, isSubjob := accounting.ParentOf(r.ID); job == nil && isSubjob {
+		job = l.Jobs[parent]
+	}
+	if job == nil {
+		return ""
+	}
+	return job.User
+}
+
+// Result is what a record meant.
+type Result struct {
+	// Closed is the run that the record ended, if any.
+	Closed *document.Run
+	// Repeat marks a second end for a run that is already closed.
+	Repeat bool
+}
+
+// Apply takes a job's record, written at the epoch time at.
+func (l *Ledger) Apply(e *accounting.Entry, at int64) Result {
+	r := &e.Record
+	switch {
+	case r.Type == 'Q':
+		return Result{Closed: l.queue(r)}
+	case accounting.IsArrayParent(r.ID):
+		if strings.IndexByte("EDAM", r.Type) >= 0 {
+			delete(l.Jobs, r.ID)
+		}
+		return Result{}
+	}
+	switch r.Type {
+	case 'S':
+		return Result{Closed: l.start(e, at)}
+	case 'E', 'R':
+		return l.end(r, at)
+	case 'D', 'A', 'M':
+		return Result{Closed: l.remove(r, at)}
+	case 'z', 'r', 'u', 'c', 'e', 's', 'C', 'T':
+		job := l.job(r)
+		if job.Run == nil {
+			job.Run = &OpenRun{} // it began before the log did
+		}
+		job.Run.note(e, at)
+	}
+	return Result{}
+}
+
+func (l *Ledger) job(r *accounting.Record) *Job {
+	job := l.Jobs[r.ID]
+	if job == nil {
+		// Copies, or each would keep its whole line in memory.
+		job = &Job{}
+		l.Jobs[strings.Clone(r.ID)] = job
+	}
+	if user := l.UserOf(r); user != job.User {
+		job.User = strings.Clone(user)
+	}
+	return job
+}
+
+func (l *Ledger) queue(r *accounting.Record) *document.Run {
+	job := l.job(r)
+	if ctime := r.Attrs.Int("ctime"); job.Run == nil || ctime == 0 || ctime == job.Run.Created {
+		return nil
+	}
+	return l.abandon(r.ID, job) // the id has been given to a new job
+}
+
+func (l *Ledger) start(e *accounting.Entry, at int64) (abandoned *document.Run) {
+	job, next := l.job(&e.Record), openRun(e, at)
+	if job.Run.began(next.Start) {
+		return nil
+	}
+	if job.Run != nil {
+		abandoned = l.abandon(e.Record.ID, job)
+	}
+	job.Run = next
+	return abandoned
+}
+
+// abandon closes a run whose end the log has passed over.
+func (l *Ledger) abandon(id string, job *Job) *document.Run {
+	if job.Run.Checkpointed {
+		return l.closeFromStart(id, job, document.Requeued, job.Run.Last)
+	}
+	run := l.closeFromStart(id, job, document.Lost, job.Run.Last)
+	if run != nil {
+		run.EndUnknown = true
+	}
+	return run
+}
+
+func (l *Ledger) end(r *accounting.Record, at int64) Result {
+	job := l.Jobs[r.ID]
+	var open *OpenRun
+	if job != nil {
+		open = job.Run
+	}
+	if _, hasStart := r.Attrs.Lookup("start"); !hasStart && r.Type == 'R' { // Torque's is empty
+		if open == nil {
+			return Result{}
+		}
+		return Result{Closed: l.closeFromStart(r.ID, job, document.Requeued, open.correct(at))}
+	}
+
+	run := &document.Run{JobID: r.ID, Attrs: r.Attrs, Start: r.Attrs.Int("start"), End: r.Attrs.Int("end")}
+	if run.End == 0 {
+		run.End = at
+	}
+	isOpen := open.began(run.Start)
+	isNew := l.identify(run, isOpen)
+	if !isNew && !isOpen {
+		return Result{Repeat: true}
+	}
+	switch {
+	case r.Type == 'R':
+		run.Outcome = document.Requeued
+	case open != nil && open.Deleted, !open.hasStart() && l.Recent.has(deletion(r.ID)):
+		run.Outcome = document.Deleted
+	case r.Attrs.Get("Exit_status") == "0":
+		run.Outcome = document.Completed
+	default:
+		run.Outcome = document.Failed
+	}
+	if open != nil {
+		open.describe(run)
+	}
+	if r.Type == 'R' {
+		l.job(r).Run = nil
+	} else {
+		delete(l.Jobs, r.ID)
+	}
+	if !isNew {
+		return Result{}
+	}
+	return Result{Closed: run}
+}
+
+func (l *Ledger) remove(r *accounting.Record, at int64) (closed *document.Run) {
+	job, requested := l.Jobs[r.ID], r.IsDeleteRequest()
+	switch {
+	case job == nil || job.Run == nil:
+		if requested { // it may have started before the log did, and then its E is still to come
+			l.Recent.add(deletion(r.ID))
+		}
+	case job.Run.Checkpointed:
+		closed = l.closeFromStart(r.ID, job, document.Deleted, job.Run.Last)
+	case requested:
+		job.Run.Deleted, job.Run.Last = true, job.Run.correct(at)
+		return nil
+	default:
+		closed = l.closeFromStart(r.ID, job, document.Lost, job.Run.correct(at))
+	}
+	delete(l.Jobs, r.ID)
+	return closed
+}
+
+// closeFromStart closes a run for which its S record is all there is.
+func (l *Ledger) closeFromStart(id string, job *Job, outcome document.Outcome, end int64) *document.Run {
+	open := job.Run
+	job.Run = nil
+	if !open.hasStart() {
+		return nil
+	}
+	run := &document.Run{JobID: id, Outcome: outcome, Attrs: attrsOf(open.Record), Start: open.Start, End: max(end, open.Start)}
+	if !l.identify(run, true) {
+		return nil
+	}
+	open.describe(run)
+	return run
+}
+
+// identify gives a run its id, and reports whether this is the first that the log tells of its end.
+// Without an S in between, a second end with the same start is the same run, whatever its run_count.
+func (l *Ledger) identify(run *document.Run, wasOpen bool) (isNew bool) {
+	ctime, start := run.Attrs.Get("ctime"), run.Attrs.Get("start")
+	run.ID = document.RunID(l.Source, run.JobID, ctime, start, run.Attrs.Get("run_count"))
+	beginning := run.JobID + " " + ctime + " " + start
+	isNew = !l.Recent.has(run.ID) && (wasOpen || !l.Recent.has(beginning))
+	l.Recent.add(run.ID)
+	l.Recent.add(beginning)
+	return isNew
+}
+
+func deletion(id string) string { return id + " deleted" }
