@@ -1,0 +1,125 @@
+package pricebook
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	typeColumn     = "instance_type"
+	onDemandColumn = "usd_per_hour"
+	reservedColumn = "reserved_usd_per_hour"
+	regionColumn   = "region"
+	fromColumn     = "effective_from"
+	versionColumn  = "format_version"
+)
+
+var columnNames = []string{typeColumn, onDemandColumn, reservedColumn, regionColumn, fromColumn, versionColumn}
+
+// sheet is the file as a spreadsheet sees it. It keeps the title and the site's
+// own columns, so that adding prices loses nothing.
+type sheet struct {
+	separator rune
+	rows      []row
+	header    int // index in rows
+	columns   map[string]int
+}
+
+type row struct {
+	line  int
+	cells []string
+}
+
+var errNoHeader = errors.New("no row names the columns " + typeColumn + " and " + onDemandColumn +
+	"; save the book as CSV, with that header above the prices")
+
+func readSheet(data []byte) (*sheet, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, err
+	}
+	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	// The right separator is the one that gives a header.
+	for _, separator := range ",;\t|" {
+		s := &sheet{separator: separator}
+		if err := s.read(text); s.columns != nil {
+			return s, err
+		}
+	}
+	return nil, errNoHeader
+}
+
+func (s *sheet) read(text []byte) error {
+	reader := csv.NewReader(bytes.NewReader(text))
+	reader.Comma, reader.FieldsPerRecord = s.separator, -1
+	reader.TrimLeadingSpace = s.separator != '\t'
+	for {
+		// Below the header a stray quote could swallow rows, and must be an error.
+		reader.LazyQuotes = s.columns == nil
+		cells, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("%w; put double quotes round that cell, and double those inside it", err)
+		}
+		line, _ := reader.FieldPos(0)
+		s.rows = append(s.rows, row{line, cells})
+		if s.columns == nil {
+			if err := s.tryHeader(cells); err != nil {
+				return fmt.Errorf("line %d: %w", line, err)
+			}
+		}
+	}
+}
+
+// columnName makes "Instance Type" and instance_type the same.
+func columnName(cell string) string {
+	return strings.Join(strings.Fields(strings.NewReplacer("_", " ", "-", " ").Replace(strings.ToLower(cell))), "_")
+}
+
+func (s *sheet) tryHeader(cells []string) error {
+	names := make([]string, len(cells))
+	for i, cell := range cells {
+		names[i] = columnName(cell)
+	}
+	if !slices.Contains(names, typeColumn) || !slices.Contains(names, onDemandColumn) {
+		return nil
+	}
+	s.header, s.columns = len(s.rows)-1, map[string]int{}
+	for i, name := range names {
+		if _, twice := s.columns[name]; twice {
+			return fmt.Errorf("there are two columns called %s; remove or rename one", name)
+		}
+		if slices.Contains(columnNames, name) {
+			s.columns[name] = i
+		}
+	}
+	return nil
+}
+
+func (s *sheet) cell(r row, column string) string {
+	if i, ok := s.columns[column]; ok && i < len(r.cells) {
+		return strings.TrimSpace(r.cells[i])
+	}
+	return ""
+}
+
+// body leaves out the title, the header and its repeats, comments, and rows with nothing in our columns.
+func (s *sheet) body() (rows []row) {
+	for _, r := range s.rows[s.header+1:] {
+		filled := slices.ContainsFunc(columnNames, func(column string) bool { return s.cell(r, column) != "" })
+		isComment := strings.HasPrefix(s.cell(r, typeColumn), "#") || len(r.cells) == 1 && strings.HasPrefix(r.cells[0], "#")
+		if filled && !isComment && !strings.EqualFold(s.cell(r, typeColumn), s.cell(s.rows[s.header], typeColumn)) {
+			rows = append(rows, r)
+		}
+	}
+	return rows
+}
