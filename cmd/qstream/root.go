@@ -37,6 +37,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage or configuration.`
 	stringSetting(flags, "log-level", "log_level", "debug, info, warn or error: the least `level` to log (default info)")
 
 	root.AddCommand(topologyCommand())
+	root.AddCommand(watchCommand())
 	root.AddCommand(versionCommand())
 	return root
 }

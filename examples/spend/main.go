@@ -1,0 +1,82 @@
+// Command spend shows what each application has cost in a sliding window. It prints
+// one line whenever a run ends, and takes its connection from qstream's own settings:
+//
+//	QSTREAM_BROKERS=kafka1:9092 go run ./examples/spend -window 24h
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/qstream-hpc/qstream/consumer"
+	"github.com/qstream-hpc/qstream/schemas"
+)
+
+func main() {
+	length := flag.Duration("window", time.Hour, "the window's length")
+	attribute := flag.String("by", "edh_application", "the job attribute that names the application")
+	once := flag.Bool("once", false, "stop at the present end of the topic")
+	flag.Parse()
+
+	ctx := context.Background()
+	cfg, err := consumer.LoadConfig(ctx, "")
+	if err != nil {
+		log.Fatal(err)
+	}
+	cfg.FromStart, cfg.Once = true, *once
+
+	w := window{length: *length}
+	err = consumer.Jobs(ctx, cfg, func(job schemas.Job) error {
+		if job.Cost == nil { // job.UnpricedReason says why
+			return nil
+		}
+		application, named := job.Fields[*attribute].(string)
+		if !named {
+			application = "(none)"
+		}
+		w.add(run{time.Unix(job.End, 0), application, *job.Cost})
+		_, err := fmt.Println(&w)
+		return err
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+type run struct {
+	end         time.Time
+	application string
+	cost        float64
+}
+
+// window holds the runs that ended shortly before the latest one. It goes by the
+// runs' own times, so history gives the same figures as it did when it was live.
+type window struct {
+	length time.Duration
+	end    time.Time
+	runs   []run
+}
+
+func (w *window) add(r run) {
+	if r.end.After(w.end) { // clusters do not take turns in order of time
+		w.end = r.end
+	}
+	w.runs = slices.DeleteFunc(append(w.runs, r), func(r run) bool { return w.end.Sub(r.end) >= w.length })
+}
+
+func (w *window) String() string {
+	spend := map[string]float64{}
+	for _, r := range w.runs {
+		spend[r.application] += r.cost
+	}
+	line := w.end.UTC().Format(time.RFC3339)
+	for _, application := range slices.Sorted(maps.Keys(spend)) {
+		line += fmt.Sprintf("  %q $%.2f", application, spend[application])
+	}
+	return line
+}
