@@ -3,6 +3,7 @@ LDFLAGS := -X main.version=$(VERSION)
 SERVICES := deploy/services/services
 # Narrow a target like this: make lint PACKAGES=./sinks/...
 PACKAGES ?= ./...
+ARCHES ?= amd64 arm64
 SKIPS := $(CURDIR)/bin/skipped-tests
 
 export CGO_ENABLED := 0
@@ -59,6 +60,9 @@ lint-scripts:
 	ruff format --check deploy/hooks
 	mypy --config-file deploy/mypy.ini deploy/hooks
 	shellcheck $(SERVICES) $(wildcard .ci/run deploy/package/*.sh)
+
+package: build ## Write archives, .deb and .rpm to dist/
+	deploy/package/build.sh '$(VERSION)' $(ARCHES)
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist

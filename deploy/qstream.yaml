@@ -1,0 +1,138 @@
+# qstream's settings. Remove the # before a key, and before its section, to set it.
+# Values are the defaults unless they are called examples. Paths may be relative to this file.
+# A variable overrides this file (priority.depth is QSTREAM_PRIORITY_DEPTH), and a flag overrides both.
+# Check a change with: qstream doctor --config /etc/qstream/qstream.yaml
+
+# The version of this file's format.
+version: 1
+
+# The accounting folder, or one file. Default: from /etc/pbs.conf. Example:
+#logs: /var/spool/pbs/server_priv/accounting
+
+# These two name the index, edh_jobs_<cluster>_<scheduler>, and are part of each run's identity: choose them once.
+# The default cluster is EDH_CLUSTER_ID, else PBS_SERVER, else "default". Example:
+#cluster: hpc1
+#scheduler: openpbs-default
+
+# The zone of the log's time stamps. Default: the PBS server's. Example:
+#timezone: Europe/Zurich
+
+# Without brokers, "run" uses an embedded one that keeps nothing and reads all logs again at each start. Example:
+#brokers: [kafka1.example.org:9092, kafka2.example.org:9092]
+#topic_prefix: qstream
+
+# The price book. qstream-prices.timer keeps this example current with AWS's list prices:
+#prices: /var/lib/qstream/prices/prices.csv
+
+# The address of the page, /metrics, /healthz and /readyz. The page has no login.
+# The systemd units of single stages, other than serve, set an address of their own.
+listen: 127.0.0.1:8470
+
+# One of debug, info, warn and error.
+#log_level: info
+
+# Holds the budget of calls to PBS that a host's processes share. Users other than root default to a private folder.
+#state_dir: /var/lib/qstream
+
+# The site's own job resources. "setup" declares them, and the page groups spend by them.
+#attributes: [edh_application]
+
+#kafka:
+#  # Used when the topics are created. 0 lets qstream choose.
+#  partitions: 0
+#  replication: 0
+#  # Naming a file also turns TLS on. The files are examples.
+#  tls:
+#    enabled: false
+#    ca_file: kafka-ca.pem
+#    cert_file: kafka-client.pem
+#    key_file: kafka-client.key
+#    insecure_skip_verify: false
+#  # All examples. The password may also come from QSTREAM_KAFKA_SASL_PASSWORD.
+#  sasl:
+#    mechanism: scram-sha-512  # or plain, scram-sha-256, aws-msk-iam
+#    username: qstream
+#    password_file: kafka-password
+#    aws_region: us-east-1  # for aws-msk-iam
+
+# Without a URL nothing is indexed. All but aws_service and the switches are examples.
+#opensearch:
+#  url: https://search.example.org:9200
+#  # Either a password, which may also come from QSTREAM_OPENSEARCH_PASSWORD,
+#  username: qstream
+#  password_file: opensearch-password
+#  # or a region, which signs requests with the host's AWS credentials (SigV4).
+#  #aws_region: us-east-1
+#  aws_service: es
+#  tls:
+#    enabled: false
+#    ca_file: opensearch-ca.pem
+#    cert_file: opensearch-client.pem
+#    key_file: opensearch-client.key
+#    insecure_skip_verify: false
+
+# The producer lists the server's jobs, to correct what the log does not say.
+#snapshots:
+#  enabled: true
+#  interval: 1m
+
+#usage:
+#  # Count only these resources. Default: every amount that a job requests. Example:
+#  resources: [ncpus, ngpus, lsdyna_licences]
+#  # The server's restrict_res_to_release_on_suspend, for use without snapshots. Example:
+#  released_on_suspend: [ncpus]
+
+# Priorities for waiting jobs. After a change here, or under gate, nodes or owners, run "qstream setup".
+#priority:
+#  enabled: false
+#  policy: ladder  # or count (the plain count on every job), none (owner priority alone)
+#  resource: jobs_running
+#  depth: 2  # how many of each user's first jobs are always ranked
+#  skip_queues: [interactive]  # example
+#  writer: qalter  # or tclsh, which keeps one connection open
+#  calls_per_minute: 340  # connections to PBS
+#  dry_run: false  # show the changes and make none
+
+# The hook that holds a start until the rungs are current. It turns priorities on.
+#gate:
+#  enabled: false
+#  # Only root may write here. Under systemd, another folder also needs ReadWritePaths= in the unit.
+#  dir: /var/lib/qstream/gate
+
+#nodes:
+#  # The host resource that carries a node's classes.
+#  resource: nodetype
+#  # Example:
+#  classes:
+#    - name: gpu
+#      hosts: ["gpu*", "n[001-018]"]
+#      owners: [physics]  # Unix groups
+#      queue: gpu  # its jobs default to this class
+
+# Owner priority is on when a class has owners.
+#owners:
+#  resource: owner_priority
+#  member: 100
+#  guest: 10
+#  first: true  # ownership counts before running jobs
+
+# All rates are in USD.
+#costs:
+#  region: us-east-1  # example; picks the rows of a price book that has several regions
+#  boot_time: 5m  # added to each run on an instance
+#  charge_suspended: true
+#  storage:
+#    gb_month: 0.08
+#    provisioned_gb_month: 0.125
+#    iops_month: 0.065
+#    lustre_gb_hour: 0.000194
+#    lustre_default_gb: 1200
+#  # The site's own hardware: a rate for a class, a queue, both, or (with neither) the rest. Example:
+#  rates:
+#    - class: gpu
+#      queue: gpu
+#      core_hour: 0.02
+#      gpu_hour: 0.9
+#      memory_gb_hour: 0.002
+#      node_hour: 0.1
+#      resource_hour: {lsdyna_licences: 1.5}
