@@ -56,6 +56,9 @@ func Run(ctx context.Context, env stage.Env) error {
 			return nil
 		}
 	})
+	if snapshots := newSnapshots(p); snapshots != nil {
+		group.Go(func() error { return snapshots.follow(running, live) })
+	}
 	group.Go(func() error { return p.keepSaving(running) })
 	err = group.Wait()
 	p.saveAtStop(ctx)
@@ -87,6 +90,11 @@ func Once(ctx context.Context, env stage.Env) error {
 	mark, newer := live.pass(ctx)
 	if live.tail != nil {
 		env.Log.Warn("the newest log ends in a line without its newline, which is left until it has one", "file", live.tail.Name, "offset", live.tail.Offset)
+	}
+	if snapshots := newSnapshots(p); snapshots != nil && mark != nil {
+		if _, err := snapshots.take(ctx, *mark); isFatal(err) {
+			return err
+		}
 	}
 	if mark != nil {
 		err = p.sendMark(ctx, mark)
@@ -145,7 +153,7 @@ func (p *producer) keepSaving(ctx context.Context) error {
 }
 
 func (p *producer) saveAtStop(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), bus.StopGrace)
+	ctx, cancel := bus.WithGrace(ctx)
 	defer cancel()
 	if err := p.ledger.save(ctx, p.client); err != nil {
 		p.env.Log.Warn("the last positions were not saved, so the next start repeats some lines, which does no harm", "error", err)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/logfile"
 	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 const (
@@ -30,6 +31,8 @@ type status struct {
 
 	lines, bytes, snapshotFailures                        prometheus.Counter
 	marked, unreadable, listed, snapshotJobs, listingTime prometheus.Gauge
+
+	listingFails bool
 
 	mu       sync.Mutex
 	said     map[string]bool
@@ -125,6 +128,23 @@ func (s *status) addStalled(writes int, say bool) {
 		s.env.Log.Info("the brokers acknowledge writes again")
 		s.env.Health.Set(stageName, s.obstacle)
 	}
+}
+
+// reportSnapshot speaks only when listings begin to fail, or work again.
+func (s *status) reportSnapshot(mark wire.Mark, jobs int, took time.Duration, failure error) {
+	s.listingTime.Set(took.Seconds())
+	switch {
+	case failure != nil && !s.listingFails:
+		s.env.Log.Warn("cannot list the server's jobs, so holds and releases go unnoticed; retrying until it works", "error", failure)
+	case failure == nil && s.listingFails:
+		s.env.Log.Info("listing the server's jobs works again")
+	}
+	if s.listingFails = failure != nil; s.listingFails {
+		s.snapshotFailures.Inc()
+		return
+	}
+	s.listed.Set(float64(mark.Time.Unix()))
+	s.snapshotJobs.Set(float64(jobs))
 }
 
 func (s *status) noteIgnored(file logfile.Finding) {

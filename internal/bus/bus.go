@@ -5,6 +5,7 @@ package bus
 import (
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"log/slog"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/schemas"
 )
 
 // Topic is the part of a topic's name after the prefix.
@@ -68,7 +70,9 @@ func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Bus, erro
 		kgo.ProducerBatchMaxBytes(MaxMessageBytes),
 		kgo.UnknownTopicRetries(20),
 		kgo.MetadataMinAge(250*time.Millisecond),
-		kgo.RetryBackoffFn(func(failures int) time.Duration { return min(time.Duration(failures)*100*time.Millisecond, time.Second) }),
+		kgo.RetryBackoffFn(func(failures int) time.Duration {
+			return min(time.Duration(failures)*100*time.Millisecond, time.Second)
+		}),
 		kgo.FetchMaxPartitionBytes(256<<10), // compressed, so a few megabytes of lines
 	)}
 	client, err := b.Client()
@@ -124,6 +128,12 @@ func (b *Bus) Record(topic Topic, source wire.Source, key string, value []byte) 
 // RawRecord addresses a line to the raw topic.
 func (b *Bus) RawRecord(line *wire.Line) *kgo.Record {
 	return &kgo.Record{Topic: b.Name(Raw), Partition: b.Partition(line.Cluster), Key: []byte(line.Cluster), Value: line.Text, Headers: line.Headers()}
+}
+
+// RejectRecord addresses a reject to its topic.
+func (b *Bus) RejectRecord(reject schemas.Reject) *kgo.Record {
+	value, _ := json.Marshal(reject) // strings and integers cannot fail
+	return b.Record(Rejects, wire.Source{Cluster: reject.Cluster, Scheduler: reject.Scheduler}, reject.Cluster, value)
 }
 
 // Notify sends notices to the processor, and waits until Kafka has them.

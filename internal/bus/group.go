@@ -4,15 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 // Group is the part of a consumer group's name after the prefix.
@@ -27,9 +31,15 @@ const (
 const (
 	// The least that brokers allow by default. A dead copy's partitions move after this time.
 	sessionTimeout = 6 * time.Second
-	// StopGrace is how long a stage may go on writing after it is told to stop.
-	StopGrace = 3 * time.Second
+	// stopGrace is how long a stage may go on writing after it is told to stop.
+	stopGrace      = 3 * time.Second
+	commitInterval = 100 * time.Millisecond
 )
+
+// Writers is the group that elects the one qalter sink of a source.
+func Writers(source wire.Source) Group {
+	return Group("qalter." + source.Cluster + "." + source.Scheduler)
+}
 
 // GroupName is a group's full name.
 func (b *Bus) GroupName(group Group) string { return b.prefix + "." + string(group) }
@@ -40,19 +50,78 @@ type Claim struct {
 	// Committed is the offset before which the group has finished its work, or 0.
 	Committed int64
 
-	topic  string
-	member *kgo.Client
+	finished atomic.Int64
+	advanced chan struct{}
 }
 
-// Commit records that all work before an offset is finished. After a failure that work may be repeated, nothing worse.
-func (c *Claim) Commit(ctx context.Context, next int64) (err error) {
-	offsets := map[string]map[int32]kgo.EpochOffset{c.topic: {c.Partition: {Epoch: -1, Offset: next}}}
-	c.member.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
-		if err = failure; err == nil && len(response.Topics) > 0 {
-			err = kerr.ErrorForCode(response.Topics[0].Partitions[0].ErrorCode)
+// Commit records that all work before an offset is finished. It does not wait: if the
+// commit fails, that work may be repeated, and nothing worse.
+func (c *Claim) Commit(next int64) {
+	c.finished.Store(next)
+	select {
+	case c.advanced <- struct{}{}:
+	default:
+	}
+}
+
+// keepCommitting tells the group of the claim's progress until worked is closed, and once more then.
+func (c *Claim) keepCommitting(ctx context.Context, member *kgo.Client, topic string, worked <-chan struct{}) {
+	committed := c.Committed
+	for last := false; !last; {
+		if c.finished.Load() <= committed {
+			select {
+			case <-c.advanced:
+			case <-worked:
+			}
 		}
-	})
+		select {
+		case <-time.After(commitInterval):
+		case <-worked:
+			last = true
+		}
+		next := c.finished.Load()
+		if next <= committed {
+			continue
+		}
+		offsets := map[string]map[int32]kgo.EpochOffset{topic: {c.Partition: {Epoch: -1, Offset: next}}}
+		member.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
+			if err == nil && len(response.Topics) > 0 && response.Topics[0].Partitions[0].ErrorCode == 0 {
+				committed = next
+			}
+		})
+	}
+}
+
+// hold runs work on one partition.
+func (b *Bus) hold(ctx context.Context, member *kgo.Client, group Group, topic Topic, partition int32, work func(context.Context, *Claim) error) error {
+	committed, err := b.Committed(ctx, group, topic, partition)
+	if err != nil {
+		return err
+	}
+	_, end, err := b.Span(ctx, topic, partition)
+	if err != nil {
+		return err
+	}
+	if committed > end {
+		committed = 0 // the topic has lost its end, or was made again; repeating work is safe and skipping it is not
+	}
+	claim := &Claim{Partition: partition, Committed: committed, advanced: make(chan struct{}, 1)}
+	committing, cancel := WithGrace(ctx)
+	defer cancel()
+	worked := make(chan struct{})
+	go func() {
+		defer close(worked)
+		err = work(ctx, claim)
+	}()
+	claim.keepCommitting(committing, member, b.Name(topic), worked)
 	return err
+}
+
+// WithGrace returns a context that ends a little after ctx, so that a stage can finish its last write.
+func WithGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancel) })
+	return graceful, func() { stop(); cancel() }
 }
 
 // Committed returns the offset before which a group has finished a partition, or 0.
@@ -84,17 +153,16 @@ func (b *Bus) Share(ctx context.Context, group Group, topic Topic, work func(con
 	defer fail(nil)
 
 	var workers sync.WaitGroup
+	var starting sync.Mutex
 	stop := func() {}
 	assigned := func(_ context.Context, member *kgo.Client, partitions map[string][]int32) {
+		starting.Lock()
+		defer starting.Unlock()
 		claims, cancel := context.WithCancel(ctx)
 		stop = cancel
 		for _, partition := range partitions[b.Name(topic)] {
 			workers.Go(func() {
-				committed, err := b.Committed(claims, group, topic, partition)
-				if err == nil {
-					err = work(claims, &Claim{Partition: partition, Committed: committed, topic: b.Name(topic), member: member})
-				}
-				if err != nil && claims.Err() == nil {
+				if err := b.hold(claims, member, group, topic, partition, work); err != nil && claims.Err() == nil {
 					fail(err)
 				}
 			})
@@ -108,7 +176,7 @@ func (b *Bus) Share(ctx context.Context, group Group, topic Topic, work func(con
 	member, err := b.Client(
 		kgo.ConsumerGroup(b.GroupName(group)), kgo.ConsumeTopics(b.Name(topic)), kgo.InstanceID(instance),
 		kgo.Balancers(kgo.StickyBalancer()), kgo.DisableAutoCommit(),
-		kgo.SessionTimeout(sessionTimeout), kgo.HeartbeatInterval(time.Second), kgo.RebalanceTimeout(sessionTimeout+StopGrace),
+		kgo.SessionTimeout(sessionTimeout), kgo.HeartbeatInterval(time.Second), kgo.RebalanceTimeout(sessionTimeout+stopGrace),
 		kgo.OnPartitionsAssigned(assigned), kgo.OnPartitionsRevoked(revoked), kgo.OnPartitionsLost(revoked),
 	)
 	if err != nil {
@@ -124,6 +192,10 @@ func (b *Bus) Share(ctx context.Context, group Group, topic Topic, work func(con
 			}
 		})
 	}
+	// The workers' last commits need the member.
+	starting.Lock()
+	workers.Wait()
+	starting.Unlock()
 	member.Close()
 	workers.Wait()
 	b.leave(ctx, group, instance)
@@ -147,7 +219,7 @@ func instanceID(group string) (id string, release func(), err error) {
 	for n := range 1000 {
 		// An abstract socket is a lock that needs no folder and dies with its process.
 		var lock net.PacketConn
-		if lock, err = net.ListenUnixgram("unixgram", &net.UnixAddr{Name: fmt.Sprintf("@%s.%d", group, n)}); err == nil {
+		if lock, err = net.ListenUnixgram("unixgram", &net.UnixAddr{Name: fmt.Sprintf("@qstream.%08x.%d", crc32.ChecksumIEEE([]byte(group)), n)}); err == nil {
 			return fmt.Sprintf("%s-%d", host, n), func() { _ = lock.Close() }, nil
 		}
 	}

@@ -69,14 +69,21 @@ func New(cfg *config.Config) (*Client, error) {
 
 // Run waits for its turn in the budget, runs a command and returns its standard output, also when it fails.
 func (c *Client) Run(ctx context.Context, command string, args ...string) ([]byte, error) {
-	return c.RunInput(ctx, nil, command, args...)
+	return c.RunWith(ctx, Options{}, command, args...)
 }
 
-// RunInput is Run with standard input, which lets qmgr do many things over one connection.
-func (c *Client) RunInput(ctx context.Context, input io.Reader, command string, args ...string) ([]byte, error) {
+// RunWith is Run with standard input, or as another user.
+func (c *Client) RunWith(ctx context.Context, options Options, command string, args ...string) ([]byte, error) {
 	var output bytes.Buffer
-	err := c.call(ctx, callLimit, input, &output, command, args)
+	err := c.call(ctx, callLimit, options, &output, command, args)
 	return output.Bytes(), err
+}
+
+// Options are what few calls need.
+type Options struct {
+	Input string
+	// As runs the command under another account, with none of our variables but PBS's. It needs root.
+	As *syscall.Credential
 }
 
 // Stream hands a command's output to read as it comes. Trust what was read only if Stream
@@ -87,7 +94,7 @@ func (c *Client) Stream(ctx context.Context, read func(io.Reader) error, command
 	output, pipe := io.Pipe()
 	ended := make(chan error, 1)
 	go func() {
-		ended <- c.call(ctx, streamLimit, nil, pipe, command, args)
+		ended <- c.call(ctx, streamLimit, Options{}, pipe, command, args)
 		_ = pipe.Close()
 	}()
 
@@ -103,7 +110,7 @@ func (c *Client) Stream(ctx context.Context, read func(io.Reader) error, command
 	return readErr
 }
 
-func (c *Client) call(ctx context.Context, limit time.Duration, input io.Reader, output io.Writer, command string, args []string) error {
+func (c *Client) call(ctx context.Context, limit time.Duration, options Options, output io.Writer, command string, args []string) error {
 	if err := c.budget.take(ctx); err != nil {
 		return err
 	}
@@ -112,7 +119,11 @@ func (c *Client) call(ctx context.Context, limit time.Duration, input io.Reader,
 
 	var stderr tail
 	cmd := c.command(ctx, command, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, output, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(options.Input), output, &stderr
+	if options.As != nil {
+		cmd.SysProcAttr.Credential, cmd.Dir = options.As, "/"
+		cmd.Env = slices.DeleteFunc(cmd.Env, func(v string) bool { return !strings.HasPrefix(v, "PBS_") })
+	}
 	err := cmd.Run()
 
 	var exit *exec.ExitError
@@ -128,9 +139,9 @@ func (c *Client) call(ctx context.Context, limit time.Duration, input io.Reader,
 }
 
 func (c *Client) command(ctx context.Context, name string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, filepath.Join(c.bin, name), args...) //nolint:gosec // the name is ours, and no shell reads the arguments
-	// Our own variables may hold passwords.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "QSTREAM_") })
+	cmd := exec.CommandContext(ctx, filepath.Join(c.bin, name), args...)
+	// Our own variables may hold passwords. qstat prints times in the zone of its caller.
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "QSTREAM_") }), "TZ=UTC")
 	// In a group of its own, the command can be ended together with pbs_iff, which it starts.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

@@ -128,3 +128,20 @@ func (f *Follower) apply(source wire.Source) (ask bool) {
 	}
 	return false
 }
+
+// Await returns a source's view once it shows the log as it was at some time, or later.
+func Await(ctx context.Context, b *bus.Bus, source wire.Source, since time.Time) (*View, error) {
+	following, stop := context.WithCancel(ctx)
+	defer stop()
+	var found *View
+	follower := Follower{Only: &source, Changed: func(view *View, _ Change) {
+		if !view.Current.Before(since) {
+			found = view
+			stop()
+		}
+	}}
+	if err := follower.Run(following, b); found == nil {
+		return nil, err
+	}
+	return found, nil
+}

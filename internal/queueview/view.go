@@ -8,9 +8,6 @@ import (
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
-// A producer marks the end of its log every second, so this allows for two that are late.
-const staleAfter = 3 * wire.MarkInterval
-
 // View is a source's state at one place in its log.
 type View struct {
 	wire.Source
@@ -20,10 +17,6 @@ type View struct {
 	Waiting map[string]*wire.Job
 }
 
-// IsCurrent tells the present from history: from a log that is still being read in,
-// or a pipeline that has stopped.
-func (v *View) IsCurrent(now time.Time) bool { return now.Sub(v.Current) < staleAfter }
-
 // Change says what one or more updates did to a view.
 type Change struct {
 	// Reset means that the view was replaced, and anything may have changed.
@@ -32,6 +25,15 @@ type Change struct {
 	Users []string
 	// Jobs are the ids of waiting jobs that came, changed or went.
 	Jobs []string
+}
+
+// Add makes c cover a later change too.
+func (c *Change) Add(later Change) {
+	if c.Reset = c.Reset || later.Reset; c.Reset {
+		c.Users, c.Jobs = nil, nil
+	} else {
+		c.Users, c.Jobs = append(c.Users, later.Users...), append(c.Jobs, later.Jobs...)
+	}
 }
 
 // replica builds a view from one processor's updates, in their order and with none missing.

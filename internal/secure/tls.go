@@ -16,7 +16,7 @@ func TLS(cfg config.TLS) (*tls.Config, error) {
 	if cfg == (config.TLS{}) {
 		return nil, nil
 	}
-	client := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: cfg.SkipVerify} //nolint:gosec // off unless the site asks
+	client := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: cfg.SkipVerify}
 	if cfg.CAFile != "" {
 		authorities, err := os.ReadFile(string(cfg.CAFile))
 		if err != nil {

@@ -58,7 +58,7 @@ func (p *PBS) Try(name, command string, args ...string) (string, error) {
 	if err := errors.Join(uidErr, gidErr); err != nil {
 		return "", err
 	}
-	cmd := exec.Command(filepath.Join(p.Exec, "bin", command), args...) //nolint:gosec,noctx // a test's own command, also run during clean-up
+	cmd := exec.Command(filepath.Join(p.Exec, "bin", command), args...)
 	cmd.Dir = account.HomeDir
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
 	output, err := cmd.CombinedOutput()

@@ -6,16 +6,12 @@ import "github.com/twmb/franz-go/pkg/kgo"
 type Document struct {
 	Source
 	RunID string
-	Seq   int64
 	JSON  []byte
 	// Unpriced says that the document has an unpriced_reason in place of a cost.
 	Unpriced bool
 	// Adopted marks a document from EDH's index. A document of the same run from the log replaces it.
 	Adopted bool
 }
-
-// Headers go with the document on the jobs topic, where RunID is the key.
-func (d *Document) Headers() []kgo.RecordHeader { return d.Source.Headers() }
 
 // Headers name the source of a message, so that readers can filter without parsing.
 func (s Source) Headers() []kgo.RecordHeader {

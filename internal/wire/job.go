@@ -86,3 +86,16 @@ func (a Amounts) Get(name string) (float64, bool) {
 	}
 	return 0, false
 }
+
+// Parts cuts a list of jobs into pieces of about half a megabyte, one for each message. An empty list is one piece.
+func Parts(jobs []Job) (parts [][]Job) {
+	const partBytes, jobBytes, amountBytes = 512 << 10, 200, 24
+	first, size := 0, 0
+	for i, job := range jobs {
+		if size > partBytes {
+			parts, first, size = append(parts, jobs[first:i]), i, 0
+		}
+		size += jobBytes + len(job.Select) + len(job.Released) + amountBytes*len(job.Resources)
+	}
+	return append(parts, jobs[first:])
+}

@@ -128,9 +128,9 @@ func ReadLine(r *kgo.Record) (Line, error) {
 		case "kind":
 			line.Kind = Kind(h.Value)
 		case "cluster":
-			line.Cluster = string(h.Value)
+			line.Cluster = strings.ToValidUTF8(string(h.Value), "?")
 		case "scheduler":
-			line.Scheduler = string(h.Value)
+			line.Scheduler = strings.ToValidUTF8(string(h.Value), "?")
 		case "file":
 			line.File = FileID(h.Value)
 		case "name":

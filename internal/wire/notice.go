@@ -8,9 +8,6 @@ import (
 // MarkInterval is how often a producer that has nothing left to send says so.
 const MarkInterval = time.Second
 
-// JobsPerMessage keeps the parts of a snapshot or queue update well under Kafka's default size limit.
-const JobsPerMessage = 1000
-
 // Notice is a message of the snapshots topic: what a controller tells the
 // processor that is not in the log. It has one of Mark, Snapshot and Resend.
 type Notice struct {

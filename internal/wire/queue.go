@@ -38,6 +38,10 @@ type Progress struct {
 	UnfairStarts int64 `json:"unfair_starts"`
 }
 
+// IsCurrent tells the present from history: from a log that is still being read in, or a pipeline
+// that has stopped. A producer marks the end of its log every second, so this allows for two late marks.
+func (p *Progress) IsCurrent(now time.Time) bool { return now.Sub(p.Current) < 3*MarkInterval }
+
 // UserUsage is a user's counts, and the resources that the user holds.
 type UserUsage struct {
 	User      string             `json:"user"`

@@ -202,3 +202,19 @@ func (c *Core) Usage(log *Log, u wire.UserUsage) schemas.Usage {
 		User:     u.User, Running: u.Running, Suspended: u.Suspended, Queued: u.Queued, Resources: u.Resources,
 	}
 }
+
+// Progress says how far a source's log has been processed.
+func (c *Core) Progress(log *Log) wire.Progress {
+	return wire.Progress{
+		Stream: c.stream, Seq: log.Seq, Position: log.Position, Current: log.Current, Snapshot: log.Snapshot,
+		Starts: log.board.Starts, UnfairStarts: log.board.UnfairStarts,
+	}
+}
+
+// LiveJobs is the number of jobs that wait or run, in all sources.
+func (c *Core) LiveJobs() (jobs int) {
+	for _, log := range c.logs {
+		jobs += max(log.board.Len(), len(log.live.ledger.Jobs))
+	}
+	return jobs
+}

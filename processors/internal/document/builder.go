@@ -51,6 +51,14 @@ func NewBuilder(cfg *config.Config) (*Builder, error) {
 // Build returns the document of a run. The same run and prices always give the same bytes.
 // It is safe for concurrent use.
 func (b *Builder) Build(envelope schemas.Envelope, run *Run) wire.Document {
+	return b.build(envelope, run, func(d *draft) bool {
+		bill := b.bill(run, d)
+		d.bill(&bill)
+		return bill.unpriced == nil
+	})
+}
+
+func (b *Builder) build(envelope schemas.Envelope, run *Run, price func(*draft) (priced bool)) wire.Document {
 	d := b.drafts.Get().(*draft)
 	d.collect(run.Attrs)
 	d.identity(envelope, run)
@@ -58,15 +66,13 @@ func (b *Builder) Build(envelope schemas.Envelope, run *Run) wire.Document {
 	d.times(run)
 	d.amounts()
 	b.nodes(d, run)
-	bill := b.bill(run, d)
-	d.bill(&bill)
+	priced := price(d)
 
 	document := wire.Document{
 		Source:   wire.Source{Cluster: envelope.Cluster, Scheduler: envelope.Scheduler},
 		RunID:    run.ID,
-		Seq:      envelope.Seq,
 		JSON:     bytes.Clone(append(d.json, '}')),
-		Unpriced: bill.unpriced != nil,
+		Unpriced: !priced,
 	}
 	if d.reset() {
 		b.drafts.Put(d)

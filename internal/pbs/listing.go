@@ -1,0 +1,150 @@
+package pbs
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/accounting"
+	"github.com/qstream-hpc/qstream/internal/wire"
+)
+
+var errCutListing = errors.New("the listing of jobs is cut short")
+
+// Jobs lists the server's live jobs. It fails rather than return a part of them.
+func (c *Client) Jobs(ctx context.Context) (jobs []wire.Job, err error) {
+	err = c.Stream(ctx, func(listing io.Reader) (err error) {
+		jobs, err = ReadListing(listing)
+		return err
+	}, "qstat", "-f", "-t", "-F", "json")
+	if err != nil {
+		return nil, err
+	}
+	return jobs, nil
+}
+
+// ReadListing reads what qstat -f -F json prints, with its times in UTC. It keeps no job's environment.
+//
+// It goes by lines, and not through a JSON parser. qstat puts each member on a line of its
+// own, and one user's job called nan, or a backslash in a value, makes the whole invalid JSON.
+func ReadListing(listing io.Reader) ([]wire.Job, error) {
+	var r listingReader
+	lines := bufio.NewScanner(listing)
+	lines.Buffer(nil, 8*wire.MaxRecordBytes)
+	for number := 1; lines.Scan(); number++ {
+		if err := r.take(strings.TrimSuffix(strings.TrimSpace(lines.Text()), ",")); err != nil {
+			return nil, fmt.Errorf("line %d of the listing of jobs: %w", number, err)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return nil, fmt.Errorf("reading the listing of jobs: %w", err)
+	}
+	if !r.closed || !r.namesServer {
+		return nil, errCutListing
+	}
+	return r.jobs, nil
+}
+
+// The depths of a listing's objects.
+const (
+	inListing = iota + 1
+	inJobs
+	inJob
+	inAttribute
+)
+
+type listingReader struct {
+	// path has the name of each open object.
+	path                []string
+	closed, namesServer bool
+	attributes          map[string]string
+	resources           wire.Amounts
+	jobs                []wire.Job
+}
+
+func (r *listingReader) take(line string) error {
+	name, value, isMember := strings.Cut(strings.TrimPrefix(line, `"`), `":`)
+	value = strings.TrimSpace(value)
+	switch depth := len(r.path); {
+	case line == "":
+	case depth == 0 && (line != "{" || r.closed):
+		return errors.New("this is not what qstat -F json prints")
+	case line == "{", isMember && value == "{":
+		if r.path = append(r.path, name); depth == inJobs {
+			r.attributes, r.resources = map[string]string{}, nil
+		}
+	case line == "}":
+		if depth == inJob && r.path[inJobs-1] == "Jobs" {
+			if err := r.finishJob(r.path[inJob-1]); err != nil {
+				return err
+			}
+		}
+		r.path, r.closed = r.path[:depth-1], depth == inListing
+	case depth == inListing:
+		r.namesServer = r.namesServer || name == "pbs_server"
+	case depth == inJobs:
+		return errors.New("expected a job")
+	case depth == inJob:
+		r.attributes[name] = unquote(value)
+	case depth == inAttribute && r.path[inAttribute-1] == "Resource_List":
+		r.addResource(name, unquote(value))
+	}
+	return nil
+}
+
+// unquote leaves escapes alone. What we keep has none that matter, and qstat's may be wrong.
+func unquote(value string) string {
+	return strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(value, `"`), `"`), `\"`, `"`)
+}
+
+func (r *listingReader) addResource(name, text string) {
+	if name == "select" {
+		r.attributes["select"] = text
+	}
+	if value, unit, ok := accounting.Quantity(text); ok && unit != accounting.Seconds {
+		r.resources = append(r.resources, wire.Amount{Name: strings.Clone(name), Value: value})
+	}
+}
+
+func (r *listingReader) finishJob(id string) error {
+	get := func(name string) string { return strings.Clone(r.attributes[name]) }
+	owner, _, _ := strings.Cut(get("Job_Owner"), "@")
+	job := wire.Job{
+		ID: strings.Clone(id), User: cmp.Or(get("euser"), owner), Group: get("egroup"), Queue: get("queue"),
+		Select: get("select"), Resources: r.resources, Subjobs: accounting.ArraySize(get("array_indices_remaining")),
+	}
+	if created, err := time.Parse(time.ANSIC, get("ctime")); err == nil {
+		job.Created = created.Unix()
+	}
+	switch state := get("job_state"); state {
+	case "F", "M", "X":
+		return nil
+	case "R", "E":
+		job.State = wire.Running
+	case "S", "U":
+		job.State, job.Released = wire.Suspended, get("resources_released")
+	case "Q", "B", "H", "W", "T":
+		if _, isSubjob := accounting.ParentOf(id); isSubjob {
+			return nil // its parent counts it
+		}
+		job.State = wire.Held
+		if (state == "Q" || state == "B") && cmp.Or(get("Hold_Types"), "n") == "n" && get("queue_type") != "R" {
+			job.State = wire.Queued
+		}
+	default:
+		return fmt.Errorf("job %.40q has the unknown state %.10q", id, state)
+	}
+	if job.User == "" {
+		return fmt.Errorf("job %.40q has no owner", id)
+	}
+	if job.IsArray() && (job.State == wire.Running || job.State == wire.Suspended) {
+		return nil // a parent that is exiting holds nothing
+	}
+	r.jobs = append(r.jobs, job)
+	return nil
+}

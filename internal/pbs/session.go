@@ -1,0 +1,158 @@
+package pbs
+
+import (
+	"bufio"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/config"
+)
+
+// Without root, pbs_tclsh takes five seconds to start.
+const sessionLimit = 15 * time.Second
+
+//go:embed session.tcl
+var sessionScript string
+
+// Session is one lasting connection to the server, through the pbs_tclsh that PBS ships.
+// It is opened at the first request, and again after it is lost or stuck. It belongs to one goroutine.
+type Session struct {
+	client *Client
+	limit  time.Duration
+
+	shell     *exec.Cmd
+	kill      context.CancelFunc
+	requests  io.Writer
+	answers   *bufio.Scanner
+	stderr    tail
+	connected bool
+}
+
+// NewSession starts nothing yet.
+func (c *Client) NewSession() (*Session, error) {
+	if _, err := os.Stat(filepath.Join(c.bin, "pbs_tclsh")); err != nil {
+		return nil, config.Invalid("the gate and priority.writer tclsh need PBS's pbs_tclsh: %w", err)
+	}
+	return &Session{client: c, limit: sessionLimit}, nil
+}
+
+// Alter is qalter without a new connection.
+func (s *Session) Alter(ctx context.Context, id string, settings []Setting) error {
+	words := []string{"alter", id}
+	for _, setting := range settings {
+		words = append(words, setting.Resource, strconv.Itoa(setting.Value))
+	}
+	_, err := s.request(ctx, words...)
+	return err
+}
+
+// Ring holds and releases a job, which starts a scheduling cycle unless scheduling is off.
+func (s *Session) Ring(ctx context.Context, id string) error {
+	_, err := s.request(ctx, "ring", id)
+	return err
+}
+
+// ServerAttribute returns the value of one attribute of the server, such as server_state.
+func (s *Session) ServerAttribute(ctx context.Context, name string) (string, error) {
+	return s.request(ctx, "server", name)
+}
+
+// HasJobs reports whether a queue exists and holds a job.
+func (s *Session) HasJobs(ctx context.Context, queue string) (bool, error) {
+	jobs, err := s.request(ctx, "jobs", queue)
+	return err == nil && jobs != "0", err
+}
+
+// Close ends the connection, if there is one.
+func (s *Session) Close() {
+	if s.shell != nil {
+		s.kill()
+		_ = s.shell.Wait() // it was killed
+		s.shell, s.connected = nil, false
+	}
+}
+
+func (s *Session) request(ctx context.Context, words ...string) (value string, err error) {
+	if strings.ContainsAny(strings.Join(words, ""), " \r\n") {
+		return "", fmt.Errorf("%q cannot be sent to pbs_tclsh", words)
+	}
+	// The server drops a connection when it restarts, and after 15 idle minutes.
+	if s.connected {
+		if value, err = s.exchange(ctx, words...); ResultOf(err) != Unreachable || errors.Is(err, ErrTimeLimit) {
+			return value, err
+		}
+	}
+	if err := s.connect(ctx); err != nil {
+		return "", err
+	}
+	return s.exchange(ctx, words...)
+}
+
+func (s *Session) connect(ctx context.Context) error {
+	s.connected = false
+	if err := s.client.budget.take(ctx); err != nil {
+		return err
+	}
+	if s.shell == nil {
+		if err := s.start(); err != nil {
+			return fmt.Errorf("running pbs_tclsh: %w", err)
+		}
+	}
+	if _, err := s.exchange(ctx, "connect"); err != nil {
+		return fmt.Errorf("cannot connect to the PBS server: %s", err.Error()) // not wrapped: its status is not about a job
+	}
+	s.connected = true
+	return nil
+}
+
+func (s *Session) start() error {
+	life, kill := context.WithCancel(context.Background())
+	shell := s.client.command(life, "pbs_tclsh")
+	s.stderr = tail{}
+	shell.Stderr = &s.stderr
+	requests, inErr := shell.StdinPipe()
+	answers, outErr := shell.StdoutPipe()
+	if err := errors.Join(inErr, outErr, shell.Start()); err != nil {
+		kill()
+		return err
+	}
+	s.shell, s.kill, s.requests, s.answers = shell, kill, requests, bufio.NewScanner(answers)
+	_, _ = io.WriteString(requests, sessionScript) // a failure shows in the first exchange
+	return nil
+}
+
+func (s *Session) exchange(ctx context.Context, words ...string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.limit, ErrTimeLimit)
+	defer cancel()
+	spare := context.AfterFunc(ctx, s.kill)
+	defer spare()
+
+	_, _ = io.WriteString(s.requests, strings.Join(words, " ")+"\n") // a failure shows as a missing answer
+	for s.answers.Scan() {
+		answer, isOurs := strings.CutPrefix(s.answers.Text(), "qstream ")
+		number, value, _ := strings.Cut(answer, " ")
+		code, err := strconv.Atoi(number)
+		switch {
+		case !isOurs || err != nil:
+		case code == 0:
+			return value, nil
+		default:
+			return "", &ExitError{Command: "pbs_tclsh " + words[0], Status: code & 0xff, Stderr: "PBS error " + number}
+		}
+	}
+	s.Close()
+	if ctx.Err() != nil {
+		return "", fmt.Errorf("pbs_tclsh: %w", context.Cause(ctx))
+	}
+	complaints := s.stderr.String()
+	return "", fmt.Errorf("pbs_tclsh ended: %s", complaints[strings.LastIndexByte(complaints, '\n')+1:])
+}

@@ -1,0 +1,123 @@
+package processors
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/qstream-hpc/qstream/internal/bus"
+	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/processors/internal/core"
+	"github.com/qstream-hpc/qstream/schemas"
+)
+
+// A frozen processor that wakes can write stale usage after its successor's. Repeating all of it
+// this often keeps compaction from making that the last word.
+const usageRefresh = 5 * time.Minute
+
+// outbox gathers what a batch of lines leads to, as Kafka records.
+type outbox struct {
+	bus      *bus.Bus
+	core     *core.Core
+	metrics  *metrics
+	receiver wire.Receiver
+
+	epoch   string
+	sources map[wire.Source]*outlet
+	public  []*kgo.Record
+}
+
+// outlet is what has been said of one source.
+type outlet struct {
+	metrics  sourceMetrics
+	serial   int64
+	progress wire.Progress
+	// copied is false while a reader of the queue topic waits for a whole copy.
+	copied    bool
+	refreshed time.Time
+}
+
+func newOutbox(b *bus.Bus, state *core.Core, m *metrics) *outbox {
+	o := &outbox{bus: b, core: state, metrics: m, epoch: rand.Text(), sources: map[wire.Source]*outlet{}}
+	o.receiver = wire.Receiver{Event: o.event, Job: o.job, Reject: o.reject}
+	return o
+}
+
+func (o *outbox) of(source wire.Source) *outlet {
+	if o.sources[source] == nil {
+		o.sources[source] = &outlet{metrics: o.metrics.of(source)}
+	}
+	return o.sources[source]
+}
+
+// forget leaves the sources' metrics to the partition's next owner.
+func (o *outbox) forget() {
+	for source := range o.sources {
+		o.metrics.forget(source)
+	}
+}
+
+func (o *outbox) event(source wire.Source, event []byte) {
+	o.public = append(o.public, o.bus.Record(bus.Events, source, source.Cluster, bytes.Clone(event)))
+}
+
+func (o *outbox) job(document wire.Document) {
+	o.public = append(o.public, o.bus.Record(bus.Jobs, document.Source, document.RunID, document.JSON))
+	metrics := o.of(document.Source).metrics
+	if metrics.runs.Inc(); document.Unpriced {
+		metrics.unpriced.Inc()
+	}
+}
+
+func (o *outbox) reject(reject schemas.Reject) {
+	o.public = append(o.public, o.bus.RejectRecord(reject))
+	o.of(wire.Source{Cluster: reject.Cluster, Scheduler: reject.Scheduler}).metrics.rejects.Inc()
+}
+
+// take empties the outbox. The queue topic's records come first, since a start may wait for them.
+func (o *outbox) take() (records []*kgo.Record) {
+	for _, log := range o.core.Logs() {
+		out, changes := o.of(log.Source), log.Board().Changes()
+		update := wire.QueueUpdate{Source: log.Source, Epoch: o.epoch, Progress: o.core.Progress(log)}
+		if update.Reset = !out.copied; update.Reset {
+			update.Users, update.Waiting = log.Board().Usage(), log.Board().Waiting()
+		} else {
+			update.Users, update.Waiting, update.Gone = changes.Users, changes.Waiting, changes.Gone
+		}
+		if update.Reset || update.Progress != out.progress || len(update.Users)+len(update.Waiting)+len(update.Gone) > 0 {
+			if out.serial > 0 {
+				out.metrics.countStarts(out.progress, update.Progress)
+			}
+			records = append(records, o.queueRecords(out, update)...)
+			out.metrics.setCurrent(update.Progress.Current)
+			out.progress, out.copied = update.Progress, true
+		}
+
+		if time.Since(out.refreshed) > usageRefresh {
+			changes.Users, out.refreshed = log.Board().Usage(), time.Now()
+		}
+		for _, usage := range changes.Users {
+			value, _ := json.Marshal(o.core.Usage(log, usage)) // its numbers are finite
+			o.public = append(o.public, o.bus.Record(bus.Usage, log.Source, log.Source.String()+"/"+usage.User, value))
+			o.metrics.setUsage(log.Source, usage)
+		}
+	}
+	records, o.public = append(records, o.public...), nil
+	return records
+}
+
+// queueRecords cuts an update into messages that Kafka takes.
+func (o *outbox) queueRecords(out *outlet, update wire.QueueUpdate) (records []*kgo.Record) {
+	parts := wire.Parts(update.Waiting)
+	for i, jobs := range parts {
+		out.serial++
+		update.Serial, update.Waiting, update.More = out.serial, jobs, i < len(parts)-1
+		value, _ := wire.Encode(update) // its numbers are finite
+		records = append(records, o.bus.Record(bus.Queue, update.Source, update.Cluster, value))
+		update.Reset, update.Users, update.Gone = false, nil, nil
+	}
+	return records
+}

@@ -1,0 +1,73 @@
+package qalter
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/pbs"
+	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/sinks/qalter/internal/plan"
+)
+
+// writer carries alters out: with qalter, over one connection, or in a dry run by printing them.
+type writer struct {
+	// client is nil in a dry run, and session unless pbs_tclsh is chosen.
+	client  *pbs.Client
+	session *pbs.Session
+	stdout  io.Writer
+
+	// deep has the times of the last minute's qalter calls that were not urgent.
+	deep      []time.Time
+	deepLimit int
+}
+
+func newWriter(env stage.Env) (w *writer, err error) {
+	priority := env.Config.Priority
+	w = &writer{stdout: env.Stdout, deepLimit: max(priority.CallsPerMinute/2, 1)}
+	if priority.DryRun {
+		return w, nil
+	}
+	if w.client, err = pbs.New(env.Config); err == nil && priority.Writer == "tclsh" {
+		w.session, err = w.client.NewSession()
+	}
+	return w, err
+}
+
+func (w *writer) close() {
+	if w.session != nil {
+		w.session.Close()
+	}
+}
+
+// untilAllowed gives alters that are not urgent at most half of the budget, and never its last half.
+func (w *writer) untilAllowed(urgent bool) (time.Duration, error) {
+	switch {
+	case w.client == nil || w.session != nil:
+		return 0, nil
+	case urgent:
+		return w.client.UntilSpare(0)
+	}
+	for len(w.deep) > 0 && time.Since(w.deep[0]) >= time.Minute {
+		w.deep = w.deep[1:]
+	}
+	if len(w.deep) >= w.deepLimit {
+		return time.Minute - time.Since(w.deep[0]), nil
+	}
+	return w.client.UntilSpare(0.5)
+}
+
+func (w *writer) alter(ctx context.Context, alter plan.Alter) error {
+	switch {
+	case w.client == nil:
+		_, err := fmt.Fprintln(w.stdout, pbs.CommandLine("qalter", pbs.AlterArguments(alter.ID, alter.Settings)...))
+		return err
+	case w.session != nil:
+		return w.session.Alter(ctx, alter.ID, alter.Settings)
+	}
+	if !alter.Urgent {
+		w.deep = append(w.deep, time.Now())
+	}
+	return w.client.Alter(ctx, alter.ID, alter.Settings)
+}
