@@ -3,8 +3,10 @@
 package producers
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"time"
 
@@ -20,6 +22,9 @@ import (
 
 // After a kill, the lines of this much time are sent again. The processor drops them.
 const saveInterval = 5 * time.Second
+
+// ErrIncomplete means that some logs could not be read, and that the others were sent.
+var ErrIncomplete = errors.New("not all logs were read")
 
 // producer is what the followers of one source share.
 type producer struct {
@@ -66,7 +71,6 @@ func Run(ctx context.Context, env stage.Env) error {
 }
 
 // Once sends all that the logs hold now, a snapshot if PBS is there, and a mark.
-// A log that cannot be read to its end does not stop the others, and is an error after them.
 func Once(ctx context.Context, env stage.Env) error {
 	p, err := open(ctx, env)
 	if err != nil {
@@ -99,7 +103,13 @@ func Once(ctx context.Context, env stage.Env) error {
 	if mark != nil {
 		err = p.sendMark(ctx, mark)
 	}
-	return errors.Join(older, newer, err, p.ledger.save(ctx, p.client))
+	if err := cmp.Or(err, p.ledger.save(ctx, p.client)); err != nil || isFatal(newer) {
+		return cmp.Or(err, newer)
+	}
+	if unread := errors.Join(older, newer); unread != nil {
+		return fmt.Errorf("%w: %w", ErrIncomplete, unread)
+	}
+	return nil
 }
 
 func open(ctx context.Context, env stage.Env) (*producer, error) {

@@ -1,4 +1,4 @@
-// Package topology creates the topics, wires the stages together, and replays history.
+// Package topology creates the topics, and wires the stages together.
 package topology
 
 import (
@@ -14,8 +14,7 @@ import (
 // It gives up within seconds on brokers that do not answer.
 func Connect(ctx context.Context, env stage.Env) (stage.Env, error) { return connect(ctx, env, false) }
 
-// Await is Connect for a service: it waits for the brokers for as long as it takes.
-func Await(ctx context.Context, env stage.Env) (stage.Env, error) { return connect(ctx, env, true) }
+var errConnecting = errors.New("connecting to the brokers")
 
 func connect(ctx context.Context, env stage.Env, wait bool) (_ stage.Env, err error) {
 	cfg := env.Config

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/nodeclass/hostpattern"
+	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 const (
@@ -21,8 +22,6 @@ const (
 )
 
 var (
-	// These names become parts of topic and index names.
-	streamName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,79}$`)
 	// These go into qmgr commands and the sort formula.
 	pbsName     = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_-]{0,63}$`)
 	formulaName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]{0,63}$`)
@@ -48,9 +47,9 @@ func (p *problems) name(key, value string, pattern *regexp.Regexp, signs string)
 func (c *Config) validate() error {
 	var p problems
 	p.require(c.Version == fileVersion, "version: this release reads configuration version %d, not %d; upgrade qstream", fileVersion, c.Version)
-	p.name("cluster", c.Cluster, streamName, ". _ -")
-	p.name("scheduler", c.Scheduler, streamName, ". _ -")
-	p.name("topic_prefix", c.TopicPrefix, streamName, ". _ -")
+	p.name("cluster", c.Cluster, wire.Name, ". _ -")
+	p.name("scheduler", c.Scheduler, wire.Name, ". _ -")
+	p.name("topic_prefix", c.TopicPrefix, wire.Name, ". _ -")
 	p.oneOf("log_level", c.LogLevel, "debug", "info", "warn", "error")
 	p.require(c.Snapshots.Interval >= time.Second, "snapshots.interval: must be at least 1s")
 	if c.Timezone != "" {

@@ -4,6 +4,7 @@ package wire
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,12 @@ type Source struct {
 	Cluster   string `json:"cluster"`
 	Scheduler string `json:"scheduler"`
 }
+
+// Name is the form of a cluster's or scheduler's name, which becomes part of the names of groups and indices.
+var Name = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,79}$`)
+
+// IsValid reports whether both names have that form.
+func (s Source) IsValid() bool { return Name.MatchString(s.Cluster) && Name.MatchString(s.Scheduler) }
 
 func (s Source) String() string { return s.Cluster + "/" + s.Scheduler }
 

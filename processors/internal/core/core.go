@@ -23,8 +23,6 @@ const (
 	MaxLiveJobs = 1_000_000
 	// MaxSources is the most sources that may share a partition.
 	MaxSources = 1000
-
-	maxRejectBytes = 64 << 10
 )
 
 var (
@@ -185,7 +183,7 @@ func (c *Core) Reject(line *wire.Line, reason error) {
 	if c.Out.Reject != nil {
 		c.Out.Reject(schemas.Reject{
 			Envelope: c.Envelope(line.Source, line.Seq), Stage: "process", File: line.Name, Offset: line.Offset,
-			Reason: reason.Error(), Line: string(line.Text[:min(len(line.Text), maxRejectBytes)]),
+			Reason: reason.Error(), Line: wire.Excerpt(line.Text),
 		})
 	}
 }

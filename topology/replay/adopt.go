@@ -1,0 +1,126 @@
+package replay
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/qstream-hpc/qstream/internal/bus"
+	"github.com/qstream-hpc/qstream/internal/index"
+	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/processors"
+)
+
+// adopt puts the documents of EDH's indices into the raw topic, and replaces those indices once they are copied.
+func (r *replay) adopt(ctx context.Context) (err error) {
+	stamp := time.Now().UTC().Format("20060102-150405")
+	copyOf := func(name string) string { return "qstream_adopted_" + name + "-" + stamp }
+	r.say("EDH's job_tracking cron job must be stopped first. It would create its index again, and jobs would count twice.")
+	runs := map[string]bool{}
+	for _, name := range r.catalog.Foreign {
+		documents, unusable := 0, 0
+		err := r.eachRun(ctx, name, func(runIDs []string, hits []index.Hit) error {
+			for i, id := range runIDs {
+				if documents++; id == "" {
+					id, unusable = name+"/"+hits[i].ID, unusable+1 // counts as a run that the new index lacks
+				}
+				runs[id] = true
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		r.say("Plan for %s, which has %d documents:", name, documents)
+		r.say("  1. block writes to it, and copy it to %s, which qstream never deletes;", copyOf(name))
+		r.say("  2. add its documents to the topic %s;", r.env.Bus.Name(bus.Raw))
+		r.say("  3. build a new index from that topic, where a run that is also in the log is taken from the log;")
+		r.say("  4. in one step, delete %s and give the new index the alias %s.", name, index.Alias(r.source))
+		if unusable > 0 {
+			r.say("  %d documents have no job_id or no end, and will be only in the copy.", unusable)
+		}
+	}
+	if r.DryRun {
+		r.say("Nothing was changed.")
+		return nil
+	}
+
+	kafka, err := r.env.Bus.Client()
+	if err != nil {
+		return err
+	}
+	defer kafka.Close()
+	defer func() {
+		ctx, cancel := bus.WithGrace(ctx)
+		defer cancel()
+		for _, name := range r.catalog.Foreign {
+			if err != nil {
+				_ = r.blockWrites(ctx, name, nil) // as it was; the error that matters is the first
+			}
+		}
+	}()
+	for _, name := range r.catalog.Foreign {
+		if err := r.copyIndex(ctx, name, copyOf(name)); err != nil {
+			return fmt.Errorf("copying %s: %w", name, err)
+		}
+		if err := r.eachRun(ctx, name, func(runIDs []string, hits []index.Hit) error { return r.produce(ctx, kafka, name, runIDs, hits) }); err != nil {
+			return err
+		}
+	}
+	return r.rebuild(ctx, int64(len(runs)))
+}
+
+// eachRun scans a foreign index. A document that describes no run has the run_id "".
+func (r *replay) eachRun(ctx context.Context, name string, visit func(runIDs []string, hits []index.Hit) error) error {
+	return r.index.Scan(ctx, name, func(hits []index.Hit) error {
+		runIDs := make([]string, len(hits))
+		for i, hit := range hits {
+			var owner struct {
+				Cluster string `json:"soca_cluster_id"`
+			}
+			if json.Unmarshal(hit.Source, &owner) == nil && owner.Cluster != "" && !strings.EqualFold(owner.Cluster, r.source.Cluster) {
+				return fmt.Errorf("%s also holds jobs of cluster %.80q, which would be lost from dashboards; split it by soca_cluster_id first, or check --cluster", name, owner.Cluster)
+			}
+			runIDs[i], _ = processors.AdoptedRunID(r.source, hit.Source)
+		}
+		return visit(runIDs, hits)
+	})
+}
+
+func (r *replay) produce(ctx context.Context, kafka *kgo.Client, name string, runIDs []string, hits []index.Hit) error {
+	var records []*kgo.Record
+	for i, hit := range hits {
+		if runIDs[i] != "" {
+			records = append(records, r.env.Bus.RawRecord(&wire.Line{Source: r.source, Kind: wire.KindAdopted, Position: wire.Position{Name: name}, Text: hit.Source}))
+		}
+	}
+	return bus.Send(ctx, kafka, records...)
+}
+
+func (r *replay) blockWrites(ctx context.Context, name string, blocked any) error {
+	return r.index.Do(ctx, http.MethodPut, "/"+url.PathEscape(name)+"/_settings", index.Object{"index.blocks.write": blocked}, nil)
+}
+
+func (r *replay) copyIndex(ctx context.Context, name, to string) error {
+	if err := r.blockWrites(ctx, name, true); err != nil {
+		return err
+	}
+	if err := r.index.Do(ctx, http.MethodPost, "/"+url.PathEscape(name)+"/_clone/"+url.PathEscape(to), nil, nil); err != nil && !index.IsExisting(err) {
+		return err
+	}
+	original, err := r.count(ctx, name)
+	if err != nil {
+		return err
+	}
+	copied, err := r.count(ctx, to)
+	if err == nil && copied != original {
+		err = fmt.Errorf("the copy has %d documents of %d", copied, original)
+	}
+	return err
+}
