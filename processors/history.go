@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/qstream-hpc/qstream/internal/bus"
+	"github.com/qstream-hpc/qstream/internal/progress"
 	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
@@ -43,14 +44,16 @@ func OpenHistory(env stage.Env, partition int32, wanted func(wire.Source) bool) 
 func (h *History) Close() { h.client.Close() }
 
 // CatchUp reads at least to the topic's present end, and can be called again for what has come since.
-// Visit gets each batch of documents, with the number of lines read in this call and the number to read.
-func (h *History) CatchUp(ctx context.Context, visit func(documents []wire.Document, done, total int64) error) error {
+// Visit gets each batch of documents, and label names the work on the progress bar.
+func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.Document) error) error {
 	start, end, err := h.env.Bus.Span(ctx, bus.Raw, h.partition)
 	if err != nil {
 		return err
 	}
 	h.next = max(h.next, start)
-	for from := h.next; h.next < end; {
+	bar := progress.New(label, end-h.next)
+	defer bar.Close()
+	for from := h.next; h.next < end; bar.Set(h.next - from) {
 		records, err := bus.Poll(ctx, h.client, batchRecords)
 		if err != nil {
 			return err
@@ -59,7 +62,7 @@ func (h *History) CatchUp(ctx context.Context, visit func(documents []wire.Docum
 		if err != nil {
 			return err
 		}
-		if err := visit(documents, h.next-from, end-from); err != nil {
+		if err := visit(documents); err != nil {
 			return err
 		}
 	}

@@ -36,9 +36,12 @@ Exit status: 0 done, 1 failed, 2 wrong usage or configuration.`
 	stringSetting(flags, "listen", "listen", "serve metrics, health and (for run, serve and demo) the page at this `host:port`")
 	stringSetting(flags, "log-level", "log_level", "debug, info, warn or error: the least `level` to log (default info)")
 
-	root.AddCommand(topologyCommand())
-	root.AddCommand(watchCommand())
-	root.AddCommand(versionCommand())
+	cobra.EnableCommandSorting = false
+	root.AddCommand(
+		demoCommand(), runCommand(), reportCommand(), convertCommand(), watchCommand(),
+		setupCommand(), doctorCommand(), pricesCommand(), replayCommand(), topologyCommand(),
+		produceCommand(), processCommand(), sinkCommand(), serveCommand(), versionCommand(),
+	)
 	return root
 }
 
@@ -47,6 +50,10 @@ func parentCommand(use, short string) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
 		return config.Invalid("%s needs a command\n\n%s", cmd.CommandPath(), cmd.UsageString())
 	}}
+}
+
+func completeWith(cmd *cobra.Command, flag string, values ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // fails only for an unknown flag
 }
 
 // settingKey is the annotation that ties a flag to the setting it overrides.

@@ -76,6 +76,9 @@ func (m *Monitor) Of(group bus.Group, cluster string) (backlog Backlog, known bo
 
 // Run measures until ctx ends.
 func (m *Monitor) Run(ctx context.Context, env stage.Env) error {
+	if len(m.Groups) == 0 {
+		return nil
+	}
 	m.mu.Lock()
 	m.bus, m.readers = env.Bus, map[reader]Backlog{}
 	m.mu.Unlock()

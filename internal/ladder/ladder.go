@@ -7,6 +7,7 @@ package ladder
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/qstream-hpc/qstream/internal/config"
@@ -33,34 +34,8 @@ func Rung(policy string, running, ahead int) int {
 	return min(running+ahead, Unranked-1)
 }
 
-// Turn is a queued job and its rung.
-type Turn struct {
-	Job  *wire.Job
-	Rung int
-}
-
-// Turns lists every queued job that the policy ranks, in the order in which they would start if each fitted.
-func Turns(view *queueview.View, priority config.Priority) []Turn {
-	var turns []Turn
-	for _, job := range view.Waiting {
-		if job.Waiting() > 0 && !slices.Contains(priority.SkipQueues, job.Queue) {
-			turns = append(turns, Turn{Job: job})
-		}
-	}
-	slices.SortFunc(turns, func(a, b Turn) int { return wire.CompareSubmission(a.Job, b.Job) })
-	ahead := map[string]int{}
-	for i := range turns {
-		user := turns[i].Job.User
-		turns[i].Rung = Rung(priority.Policy, view.Users[user].Running, ahead[user])
-		ahead[user]++
-	}
-	// The scheduler breaks ties by submission too.
-	slices.SortStableFunc(turns, func(a, b Turn) int { return cmp.Compare(a.Rung, b.Rung) })
-	return turns
-}
-
-// Next is each user's first turn, soonest first.
-func Next(view *queueview.View, priority config.Priority) []Turn {
+// Next is each user's first queued job, in the order in which they would start if each fitted.
+func Next(view *queueview.View, priority config.Priority) []*wire.Job {
 	first := map[string]*wire.Job{}
 	for _, job := range view.Waiting {
 		known := first[job.User]
@@ -68,12 +43,7 @@ func Next(view *queueview.View, priority config.Priority) []Turn {
 			first[job.User] = job
 		}
 	}
-	var turns []Turn
-	for user, job := range first {
-		turns = append(turns, Turn{Job: job, Rung: Rung(priority.Policy, view.Users[user].Running, 0)})
-	}
-	slices.SortFunc(turns, func(a, b Turn) int {
-		return cmp.Or(cmp.Compare(a.Rung, b.Rung), wire.CompareSubmission(a.Job, b.Job))
+	return slices.SortedFunc(maps.Values(first), func(a, b *wire.Job) int {
+		return cmp.Or(cmp.Compare(view.Users[a.User].Running, view.Users[b.User].Running), wire.CompareSubmission(a, b))
 	})
-	return turns
 }

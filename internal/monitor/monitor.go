@@ -2,6 +2,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,40 +18,25 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/stage"
 )
 
 // DefaultAddress is where the page is served when no address is configured.
 const DefaultAddress = "127.0.0.1:8470"
 
-// Serve answers /metrics, /healthz and /readyz on the configured address until ctx ends.
+// Serve is a stage that answers /metrics, /healthz and /readyz on the configured address.
 // Page, unless it is nil, gets every other path.
-func Serve(ctx context.Context, env stage.Env, page http.Handler) error {
-	listener, err := Listen(env.Config.Listen)
-	if err != nil {
-		return err
+func Serve(page http.Handler) stage.Func {
+	return func(ctx context.Context, env stage.Env) error {
+		listener, err := net.Listen("tcp", cmp.Or(env.Config.Listen, DefaultAddress))
+		if err != nil {
+			return fmt.Errorf("%w; choose another address with --listen HOST:PORT", err)
+		}
+		return serve(ctx, env, listener, page)
 	}
-	return ServeOn(ctx, env, listener, page)
 }
 
-// Listen opens an address, or DefaultAddress if it is empty.
-func Listen(address string) (net.Listener, error) {
-	if address == "" {
-		address = DefaultAddress
-	}
-	if _, _, err := net.SplitHostPort(address); err != nil {
-		return nil, config.Invalid("listen: %q is not a host and port, such as %s", address, DefaultAddress)
-	}
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%w; choose another address with --listen HOST:PORT", err)
-	}
-	return listener, nil
-}
-
-// ServeOn is Serve for a caller that has the listener already. It closes the listener.
-func ServeOn(ctx context.Context, env stage.Env, listener net.Listener, page http.Handler) error {
+func serve(ctx context.Context, env stage.Env, listener net.Listener, page http.Handler) error {
 	handler := routes(env, page)
 	if address, ok := listener.Addr().(*net.TCPAddr); ok && address.IP.IsLoopback() {
 		handler = localNamesOnly(env.Config.Listen, handler)

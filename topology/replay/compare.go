@@ -47,10 +47,7 @@ func (r *replay) compare(ctx context.Context) error {
 			return err
 		}
 	}
-	bar := progress.New("replaying", 0)
-	err := r.history.CatchUp(ctx, func(documents []wire.Document, done, total int64) error {
-		bar.SetTotal(total)
-		bar.Set(done)
+	err := r.history.CatchUp(ctx, "replaying", func(documents []wire.Document) error {
 		for _, document := range documents {
 			if known, ok := rebuilt[document.RunID]; !ok || known.adopted && !document.Adopted {
 				rebuilt[document.RunID] = essenceOf(document.JSON, document.Adopted)
@@ -58,7 +55,7 @@ func (r *replay) compare(ctx context.Context) error {
 		}
 		return nil
 	})
-	if bar.Close(); err != nil {
+	if err != nil {
 		return err
 	}
 

@@ -1,14 +1,13 @@
 package replay
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/qstream-hpc/qstream/internal/index"
-	"github.com/qstream-hpc/qstream/internal/progress"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -22,26 +21,25 @@ type filler struct {
 
 // catchUp returns when all that the raw topic holds now is stored. It reads one batch while it writes another.
 func (f *filler) catchUp(ctx context.Context, label string) error {
-	bar := progress.New(label, 0)
-	defer bar.Close()
 	writer, ctx := errgroup.WithContext(ctx)
 	writer.SetLimit(1)
 	var batch []wire.Document
-	err := f.history.CatchUp(ctx, func(documents []wire.Document, done, total int64) error {
-		bar.SetTotal(total)
-		bar.Set(done)
+	flush := func() {
+		full, logWins := batch, f.adopted && !f.Rollback
+		writer.Go(func() error { return f.write(ctx, full, logWins) })
+		batch = nil
+	}
+	err := f.history.CatchUp(ctx, label, func(documents []wire.Document) error {
 		f.adopted = f.adopted || slices.ContainsFunc(documents, func(d wire.Document) bool { return d.Adopted })
-		if batch = append(batch, documents...); len(batch) >= index.BatchDocuments || done >= total {
-			full, logWins := batch, f.adopted && !f.Rollback
-			writer.Go(func() error { return f.write(ctx, full, logWins) })
-			batch = nil
+		if batch = append(batch, documents...); len(batch) >= index.BatchDocuments {
+			flush()
 		}
 		return nil
 	})
-	if failure := writer.Wait(); failure != nil && !errors.Is(failure, context.Canceled) || err == nil {
-		return failure
+	if err == nil {
+		flush()
 	}
-	return err
+	return cmp.Or(writer.Wait(), err)
 }
 
 func (f *filler) write(ctx context.Context, documents []wire.Document, logWins bool) error {

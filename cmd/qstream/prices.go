@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/qstream-hpc/qstream/internal/awsprices"
+	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/pricebook"
+	"github.com/qstream-hpc/qstream/internal/stage"
+)
+
+func pricesCommand() *cobra.Command {
+	fetch := &cobra.Command{
+		Use:   "fetch",
+		Short: "Add AWS's list prices for EC2 to the price book",
+		Long: `Add AWS's list prices for EC2 to the price book.
+
+It adds a row only for a price that is new or has changed, and a changed one holds from
+now. No row is removed, so it suits a daily timer. It needs the right pricing:GetProducts.`,
+		Example: "  qstream prices fetch --region us-east-1 --prices prices.csv",
+		Args:    cobra.NoArgs,
+		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, _ []string) error {
+			path, region := string(env.Config.Prices), env.Config.Costs.Region
+			if path == "" {
+				return config.Invalid("name the price book with --prices FILE; it is created if need be")
+			}
+			prices, err := awsprices.Fetch(cmd.Context(), region)
+			if err != nil {
+				return err
+			}
+			added, changed, err := pricebook.Extend(path, region, prices, time.Now())
+			if err == nil {
+				fmt.Fprintf(env.Stdout, "%s: %d new, %d changed and %d unchanged prices for %s.\n", path, added, changed, len(prices)-added-changed, prices[0].Region)
+			}
+			return err
+		}),
+	}
+	stringSetting(fetch.Flags(), "region", "costs.region", "the AWS `region` whose prices are wanted (default: costs.region, else AWS_REGION)")
+	cmd := parentCommand("prices", "Keep the price book")
+	cmd.Example = fetch.Example
+	cmd.AddCommand(fetch)
+	return cmd
+}

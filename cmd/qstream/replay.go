@@ -1,0 +1,35 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/topology/replay"
+)
+
+func replayCommand() *cobra.Command {
+	var options replay.Options
+	cmd := &cobra.Command{
+		Use:   "replay",
+		Short: "Rebuild a cluster's index from the raw topic, and swap it in",
+		Long: `Rebuild a cluster's index from the raw topic, and swap it in.
+
+It uses today's configuration and price book. Dashboards keep answering, the other stages
+keep running, and no PBS job is altered. If it is interrupted, run it again.`,
+		Example: `  qstream replay --config /etc/qstream/qstream.yaml --dry-run
+  qstream replay --brokers kafka1:9092 --opensearch https://search:9200 --cluster hpc1 --prices prices.csv`,
+		Args: cobra.NoArgs,
+		RunE: withSettings(withKafka(func(cmd *cobra.Command, env stage.Env, _ []string) error {
+			return replay.Run(cmd.Context(), env, options)
+		})),
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&options.DryRun, "dry-run", false, "say what would change, and change nothing")
+	flags.BoolVar(&options.Force, "force", false, "swap in the new index even if it has fewer runs")
+	flags.BoolVar(&options.Adopt, "adopt", false, "carry over the documents of EDH's index")
+	flags.BoolVar(&options.Rollback, "rollback", false, "go back to the previous index, and add the later runs to it")
+	flags.BoolVar(&options.Prune, "prune", false, "only delete the indices that are older than the previous one")
+	cmd.MarkFlagsMutuallyExclusive("adopt", "rollback", "prune")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "rollback")
+	return cmd
+}
