@@ -26,7 +26,7 @@ COMMENT = "qstream is updating priorities; this start is delayed for a moment"
 CHANGE = re.compile(rb"^[0-9/]{10} [0-9:]{8};(?:[ERzrCT];[0-9]|D;[^;]*;Job deleted|S;[0-9]+\[[0-9])", re.M)
 ACKNOWLEDGED = re.compile(r"1 ([0-9][\w.:-]*) (true|false) ([0-9]+) ([^/]+)")
 # A rejected cycle does not come back by itself. If qstream has not answered the deferral, this starts one.
-WAKE = 'sleep 2.2; read -r since <"$1" && [ "$since" = "$2" ] && "$3/qhold" "$4" && "$3/qrls" "$4"'
+WAKE = 'sleep 2.2; read -r since <"$1" && [ "$since" = "$2" ] && "$3/qhold" -h s "$4" && "$3/qrls" -h s "$4"'
 
 Place = Tuple[str, int]
 

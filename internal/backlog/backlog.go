@@ -87,7 +87,7 @@ func (m *Monitor) Run(ctx context.Context, env stage.Env) error {
 	}
 	records := gauge("qstream_lag_records", "Messages that a stage has yet to finish.")
 	seconds := gauge("qstream_lag_seconds", "At least how long the oldest of those messages has waited.")
-	for failing := false; ; {
+	for failures := 0; ; {
 		var err error
 		for _, group := range m.Groups {
 			if err == nil {
@@ -97,10 +97,13 @@ func (m *Monitor) Run(ctx context.Context, env stage.Env) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if env.Health.Set("kafka", err); err != nil && !failing {
+		if failures++; err == nil {
+			failures = 0
+		}
+		// One failure is no outage: a new broker needs a moment to appoint a group's coordinator.
+		if env.Health.Set("kafka", err); failures == 2 {
 			env.Log.Warn("Kafka does not answer; waiting until it does", "error", err)
 		}
-		failing = err != nil
 		for at, backlog := range m.readers { // only this goroutine writes it
 			labels := []string{string(at.group), strconv.Itoa(int(at.partition))}
 			records.WithLabelValues(labels...).Set(float64(backlog.Records))

@@ -39,7 +39,7 @@ func (b *Builder) bill(run *Run, d *draft) bill {
 		return bill{unpriced: err}
 	}
 	seconds := float64(run.End-run.Start) + b.costs.BootTime.Seconds()
-	result := bill{hours: seconds / 3600, nodes: nodeCount(run, d)}
+	result := bill{hours: hoursOf(run.End-run.Start) + b.costs.BootTime.Seconds()/3600, nodes: nodeCount(run, d)}
 	var err error
 	if result.storage, err = priceStorage(b.costs.Storage, d, seconds, result.nodes); err != nil {
 		return bill{unpriced: err}

@@ -122,14 +122,18 @@ func (d *draft) times(run *Run) {
 	seconds := run.End - run.Start
 	d.integer("simulation_time_seconds", seconds)
 	d.float("simulation_time_minutes", float64(seconds)/60)
-	d.float("simulation_time_hours", float64(seconds)/3600)
-	d.float("simulation_time_days", float64(seconds)/86400)
+	d.float("simulation_time_hours", hoursOf(seconds))
+	d.float("simulation_time_days", hoursOf(seconds)/24)
+
 	coreSeconds := 0.0
 	for _, phase := range run.phases() {
 		coreSeconds += float64(cores(phase.Attrs) * float64(phase.To-phase.From-run.suspendedIn(phase.Span)))
 	}
 	d.float("core_hours", coreSeconds/3600)
 }
+
+// hoursOf divides as EDH does, on which the last digit depends.
+func hoursOf(seconds int64) float64 { return float64(seconds) / 60 / 60 }
 
 func (b *Builder) nodes(d *draft, run *Run) {
 	execHost := run.Attrs.Get("exec_host")
