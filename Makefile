@@ -33,22 +33,23 @@ test: test-go test-hooks ## Run the tests, on real services where they can be in
 test-go: build
 	@$(SERVICES) start || [ $$? = 3 ]
 	@: >'$(SKIPS)'
-	TESTENV_SKIPS='$(SKIPS)' go test -count=1 $(PACKAGES)
+	TESTENV_SKIPS='$(SKIPS)' go test -count=1 -parallel 4 $(TESTFLAGS) $(PACKAGES)
 	@sort '$(SKIPS)'
 
 test-hooks:
 	@if command -v pytest >/dev/null; then pytest --quiet deploy/hooks; \
 	else echo 'skipped the tests of the PBS hooks: pytest is not on the PATH'; [ "$$CI" != true ]; fi
 
-# One package at a time, because these tests share the scheduler, or measure.
-test-pbs: build ## Also run the tests that need a PBS server; they change its settings
-	go test -tags pbs -count=1 -p 1 -timeout 30m $(TESTFLAGS) $(PACKAGES)
+# One test at a time, because these share the scheduler, or measure.
+test-pbs: build ## Run the tests that need a disposable PBS server; they change its settings
+	@$(SERVICES) start kafka
+	go test -tags pbs -count=1 -v -timeout 60m -run TestPBS $(TESTFLAGS) ./acceptance
 
-test-faults: build services ## Also run the tests that kill stages and services
-	go test -tags faults -count=1 -p 1 -timeout 60m $(TESTFLAGS) $(PACKAGES)
+test-faults: build services ## Run the fault and replay trials at full size; TESTFLAGS='-seed 2' varies them
+	go test -tags faults -count=1 -v -parallel 1 -timeout 60m -run 'Faults|EarlyCommit|ReplayWhile' ./acceptance $(TESTFLAGS)
 
 bench: build services ## Run the benchmarks
-	go test -tags bench -run '^$$' -bench . -p 1 -timeout 60m $(TESTFLAGS) $(PACKAGES)
+	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 60m ./acceptance $(TESTFLAGS)
 
 lint: lint-go lint-scripts ## Run golangci-lint (which includes go vet), ruff, mypy and shellcheck
 

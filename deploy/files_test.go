@@ -30,22 +30,13 @@ func glob(t *testing.T, pattern string) []string {
 	return files
 }
 
-func read(t *testing.T, file string) string {
-	t.Helper()
-	content, err := os.ReadFile(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(content)
-}
-
 func TestSystemdAcceptsTheUnits(t *testing.T) {
 	analyze := testenv.Tool(t, "systemd-analyze")
 	dir := t.TempDir()
 	run(t, "cp", "-RL", "systemd/.", dir)
 	// systemd checks that the program exists.
 	for _, unit := range glob(t, dir+"/*.service") {
-		content := strings.ReplaceAll(read(t, unit), "/usr/bin/qstream", testenv.Binary(t))
+		content := strings.ReplaceAll(testenv.Read(t, unit), "/usr/bin/qstream", testenv.Binary(t))
 		if err := os.WriteFile(unit, []byte(content), 0o644); err != nil {
 			t.Fatal(err)
 		}
@@ -60,7 +51,7 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 func TestUnitsStartCommandsThatExist(t *testing.T) {
 	execStart := regexp.MustCompile(`(?m)^ExecStart=/usr/bin/qstream (.*)$`)
 	for _, unit := range glob(t, "systemd/*.service") {
-		command := execStart.FindStringSubmatch(read(t, unit))[1]
+		command := execStart.FindStringSubmatch(testenv.Read(t, unit))[1]
 		help := run(t, testenv.Binary(t), append(strings.Fields(command), "--help")...)
 		if !strings.Contains(help, "Usage:\n  qstream "+command+" ") {
 			t.Errorf("%s: qstream has no command %q", unit, command)
@@ -69,7 +60,7 @@ func TestUnitsStartCommandsThatExist(t *testing.T) {
 }
 
 func TestRemovingThePackageStopsEveryUnit(t *testing.T) {
-	script := read(t, "package/preremove.sh")
+	script := testenv.Read(t, "package/preremove.sh")
 	for _, unit := range append(glob(t, "systemd/*.service"), glob(t, "systemd/*.timer")...) {
 		if !strings.Contains(script, " "+filepath.Base(unit)) {
 			t.Errorf("preremove.sh does not name %s", unit)
@@ -79,4 +70,10 @@ func TestRemovingThePackageStopsEveryUnit(t *testing.T) {
 
 func TestComposeAcceptsTheFile(t *testing.T) {
 	run(t, testenv.Tool(t, "docker-compose"), "--file", "compose.yaml", "config", "--quiet")
+}
+
+func TestPrometheusAcceptsTheRulesAndTheirMetricsAreDocumented(t *testing.T) {
+	const rules = "alerts/qstream.rules.yaml"
+	run(t, testenv.Tool(t, "promtool"), "check", "rules", rules)
+	testenv.Contains(t, testenv.Read(t, "../docs/operations.md"), regexp.MustCompile(`qstream_\w+`).FindAllString(testenv.Read(t, rules), -1)...)
 }

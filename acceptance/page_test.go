@@ -1,0 +1,127 @@
+package acceptance_test
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/testenv"
+)
+
+// browser drives headless Chromium through the DevTools protocol, over the pipes that it offers for that.
+type browser struct {
+	t        testing.TB
+	commands *os.File
+	answers  *bufio.Reader
+	session  string
+	calls    int
+}
+
+func openBrowser(t testing.TB, url string) *browser {
+	args := []string{
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-pipe",
+	}
+	if os.Geteuid() == 0 {
+		args = append(args, "--no-sandbox")
+	}
+	profile, err := os.MkdirTemp("", "qstream-browser-")
+	testenv.Must(t, err)
+	theirCommands, commands, err := os.Pipe()
+	testenv.Must(t, err)
+	answers, theirAnswers, err := os.Pipe()
+	testenv.Must(t, err)
+	cmd := exec.Command(testenv.Tool(t, "chromium"), append(args, "--user-data-dir="+profile)...)
+	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{theirCommands, theirAnswers}, &syscall.SysProcAttr{Setpgid: true}
+	testenv.Must(t, cmd.Start())
+	theirAnswers.Close()
+	t.Cleanup(func() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		_ = cmd.Wait()
+		os.RemoveAll(profile)
+	})
+	b := &browser{t: t, commands: commands, answers: bufio.NewReader(answers)}
+	target := b.call("Target.createTarget", map[string]any{"url": url})["targetId"]
+	b.session = b.call("Target.attachToTarget", map[string]any{"targetId": target, "flatten": true})["sessionId"].(string)
+	return b
+}
+
+func (b *browser) call(method string, params map[string]any) map[string]any {
+	b.calls++
+	command, _ := json.Marshal(struct {
+		ID      int            `json:"id"`
+		Method  string         `json:"method"`
+		Params  map[string]any `json:"params"`
+		Session string         `json:"sessionId,omitempty"`
+	}{b.calls, method, params, b.session})
+	_, err := b.commands.Write(append(command, 0))
+	testenv.Must(b.t, err)
+	for {
+		text, err := b.answers.ReadBytes(0)
+		testenv.Must(b.t, err)
+		var answer struct {
+			ID     int
+			Result map[string]any
+		}
+		if testenv.Must(b.t, json.Unmarshal(text[:len(text)-1], &answer)); answer.ID == b.calls {
+			return answer.Result
+		}
+	}
+}
+
+func (b *browser) evaluate(expression string) string {
+	result, _ := b.call("Runtime.evaluate", map[string]any{"expression": expression})["result"].(map[string]any)
+	return fmt.Sprint(result["value"])
+}
+
+func (b *browser) await(selector, text string) {
+	b.t.Helper()
+	testenv.Eventually(b.t, fmt.Sprintf("%q in %s", text, selector), func() bool {
+		return strings.Contains(b.evaluate(fmt.Sprintf("document.querySelector(%q)?.textContent", selector)), text)
+	})
+}
+
+func TestThePageIsLiveAndKeepsTextText(t *testing.T) {
+	t.Parallel()
+	s, address := newSite(t), testenv.FreeAddress(t)
+	s.writeLog("20261225", "")
+	running := s.start("run", "--listen", address)
+	running.awaitSaying("serving the page")
+	page := openBrowser(t, "http://"+address+"/")
+	page.await("#users", "No job is running")
+	page.await("#status", "Healthy")
+	page.evaluate("window.notReloaded = true")
+
+	s.log("S 1 ada", "Q 2 ada", "Q 3 bob")
+	page.await("#tiles dd", "1")
+	page.await("#next tbody tr", "bob")
+	s.log("S 3 bob")
+	page.await("#tiles dd", "2")
+
+	const name = "<img src=x onerror=alert(1)>"
+	now := time.Now().Unix()
+	s.appendLog("20261225", fmt.Sprintf("12/25/2026 10:00:00;E;9.h;user=ada jobname=%q start=%d exec_host=n/0 Resource_List.edh_application=%[1]q end=%[3]d\n", name, now-3600, now))
+	page.await("#latest", name)
+	page.await("#breakdowns", name)
+	testenv.Equal(t, "reloaded, images, bars", page.evaluate(`[!window.notReloaded, document.querySelectorAll("main img").length, !!document.querySelector("#chart path")].join()`), "false,0,true")
+	running.stop()
+	page.await("#status", "No answer from qstream")
+}
+
+func TestTheDemoObeysItsPriorities(t *testing.T) {
+	t.Parallel()
+	address := testenv.FreeAddress(t)
+	demo := newSite(t).set("brokers", "127.0.0.1:1").start("demo", "--listen", address)
+	testenv.Eventually(t, "alters, and starts in the present", func() bool {
+		state := get(address, "/state.json")
+		return strings.Contains(get(address, "/metrics"), `qstream_qalter_alters_total{result="altered"}`) &&
+			strings.Contains(state, `"simulated":true`) && strings.Contains(state, `"fairness"`) && !strings.Contains(state, `"all":0`)
+	})
+	demo.stop()
+}

@@ -1,0 +1,8 @@
+//go:build faults
+
+package acceptance_test
+
+func init() {
+	scale.replayRuns, scale.replayKills = 100_000, 3
+	scale.records, scale.faults, scale.restarts = 1_000_000, 200, true
+}

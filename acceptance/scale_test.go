@@ -1,0 +1,13 @@
+package acceptance_test
+
+import "flag"
+
+var faultSeed = flag.Uint64("seed", 1, "the seed of the fault trials")
+
+// scale is the size of the trials: small for "make test", and raised by the build tag faults.
+var scale = struct {
+	replayRuns, records int64
+	replayKills, faults int
+	// restarts includes the faults that stop a service, which take long.
+	restarts bool
+}{replayRuns: 1500, replayKills: 1, records: 20_000, faults: 16}

@@ -1,0 +1,72 @@
+package acceptance_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/qstream-hpc/qstream/internal/testenv"
+)
+
+// standIn is PBS's commands as scripts. A file status.ID or status.all makes an alter fail with
+// PBS's error number, and qstat prints the file listing. The session's Tcl runs in a real tclsh.
+type standIn struct{ *site }
+
+func (s *site) withStandIn(writer string) standIn {
+	s.file("pbs.conf", fmt.Sprintf("PBS_EXEC=%s\nPBS_HOME=%[1]s\nPBS_SERVER=pbs1\n", s.dir))
+	script := func(name, text string) { s.file("bin/"+name, "#!/bin/sh\ncd "+s.dir+"\n"+text) }
+	script("qstat", `[ "$1" = -B ] && exec printf 'Server: pbs1\n    query_other_jobs = True\n'; exec cat listing`)
+	script("qselect", `echo 0.pbs1`)
+	script("alter", `error=$(cat "status.$1" status.all 2>/dev/null | head -n 1); echo "$1 $2 ${error:=0}" >>alters; echo "$error"`)
+	script("qalter", `exit $(($(bin/alter "$3" "${2#*=}") % 256))`)
+	s.file("pbs.tcl", `
+proc pbsconnect {} { set ::pbs_errno 0 }
+proc pbsalterjob {id changes} { set ::pbs_errno [exec bin/alter $id [lindex $changes 0 2]] }
+proc pbsholdjob {id} { set ::pbs_errno 0 }
+proc pbsstatque {} { set ::pbs_errno 0; return {{qstream_gate {{total_jobs 1}}}} }
+proc pbsstatserv {} { set ::pbs_errno 0; return [list pbs1 [list [list server_state [exec cat server_state]]]] }
+`)
+	if writer == "tclsh" {
+		script("pbs_tclsh", "cat pbs.tcl - | "+testenv.Tool(s.t, "tclsh"))
+	}
+	s.file("alters", "")
+	return standIn{s.set("priority", "true", "priority_writer", writer)}
+}
+
+// alters are "ID VALUE ERROR", in order.
+func (s standIn) alters() []string {
+	return strings.FieldsFunc(testenv.Read(s.t, filepath.Join(s.dir, "alters")), func(c rune) bool { return c == '\n' })
+}
+
+// awaitValues waits until exactly these jobs have been altered with success, and last to these values.
+func (s standIn) awaitValues(want map[string]int) {
+	s.t.Helper()
+	values := map[string]int{}
+	defer func() { testenv.Equal(s.t, "values", values, want) }()
+	testenv.Eventually(s.t, "the values", func() bool {
+		for _, alter := range s.alters() {
+			var id string
+			var value, failure int
+			if _, err := fmt.Sscan(alter, &id, &value, &failure); err == nil && failure == 0 {
+				values[strings.TrimSuffix(id, ".pbs1")] = value
+			}
+		}
+		return fmt.Sprint(values) == fmt.Sprint(want)
+	})
+}
+
+func (s standIn) remove(name string) { testenv.Must(s.t, os.Remove(filepath.Join(s.dir, name))) }
+
+// log appends records, each spelled as its type, id and user.
+func (s *site) log(records ...string) {
+	text := ""
+	for _, record := range records {
+		words := strings.Fields(record)
+		if !strings.Contains(words[1], ".") {
+			words[1] += ".pbs1"
+		}
+		text += fmt.Sprintf("12/25/2026 10:00:00;%s;%s;user=%s queue=workq ctime=1798190000 etime=1798190000 start=1798191000 Resource_List.jobs_running=100000 end=1798192800 \n", words[0], words[1], words[2])
+	}
+	s.appendLog("20261225", text)
+}

@@ -1,0 +1,45 @@
+# Sample rules for Prometheus. They expect the scrape job to be called qstream.
+groups:
+  - name: qstream
+    rules:
+      - alert: QstreamDown
+        expr: up{job="qstream"} == 0
+        for: 2m
+        annotations:
+          summary: "{{ $labels.instance }} does not answer. PBS goes on without it."
+      - alert: QstreamStageNotReady
+        expr: qstream_stage_ready == 0
+        for: 5m
+        annotations:
+          summary: "{{ $labels.stage }} on {{ $labels.instance }} cannot do its work. /readyz has the reason."
+      - alert: QstreamLogNotCurrent
+        expr: time() - qstream_process_current_timestamp_seconds > 60
+        for: 5m
+        annotations:
+          summary: "The log of {{ $labels.cluster }} has not been read to its end for a while. Check its producer."
+      - alert: QstreamStageBehind
+        expr: max by (stage) (qstream_lag_seconds) > 60
+        for: 5m
+        annotations:
+          summary: "{{ $labels.stage }} is more than a minute behind."
+      - alert: QstreamRejects
+        expr: increase(qstream_process_rejects_total[1h]) > 0 or increase(qstream_opensearch_documents_total{result="rejected"}[1h]) > 0
+        annotations:
+          summary: "Lines or documents were rejected. See: qstream watch rejects --once"
+      - alert: QstreamUnpricedRuns
+        expr: increase(qstream_process_unpriced_runs_total[1h]) > 0
+        annotations:
+          summary: "Runs of {{ $labels.cluster }} have no cost. See: qstream report --by unpriced_reason"
+      - alert: QstreamPriceBookBroken
+        expr: qstream_process_price_book_broken == 1
+        annotations:
+          summary: "The price book cannot be read, and the last good one is in use."
+      - alert: QstreamAltersFail
+        expr: rate(qstream_qalter_alters_total{result=~"not_allowed|no_resource|unreachable"}[5m]) > 0
+        for: 10m
+        annotations:
+          summary: "Priorities are not written ({{ $labels.result }}). Run qstream doctor."
+      - alert: QstreamSnapshotsFail
+        expr: increase(qstream_produce_snapshot_failures_total[10m]) > 5
+        annotations:
+          summary: "The server's jobs cannot be listed, so holds and releases go unnoticed."
