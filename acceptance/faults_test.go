@@ -128,7 +128,7 @@ func TestFaultsLoseNothingAndDoubleNothing(t *testing.T) {
 	tr.dice.Shuffle(len(schedule), func(i, j int) { schedule[i], schedule[j] = schedule[j], schedule[i] })
 	injected := map[string]int{}
 	for _, f := range schedule {
-		tr.cluster.write(scale.records/int64(scale.faults), 0)
+		tr.cluster.write(scale.records/int64(len(schedule)), 0)
 		tr.pause()
 		f.inject()
 		injected[f.name]++

@@ -3,6 +3,7 @@
 package acceptance_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,7 +24,7 @@ type server struct {
 
 func newServer(t *testing.T, flags ...string) server {
 	s := server{newSite(t).onKafka(), testenv.DisposablePBS(t), t}
-	s.variables["PBS_CONF_FILE"], s.logs = os.Getenv("PBS_CONF_FILE"), s.AccountingDir()
+	s.variables["PBS_CONF_FILE"], s.logs = cmp.Or(os.Getenv("PBS_CONF_FILE"), "/etc/pbs.conf"), s.AccountingDir()
 	s.set("logs", "", "timezone", "", "state_dir", "", "gate_dir", filepath.Join(s.dir, "gate"))
 	s.run(append([]string{"setup", "--apply"}, flags...)...)
 	t.Cleanup(func() { s.DeleteJobs(); s.run("setup", "--remove", "--apply") })

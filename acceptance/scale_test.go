@@ -1,6 +1,9 @@
 package acceptance_test
 
-import "flag"
+import (
+	"flag"
+	"time"
+)
 
 var faultSeed = flag.Uint64("seed", 1, "the seed of the fault trials")
 
@@ -10,4 +13,6 @@ var scale = struct {
 	replayKills, faults int
 	// restarts includes the faults that stop a service, which take long.
 	restarts bool
-}{replayRuns: 1500, replayKills: 1, records: 20_000, faults: 16}
+	// patience is how long a command may take before it counts as hung.
+	patience time.Duration
+}{patience: 2 * time.Minute, replayRuns: 1500, replayKills: 1, records: 20_000, faults: 16}

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
@@ -163,6 +164,11 @@ func (p *process) kill() {
 // expect waits for the process to end with a status, and returns its standard output.
 func (p *process) expect(status int) string {
 	p.t.Helper()
+	select {
+	case <-p.ended:
+	case <-time.After(scale.patience):
+		p.signal(syscall.SIGQUIT) // shows where it hangs
+	}
 	if <-p.ended; p.ProcessState.ExitCode() != status {
 		p.t.Fatalf("%s: %s, not %d\n%.3000s", p.Args[1:], p.ProcessState, status, p.stdout.String())
 	}
@@ -172,7 +178,6 @@ func (p *process) expect(status int) string {
 func (p *process) stop() {
 	p.t.Helper()
 	p.signal(syscall.SIGTERM)
-	testenv.Eventually(p.t, "a stop", p.hasEnded)
 	p.expect(0)
 }
 
@@ -191,7 +196,6 @@ func (s *site) run(args ...string) string {
 func (s *site) fail(status int, args ...string) string {
 	s.t.Helper()
 	p := s.start(args...)
-	testenv.Eventually(s.t, fmt.Sprint(args, " to end"), p.hasEnded)
 	p.expect(status)
 	return p.stderr.String()
 }

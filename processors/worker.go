@@ -39,9 +39,13 @@ func (w *worker) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	notices, err := b.OffsetAt(ctx, bus.Snapshots, w.claim.Partition, time.Now().Add(-snapshotLife))
+	if err != nil {
+		return err
+	}
 	client, err := b.Client(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{
 		b.Name(bus.Raw):       {w.claim.Partition: kgo.NewOffset().At(w.next)},
-		b.Name(bus.Snapshots): {w.claim.Partition: kgo.NewOffset().AfterMilli(time.Now().Add(-snapshotLife).UnixMilli())},
+		b.Name(bus.Snapshots): {w.claim.Partition: kgo.NewOffset().At(notices)},
 	}))
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -126,4 +127,22 @@ func (b *Bus) Scan(ctx context.Context, topic Topic, partition int32, from, to i
 			}
 		}
 	}
+}
+
+// OffsetAt returns the offset of a partition's first record from some time on, or else its end.
+func (b *Bus) OffsetAt(ctx context.Context, topic Topic, partition int32, since time.Time) (int64, error) {
+	// The end is asked for first. The client asks for it last, and so skips a record that comes between its two requests.
+	_, offset, err := b.Span(ctx, topic, partition)
+	if err != nil {
+		return 0, err
+	}
+	name := b.Name(topic)
+	err = b.Retry(ctx, "asking Kafka for the offsets of "+name, func() error {
+		offsets, err := b.Admin.ListOffsetsAfterMilli(ctx, since.UnixMilli(), name)
+		if found, ok := offsets.Lookup(name, partition); ok && found.Offset >= 0 {
+			offset = min(offset, found.Offset)
+		}
+		return errors.Join(err, offsets.Error())
+	})
+	return offset, err
 }

@@ -30,7 +30,7 @@ export const bar = (...parts) =>
 
 export const number = (n, digits = 0) => n.toLocaleString("en-US", { maximumFractionDigits: digits });
 
-export function dollars(n, digits = n >= 1000 ? 0 : 2) {
+export function dollars(n, digits = n >= 100 ? 0 : 2) {
   return "$" + n.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 }
 

@@ -70,12 +70,12 @@ function latest(runs) {
   if (!runs) return empty("No run has ended yet.");
   const ended = (r) => new Date(r.end * 1000).toLocaleString("en-GB", { dateStyle: Date.now() / 1000 - r.end > 86400 ? "medium" : undefined, timeStyle: "medium" });
   return table([
-    ["Ended", ended],
+    ["Ended", ended, "roomy"],
     ["Job", (r) => r.jobID],
     ["Name", (r) => r.name, "name"],
     ["User", (r) => r.user, "name"],
-    ["Outcome", (r) => el("span", { class: r.outcome === "completed" ? "" : "trouble" }, r.outcome)],
-    ["Ran", (r) => (r.start > 0 ? duration(r.end - r.start) : "–"), "figure"],
+    ["Outcome", (r) => el("span", { class: r.outcome === "completed" ? "" : "trouble" }, r.outcome), "roomy"],
+    ["Ran", (r) => (r.start > 0 ? duration(r.end - r.start) : "–"), "figure roomy"],
     ["Cost", (r) => (r.cost === null ? el("span", { title: r.unpriced }, "unpriced") : dollars(r.cost)), "figure"],
   ], runs);
 }
