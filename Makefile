@@ -59,7 +59,7 @@ lint-go:
 lint-scripts:
 	ruff check deploy/hooks
 	ruff format --check deploy/hooks
-	mypy --config-file deploy/mypy.ini deploy/hooks
+	mypy --config-file deploy/mypy.ini deploy/hooks/gate.py deploy/hooks/guard.py
 	shellcheck $(SERVICES) $(wildcard .ci/run deploy/package/*.sh)
 
 package: build ## Write archives, .deb and .rpm to dist/

@@ -108,12 +108,20 @@ func TestPBSAnOperatorNeedsNoRoot(t *testing.T) {
 	defer os.RemoveAll(home)
 	testenv.Must(t, os.Chown(home, uid, -1))
 	s.start("run")
-	s.occupy(12, 0, 0, 0)
+	s.set("gate_dir", filepath.Join(home, "gate")).run("setup", "--gate", "--apply")
+	running, address := s.occupy(12, 0, 0, 0), testenv.FreeAddress(t)
 	for i, flag := range []string{"--priority", "--gate"} {
-		cmd := s.with("state_dir", home, "gate_dir", filepath.Join(home, "gate")).command(testenv.Binary(t), "sink", "qalter", flag)
+		cmd := s.with("state_dir", home, "listen", address).command(testenv.Binary(t), "sink", "qalter", flag)
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(uid)}
 		sink := s.launch(cmd)
 		s.awaitRungs(12+i, s.Submit("alice"))
+		if flag == "--gate" {
+			s.awaitRungs(0, s.submit("bob", 6)...)
+			for i := 0; !strings.Contains(get(address, "/metrics"), "qstream_gate_wakeups_total 1"); i++ { // a start may need no deferral
+				s.awaitGate()
+				s.starts(1, func() { s.Run("qdel", running["alice"][i]) })
+			}
+		}
 		sink.stop()
 	}
 }
@@ -156,12 +164,16 @@ func TestPBSOwnersComeFirstOnTheirNodes(t *testing.T) {
 		}
 	}
 	schedConfig := filepath.Join(s.Home, "sched_priv", "sched_config")
+	reload := func(lock string) {
+		daemon, err := strconv.Atoi(strings.TrimSpace(testenv.Read(t, filepath.Join(s.Home, lock))))
+		testenv.Must(t, err)
+		testenv.Must(t, syscall.Kill(daemon, syscall.SIGHUP))
+	}
 	configure := func(text string) {
 		testenv.Write(t, schedConfig, text)
-		scheduler, err := strconv.Atoi(strings.TrimSpace(testenv.Read(t, filepath.Join(s.Home, "sched_priv", "sched.lock"))))
-		testenv.Must(t, err)
-		testenv.Must(t, syscall.Kill(scheduler, syscall.SIGHUP))
+		reload("sched_priv/sched.lock")
 	}
+	reload("mom_priv/mom.lock") // the new vnodes are down until their host reports again
 	stock := testenv.Read(t, schedConfig)
 	testenv.Must(t, exec.Command("gpasswd", "--add", "dave", "groupA").Run())
 	t.Cleanup(func() {

@@ -26,6 +26,7 @@ func newServer(t *testing.T, flags ...string) server {
 	s := server{newSite(t).onKafka(), testenv.DisposablePBS(t), t}
 	s.variables["PBS_CONF_FILE"], s.logs = cmp.Or(os.Getenv("PBS_CONF_FILE"), "/etc/pbs.conf"), s.AccountingDir()
 	s.set("logs", "", "timezone", "", "state_dir", "", "gate_dir", filepath.Join(s.dir, "gate"))
+	s.run("topology")
 	s.run(append([]string{"setup", "--apply"}, flags...)...)
 	t.Cleanup(func() { s.DeleteJobs(); s.run("setup", "--remove", "--apply") })
 	return s

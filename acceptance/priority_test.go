@@ -149,6 +149,7 @@ func TestTheGateAcknowledgesOnlyAfterTheCycleAndThenWakesIt(t *testing.T) {
 	s.file("server_state", "Active")
 	testenv.Eventually(t, "the doorbell", func() bool { return slices.Contains(s.alters(), "0.pbs1 n 0") })
 	testenv.Equal(t, "after the cycle", acknowledged(), whole())
+	testenv.Eventually(t, "the answered note to go", func() bool { _, err := os.Stat(filepath.Join(s.dir, "gate", "deferred")); return err != nil })
 	running.stop()
 	testenv.Equal(t, "after a stop", acknowledged(), "")
 }

@@ -23,7 +23,6 @@ func (s *site) withStandIn(writer string) standIn {
 	s.file("pbs.tcl", `
 proc pbsconnect {} { set ::pbs_errno 0 }
 proc pbsalterjob {id changes} { set ::pbs_errno [exec bin/alter $id [lindex $changes 0 2]] }
-proc pbsholdjob {id} { set ::pbs_errno 0 }
 proc pbsstatque {} { set ::pbs_errno 0; return {{qstream_gate {{total_jobs 1}}}} }
 proc pbsstatserv {} { set ::pbs_errno 0; return [list pbs1 [list [list server_state [exec cat server_state]]]] }
 `)

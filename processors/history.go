@@ -50,7 +50,10 @@ func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.D
 	if err != nil {
 		return err
 	}
-	h.next = max(h.next, start)
+	if h.next < start {
+		h.env.Log.Warn("Kafka has deleted the oldest lines of the raw topic, so their runs are missing; give it unlimited retention", "partition", h.partition, "lines", start-h.next)
+		h.next = start
+	}
 	bar := progress.New(label, end-h.next)
 	defer bar.Close()
 	for from := h.next; h.next < end; bar.Set(h.next - from) {

@@ -69,14 +69,15 @@ func (s *snapshots) follow(ctx context.Context, live *live) error {
 		if isFatal(err) {
 			return err
 		}
-		wait := s.env.Config.Snapshots.Interval
+		interval, share := s.env.Config.Snapshots.Interval, (listingShare-1)*took
+		wait := max(interval, share)
 		if err != nil {
-			wait = min(wait, retry)
-			retry = 2 * wait
+			// A server that hung has spent that time on nothing, and should not go unasked for twenty times as long.
+			wait, retry = max(min(retry, interval), min(share, max(interval, 2*took))), min(2*retry, interval)
 		} else {
 			retry = snapshotRetry
 		}
-		if err := sleep(ctx, max(wait, (listingShare-1)*took)); err != nil {
+		if err := sleep(ctx, wait); err != nil {
 			return err
 		}
 	}

@@ -26,7 +26,7 @@ COMMENT = "qstream is updating priorities; this start is delayed for a moment"
 CHANGE = re.compile(rb"^[0-9/]{10} [0-9:]{8};(?:[ERzrCT];[0-9]|D;[^;]*;Job deleted|S;[0-9]+\[[0-9])", re.M)
 ACKNOWLEDGED = re.compile(r"1 ([0-9][\w.:-]*) (true|false) ([0-9]+) ([^/]+)")
 # A rejected cycle does not come back by itself. If qstream has not answered the deferral, this starts one.
-WAKE = 'sleep 2.2; read -r since <"$1" && [ "$since" = "$2" ] && "$3/qhold" -h s "$4" && "$3/qrls" -h s "$4"'
+WAKE = 'sleep 2.2; read -r since <"$1" && [ "$since" = "$2" ] && "$3/qhold" "$4" && "$3/qrls" "$4"'
 
 Place = Tuple[str, int]
 
@@ -79,8 +79,10 @@ def awaits_subjob(job_id: str, memory: Dict[str, Any], now: float) -> bool:
     return (";S;" + last + ";").encode() not in log_since((name, offset))[0]
 
 
-def is_express(job: Any) -> bool:
-    return bool((job.queue.Priority or 0) >= SETTINGS["express"])
+def is_exempt(queue: Any) -> bool:
+    """Deferring an express job would suspend its victim for nothing, and the doorbell wakes no other scheduler."""
+    partition = str(getattr(queue, "partition", None) or "pbs-default")
+    return bool((queue.Priority or 0) >= SETTINGS["express"]) or partition != "pbs-default"
 
 
 def current_acknowledgement(now: float) -> Optional[Any]:
@@ -110,7 +112,7 @@ def defers(event: Any, now: float) -> bool:
     job_id = str(event.job.id)
     takes_turns = "[" in job_id and contested == "true"
     is_behind = CHANGE.search(unread) or takes_turns and awaits_subjob(job_id, memory, now)
-    if not is_behind or len(unread) >= FURTHEST or contested == "false" or is_express(event.job):
+    if not is_behind or len(unread) >= FURTHEST or contested == "false" or is_exempt(event.job.queue):
         if takes_turns:
             write("memory", json.dumps({"subjob": (job_id, end[0], end[1], now)}))
         remove("deferred")

@@ -28,8 +28,10 @@ def main() -> None:
     if event.type == pbs.RESVSUB:
         candidates = texts(event.resv, LOGGED_OF_RESERVATION)
     elif event.type == pbs.MODIFYJOB:
-        # Whatever an alter changes is logged. The scheduler's own changes are not.
-        candidates = iter(()) if event.requestor == "Scheduler" else texts(event.job, list(event.job.attributes))
+        # Whatever a user's alter changes is logged. The event also shows the environment that the job had.
+        names = [] if event.requestor == "Scheduler" else list(event.job.attributes)
+        changed = [name for name in names if str(getattr(event.job, name, "")) != str(getattr(event.job_o, name, ""))]
+        candidates = texts(event.job, changed)
     else:
         candidates = texts(event.job, LOGGED)
     for name, value in candidates:

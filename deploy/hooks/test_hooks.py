@@ -49,8 +49,8 @@ class Gate:
     def append(self, line):
         self.log.write_text(self.log.read_text() + line)
 
-    def defers(self, job="2.h", requestor="Scheduler", priority=None):
-        job = SimpleNamespace(id=job, queue=SimpleNamespace(Priority=priority))
+    def defers(self, job="2.h", requestor="Scheduler", priority=None, partition=None):
+        job = SimpleNamespace(id=job, queue=SimpleNamespace(Priority=priority, partition=partition))
         settings = {"dir": str(self.dir), "accounting": str(self.log.parent), "bin": "/pbs", "express": 150}
         verdict, restarts = run("gate.py", SimpleNamespace(requestor=requestor, job=job), settings)
         assert restarts == (verdict != "accepted")
@@ -84,6 +84,7 @@ def test_qrun_express_jobs_and_a_lone_user_are_never_deferred(gate):
     gate.append(END)
     assert not gate.defers(requestor="root")
     assert not gate.defers(priority=150)
+    assert not gate.defers(partition="p1")
     assert gate.defers(priority=149)
     gate.acknowledge(0, contested="false")
     assert not gate.defers()
@@ -133,7 +134,8 @@ def test_an_array_waits_until_its_last_start_is_acknowledged(gate):
 
 def guard(kind, resources=None, **attributes):
     subject = SimpleNamespace(Resource_List=resources or {}, attributes=attributes, **attributes)
-    return run("guard.py", SimpleNamespace(type=kind, requestor="ada", job=subject, resv=subject))[0]
+    before = SimpleNamespace(Variable_List="F=() {\n}")
+    return run("guard.py", SimpleNamespace(type=kind, requestor="ada", job=subject, job_o=before, resv=subject))[0]
 
 
 def test_the_guard_names_what_it_refuses():
@@ -141,4 +143,5 @@ def test_the_guard_names_what_it_refuses():
     assert guard("queuejob", Account_Name="a\nb").startswith("Account_Name holds a newline")
     assert guard("queuejob", {"note": "a\rb"}).startswith("-l note holds")
     assert guard("modifyjob", Output_Path="a\nb").startswith("Output_Path holds")
+    assert guard("modifyjob", Variable_List="F=() {\n}") == "accepted"
     assert guard("resvsub", Reserve_Name="a\nb").startswith("Reserve_Name holds")

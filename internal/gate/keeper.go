@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -49,9 +50,9 @@ type Keeper struct {
 	// altered is when the first alter was made that a running cycle may have missed, or zero.
 	altered time.Time
 	// acknowledged is what the file says, or "" if there is none. answered is the hook's last note that was acted on.
-	acknowledged string
-	written      time.Time
-	answered     string
+	acknowledged  string
+	written, rung time.Time
+	answered      string
 }
 
 // NewKeeper leaves the gate open.
@@ -159,20 +160,32 @@ func (k *Keeper) publish(text string) error {
 
 // answer wakes the scheduler if the hook has deferred a start on an earlier acknowledgement.
 func (k *Keeper) answer(ctx context.Context) error {
-	data, _ := os.ReadFile(filepath.Join(k.dir, "deferred")) // mostly there is none
+	file := filepath.Join(k.dir, "deferred")
+	data, _ := os.ReadFile(file) // mostly there is none
 	note := string(data)
+	// If the woken cycle has started nothing, the hook would later take its note for a deferral that lasted.
+	if note != "" && note == k.answered && time.Since(k.rung) > heartbeat {
+		k.rung = time.Now()
+		state, err := k.session.ServerAttribute(ctx, "server_state")
+		if again, _ := os.ReadFile(file); err == nil && state != "Scheduling" && string(again) == note {
+			err = os.Remove(file)
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
 	if note == "" || note == k.answered || k.doorbell != "" && strings.HasSuffix(note, "\n"+k.acknowledged) {
 		return nil
 	}
 	if k.doorbell == "" {
-		k.answered = note
+		k.answered, k.rung = note, time.Now()
 		return k.wakeWithoutDoorbell(ctx)
 	}
 	if err := k.session.Ring(ctx, k.doorbell); err != nil {
 		k.doorbell, k.checked = "", time.Time{}
 		return err
 	}
-	k.answered = note
+	k.answered, k.rung = note, time.Now()
 	k.wakeUps.Inc()
 	return nil
 }
@@ -192,7 +205,7 @@ func (k *Keeper) findDoorbell(ctx context.Context) error {
 		if !parked {
 			k.doorbell = ""
 		} else if k.doorbell == "" {
-			k.doorbell, err = Doorbell(ctx, k.client, k.env.Config.PBS.Server)
+			err = k.selectDoorbell(ctx)
 		}
 		if err != nil {
 			return err
@@ -205,11 +218,12 @@ func (k *Keeper) findDoorbell(ctx context.Context) error {
 	return nil
 }
 
-// Doorbell returns the id of the job that is parked to wake the scheduler, or "". Its queue must exist.
-func Doorbell(ctx context.Context, client *pbs.Client, server string) (string, error) {
-	output, err := client.Run(ctx, "qselect", "-q", wire.DoorbellQueue)
+func (k *Keeper) selectDoorbell(ctx context.Context) error {
+	output, err := k.client.Run(ctx, "qselect", "-q", wire.DoorbellQueue, "-u", wire.DoorbellUser)
 	if ids := strings.Fields(string(output)); err == nil && len(ids) > 0 {
-		return ids[0], pbs.CheckID(ids[0], server)
+		if err = pbs.CheckID(ids[0], k.env.Config.PBS.Server); err == nil {
+			k.doorbell = ids[0]
+		}
 	}
-	return "", err
+	return err
 }

@@ -182,7 +182,7 @@ func (c *Client) send(ctx context.Context, method, path string, body []byte, res
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := c.transport.Perform(request)
+	response, err := c.transport.Stream(request)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,8 @@ proc handle {verb subject words} {
             pbsalterjob $subject $changes
         }
         ring {
-            pbsholdjob $subject
+            # pbsholdjob sets a system hold, which an operator may not.
+            pbsalterjob $subject {{Hold_Types {} u}}
             if {$pbs_errno == 0} { pbsalterjob $subject {{Hold_Types {} n}} }
         }
         server { return [attribute [pbsstatserv] $subject] }

@@ -52,11 +52,12 @@ func (c Contact) Reach(ctx context.Context) error {
 		if err == nil || attempts.Err() != nil {
 			return err
 		}
-		if !hungUp(err) {
+		switch {
+		case !hungUp(err):
 			hangingUpSince = time.Time{}
-		} else if hangingUpSince.IsZero() {
+		case hangingUpSince.IsZero():
 			hangingUpSince = time.Now()
-		} else if time.Since(hangingUpSince) > hangUpGrace {
+		case time.Since(hangingUpSince) > hangUpGrace:
 			return retry.Permanent(fmt.Errorf("%s keeps closing the connection; check that kafka.tls and kafka.sasl are what this port expects (%w)", kafka, err))
 		}
 		if advice := c.advice(err); advice != "" {

@@ -59,7 +59,7 @@ func (p *Plan) installHook(name string) {
 // Doorbells are the jobs that are parked to wake the scheduler.
 func (s *Site) Doorbells() (ids []string) {
 	for _, job := range s.Jobs {
-		if job.Queue == wire.DoorbellQueue && pbs.CheckID(job.ID, "") == nil {
+		if job.Queue == wire.DoorbellQueue && job.User == wire.DoorbellUser && pbs.CheckID(job.ID, "") == nil {
 			ids = append(ids, job.ID)
 		}
 	}
@@ -77,11 +77,10 @@ func (p *Plan) installGate() {
 	lacksDoorbell := len(p.site.Doorbells()) == 0
 	if lacksDoorbell {
 		p.qmgr("set queue %s enabled=true", name)
-		// PBS takes no job from root by default. This one never runs.
-		p.Steps = append(p.Steps, Step{User: "daemon", Command: "qsub", Args: []string{"-q", name, "-N", "qstream_doorbell", "-m", "n", "--", "/bin/true"}})
+		p.Steps = append(p.Steps, Step{User: wire.DoorbellUser, Command: "qsub", Args: []string{"-q", name, "-N", "qstream_doorbell", "-m", "n", "--", "/bin/true"}})
 	}
 	if lacksDoorbell || queue["enabled"] == "True" {
-		p.qmgr("set queue %s enabled=false", name)
+		p.qmgr("set queue %s enabled=false", name).always = true // or users could send jobs to wait there for ever
 	}
 	p.installHook(Gate)
 }

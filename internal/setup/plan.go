@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -22,6 +23,8 @@ type Step struct {
 	User string
 	// If a step with an Excuse fails, the others go on.
 	Excuse string
+	// always runs the step even after another has failed.
+	always bool
 	// settings is set for an alter, so that many can share a connection.
 	settings []pbs.Setting
 }
@@ -80,13 +83,20 @@ func (p *Plan) Apply(ctx context.Context, client *pbs.Client, w io.Writer) error
 		defer session.Close()
 		alterer = session
 	}
+	var failure error
 	for _, step := range p.Steps {
+		if failure != nil && !step.always {
+			continue
+		}
 		fmt.Fprintln(w, step)
 		if err := step.run(ctx, client, alterer); err != nil && (step.Excuse == "" || ctx.Err() != nil) {
-			return fmt.Errorf("%w; setup needs root on the server's host, and can be run again", err)
+			failure = cmp.Or(failure, err)
 		} else if err != nil {
 			fmt.Fprintln(w, "#", step.Excuse)
 		}
+	}
+	if failure != nil {
+		return fmt.Errorf("%w; mend that and run setup again, as root on the server's host", failure)
 	}
 	p.printNotes(w)
 	return nil

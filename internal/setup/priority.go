@@ -60,7 +60,10 @@ func (p *Plan) installPriority() error {
 		} else if !strings.ContainsAny(resource["flag"], "ri") {
 			p.qmgr("set resource %s flag=%sr", name, resource["flag"]) // or users could set it
 		}
-		if p.site.Server["resources_default."+name] != strconv.Itoa(setting.Value) {
+		if had := p.site.Server["resources_default."+name]; had != strconv.Itoa(setting.Value) {
+			if had != "" {
+				p.note("resources_default.%s was %s. --remove unsets it and takes the resource out of the formula, whoever put it there.", name, had)
+			}
 			p.qmgr("set server resources_default.%s=%d", name, setting.Value)
 		}
 	}
@@ -115,6 +118,9 @@ func (p *Plan) removePriority() {
 		p.setFormula(object, own)
 	}
 	for _, name := range []string{p.cfg.Priority.Resource, p.cfg.Owners.Resource} {
+		if name == p.cfg.Owners.Resource && !strings.Contains(current, name) && len(owners.Groups(p.cfg.Nodes)) == 0 {
+			continue // it is not of our making
+		}
 		if p.site.Server["resources_default."+name] != "" {
 			p.qmgr("unset server resources_default.%s", name)
 		}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -72,7 +73,7 @@ func readSchedConfig(text string) map[string][]string {
 // IsOn reports whether a switch of sched_config is on at any time of day.
 func (s *Site) IsOn(key string) bool {
 	for _, value := range s.Config[key] {
-		if words := strings.Fields(strings.ToLower(value)); len(words) > 0 && strings.Contains(" true yes on 1 ", " "+words[0]+" ") {
+		if words := strings.Fields(strings.ToLower(value)); len(words) > 0 && slices.Contains([]string{"true", "yes", "on", "1"}, words[0]) {
 			return true
 		}
 	}

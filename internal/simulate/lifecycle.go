@@ -57,7 +57,8 @@ func (c *Cluster) demand() int {
 		return full
 	}
 	hour := float64(c.now.Hour()) + float64(c.now.Minute())/60
-	day := math.Exp(-math.Pow((hour-13)/4.5, 2))
+	offPeak := (hour - 13) / 4.5
+	day := math.Exp(-offPeak * offPeak)
 	if weekday := c.now.Weekday(); weekday == time.Saturday || weekday == time.Sunday {
 		day /= 6
 	}

@@ -6,7 +6,11 @@ import (
 )
 
 // DoorbellQueue holds the parked job with which the gate wakes the scheduler. Usage ignores it.
-const DoorbellQueue = "qstream_gate"
+// The job is DoorbellUser's, since PBS takes none from root by default.
+const (
+	DoorbellQueue = "qstream_gate"
+	DoorbellUser  = "daemon"
+)
 
 // State is where a live job stands.
 type State string

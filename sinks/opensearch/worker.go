@@ -58,6 +58,9 @@ func (w *worker) run(ctx context.Context) error {
 			return err
 		}
 		if len(records) > 0 {
+			if gap := records[0].Offset - next; gap > 0 {
+				w.env.Log.Warn("Kafka has deleted documents that may not be indexed; qstream replay restores them", "partition", w.claim.Partition, "documents", gap)
+			}
 			if err := w.write(ctx, kafka, records); err != nil {
 				return err
 			}

@@ -87,7 +87,7 @@ func elect(ctx context.Context, env stage.Env, set func(elected bool)) error {
 	})
 }
 
-// Once writes all that a view calls for. It stops at a failure that would be the same for every job.
+// Once writes all that a view calls for. It stops when failures show that no job can be altered.
 func Once(ctx context.Context, env stage.Env, view *queueview.View) error {
 	s, err := newSink(ctx, env)
 	if err != nil {
@@ -95,10 +95,11 @@ func Once(ctx context.Context, env stage.Env, view *queueview.View) error {
 	}
 	defer s.close()
 	s.update(view, queueview.Change{Reset: true})
-	for {
-		alter, due := s.plan.Next(time.Now())
-		if due == 0 {
-			return nil
+	var failure error
+	for began, inARow := time.Now(), 0; ; {
+		alter, due := s.plan.Next(began) // no rest ends
+		if due == 0 || inARow == 3 {
+			return failure
 		}
 		wait, err := s.writer.untilAllowed(alter.Urgent)
 		if err != nil {
@@ -111,7 +112,9 @@ func Once(ctx context.Context, env stage.Env, view *queueview.View) error {
 			case <-time.After(wait):
 			}
 		} else if result, err := s.write(ctx, alter); concernsAll(result) {
-			return err
+			failure, inARow = err, inARow+1
+		} else {
+			inARow = 0
 		}
 	}
 }

@@ -122,13 +122,13 @@ func (s *sink) step(ctx context.Context) (wait time.Duration) {
 		s.standBy(s.failure)
 		return s.paused.Sub(now)
 	}
-	if now.Sub(s.reviewed) > reviewInterval || s.failure != nil {
+	if now.Sub(s.reviewed) > reviewInterval {
 		s.plan.Review()
 		s.reviewed = now
 	}
 	alter, due := s.plan.Next(now)
 	s.due.Set(float64(due))
-	if due == 0 {
+	if due == 0 && !s.plan.IsResting() {
 		s.failure = nil
 	}
 	s.env.Health.Set(stageName, s.failure)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,12 @@ import (
 
 // adopt puts the documents of EDH's indices into the raw topic, and replaces those indices once they are copied.
 func (r *replay) adopt(ctx context.Context) (err error) {
+	// EDH has an index for each scheduler of a cluster, and only its name tells whose it is.
+	isOthers := func(name string) bool { return !strings.Contains(name, strings.ToLower(r.source.Scheduler)) }
+	if ours := slices.DeleteFunc(slices.Clone(r.catalog.Foreign), isOthers); len(ours) > 0 && len(ours) < len(r.catalog.Foreign) {
+		r.say("Of %s, only those named for %s are adopted. Adopt the others with their own --scheduler.", strings.Join(r.catalog.Foreign, ", "), r.source.Scheduler)
+		r.catalog.Foreign = ours
+	}
 	stamp := time.Now().UTC().Format("20060102-150405")
 	copyOf := func(name string) string { return "qstream_adopted_" + name + "-" + stamp }
 	r.say("EDH's job_tracking cron job must be stopped first. It would create its index again, and jobs would count twice.")

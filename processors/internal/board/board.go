@@ -40,8 +40,8 @@ type Totals struct {
 
 type entry struct {
 	wire.Job
-	// touched is where the job's latest record begins.
-	touched wire.Position
+	// touched is where the job's latest record begins, and altered the latest that left its state alone.
+	touched, altered wire.Position
 }
 
 // New returns an empty board.
@@ -62,7 +62,7 @@ func (b *Board) put(job wire.Job, touched wire.Position) {
 	if job.User == "" || job.Queue == wire.DoorbellQueue {
 		return // Torque's Q names no user
 	}
-	b.jobs[job.ID] = &entry{job, touched}
+	b.jobs[job.ID] = &entry{Job: job, touched: touched}
 	b.count(&job, +1)
 	if _, noted := b.changedJobs[job.ID]; !noted && isWaiting(&job) {
 		b.changedJobs[job.ID] = false

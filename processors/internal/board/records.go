@@ -28,7 +28,7 @@ func (b *Board) Apply(r *accounting.Record, at wire.Position) {
 		}
 		b.depart(r.ID, at)
 	case known != nil:
-		b.update(r, known.Job, at)
+		b.update(r, known, at)
 	case r.Type != 'a':
 		b.depart(r.ID, at) // an earlier snapshot must not bring it in as it was
 	}
@@ -82,7 +82,8 @@ func (b *Board) addSubjobs(id string, n int, at wire.Position) {
 	}
 }
 
-func (b *Board) update(r *accounting.Record, job wire.Job, at wire.Position) {
+func (b *Board) update(r *accounting.Record, known *entry, at wire.Position) {
+	job := known.Job
 	switch r.Type {
 	case 'z':
 		job.State, job.Released = wire.Suspended, strings.Clone(r.Attrs.Get("resources_released"))
@@ -92,6 +93,12 @@ func (b *Board) update(r *accounting.Record, job wire.Job, at wire.Position) {
 		job.Resources = amounts(r)
 	case 'a':
 		alter(&job, r)
+		// The sink alters jobs all the time. That must not keep a snapshot from showing their holds.
+		if job.State == known.State {
+			b.put(job, known.touched)
+			b.jobs[job.ID].altered = at
+			return
+		}
 	default:
 		return
 	}
@@ -112,7 +119,7 @@ func alter(job *wire.Job, r *accounting.Record) {
 		_, altered := r.Attrs.Lookup(accounting.Requested + amount.Name)
 		return altered
 	})
-	job.Resources = append(kept, amounts(r)...)
+	job.Resources = slices.Concat(kept, amounts(r))
 }
 
 func queued(r *accounting.Record) wire.Job {

@@ -63,6 +63,9 @@ func (b *Board) Correct(snapshot *wire.SnapshotPart) (corrections int, applied b
 		} else if job.Released == "" {
 			job.Released = known.Released // only an operator's listing shows it
 		}
+		if known != nil && known.altered.File != "" && !known.altered.Before(snapshot.Position) {
+			job.Resources, job.Select = known.Resources, known.Select
+		}
 		if known == nil || !same(&known.Job, &job) {
 			b.put(job, wire.Position{})
 		}

@@ -96,6 +96,15 @@ func TestASnapshotLeavesAloneWhatHasALaterRecord(t *testing.T) {
 	testenv.Equal(t, "corrections", corrections, 2)
 }
 
+func TestAnAlterDuringTheListingHidesNoHold(t *testing.T) {
+	r := newRig(t)
+	r.feed(record("Q", 1, "ada", "Resource_List.jobs_running=4"))
+	listed := r.end
+	r.feed("12/25/2026 10:00:01;a;1.h;Resource_List.jobs_running=3\n")
+	r.snapshot(listed, []wire.Job{{ID: "1.h", User: "ada", State: wire.Held, Resources: wire.Amounts{{Name: "jobs_running", Value: 4}}}})
+	testenv.Equal(t, "the job", r.Log(source).Board().Waiting(), []wire.Job{{ID: "1.h", User: "ada", State: wire.Held, Resources: wire.Amounts{{Name: "jobs_running", Value: 3}}}})
+}
+
 func TestASnapshotWaitsUntilItIsWholeAndReached(t *testing.T) {
 	r := newRig(t)
 	r.feed(record("S", 1, "ada", ""))

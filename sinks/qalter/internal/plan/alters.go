@@ -27,8 +27,14 @@ type Alter struct {
 
 // Next returns the alter that matters most, and the number that are due in all.
 func (p *Plan) Next(now time.Time) (next Alter, due int) {
+	for j, until := range p.resting {
+		if !now.Before(until) {
+			p.stale[p.users[j.User]] = true
+			delete(p.resting, j)
+		}
+	}
 	for u := range p.stale {
-		if p.alters[u] = p.altersOf(u, now); len(p.alters[u]) == 0 {
+		if p.alters[u] = p.altersOf(u); len(p.alters[u]) == 0 {
 			delete(p.alters, u)
 		}
 		delete(p.stale, u)
@@ -50,13 +56,13 @@ func (a *Alter) before(other *Alter) bool {
 }
 
 // altersOf lists a user's differences: the urgent ones, then the others, each in order of submission.
-func (p *Plan) altersOf(u *user, now time.Time) []Alter {
+func (p *Plan) altersOf(u *user) []Alter {
 	policy := p.cfg.Priority.Policy
 	var urgent, later []Alter
 	ahead, floor := 0, 0
 	for _, j := range u.jobs {
-		if now.Before(j.resting) {
-			if j.started && j.Waiting() > 0 {
+		if _, rests := p.resting[j]; rests {
+			if j.keepsRung && j.Waiting() > 0 {
 				ahead++
 			}
 			continue

@@ -27,9 +27,9 @@ type job struct {
 	echoed         bool
 	// wantedOwner is missing until the owner policy has been asked.
 	wantedOwner int
-	// A job that PBS would not alter rests until this time. If it started, it still takes a rung.
-	resting time.Time
-	started bool
+	// failures counts the alters that have failed in a row. keepsRung says that the job still takes a turn while it rests.
+	failures  int
+	keepsRung bool
 }
 
 type user struct {
@@ -50,6 +50,7 @@ type Plan struct {
 	jobs        map[string]*job
 	users       map[string]*user
 	unconfirmed map[*job]bool
+	resting     map[*job]time.Time
 	current     time.Time
 	stale       map[*user]bool
 	alters      map[*user][]Alter
@@ -59,7 +60,8 @@ type Plan struct {
 func New(cfg *config.Config, depth int, accepts func(id string) bool, ownerOf func(*wire.Job) int) *Plan {
 	return &Plan{
 		cfg: cfg, depth: depth, accepts: accepts, ownerOf: ownerOf,
-		jobs: map[string]*job{}, users: map[string]*user{}, unconfirmed: map[*job]bool{}, stale: map[*user]bool{}, alters: map[*user][]Alter{},
+		jobs: map[string]*job{}, users: map[string]*user{}, unconfirmed: map[*job]bool{},
+		resting: map[*job]time.Time{}, stale: map[*user]bool{}, alters: map[*user][]Alter{},
 	}
 }
 
@@ -116,7 +118,8 @@ func (p *Plan) set(id string, news *wire.Job) {
 		return
 	}
 	if news.Waiting() != known.Waiting() || news.Queue != known.Queue || news.Select != known.Select {
-		known.wantedOwner, known.resting, p.stale[u] = missing, time.Time{}, true
+		known.wantedOwner, p.stale[u] = missing, true
+		delete(p.resting, known)
 	}
 	known.Job, known.echoed, known.logged = news, known.echoed || logged != known.logged, logged
 	if !p.unconfirmed[known] {
@@ -141,6 +144,7 @@ func (p *Plan) remove(j *job) {
 	i := u.place(j.Job)
 	u.jobs, p.stale[u] = slices.Delete(u.jobs, i, i+1), true
 	delete(p.jobs, j.ID)
+	delete(p.resting, j)
 	delete(p.unconfirmed, j)
 }
 
@@ -161,7 +165,7 @@ func (p *Plan) believeLog(j *job) {
 	}
 }
 
-// Review makes the plan anew, for what changes with time alone: group membership, and the end of a job's rest.
+// Review makes the plan anew, since users can join and leave groups.
 func (p *Plan) Review() {
 	for _, j := range p.jobs {
 		j.wantedOwner = missing
@@ -170,6 +174,9 @@ func (p *Plan) Review() {
 		p.stale[u] = true
 	}
 }
+
+// IsResting reports whether some job is left alone after a failure.
+func (p *Plan) IsResting() bool { return len(p.resting) > 0 }
 
 // Contested reports whether more than one user has a job waiting.
 func (p *Plan) Contested() bool {
@@ -182,23 +189,29 @@ func (p *Plan) Contested() bool {
 	return false
 }
 
-// How long a job rests after PBS would not alter it. News of the job ends the rest sooner.
-var rests = map[pbs.Result]time.Duration{
-	pbs.Gone:    10 * time.Minute,
-	pbs.Started: time.Minute,
-	pbs.Refused: 10 * time.Minute,
-	// The cause is unlikely to be this job, but if it is, the others must get their turn.
-	pbs.NotAllowed: time.Second,
-	pbs.NoResource: time.Second,
+// restAfter is how long a job is left alone after some failures in a row. News of the job ends the rest sooner.
+func restAfter(result pbs.Result, failures int) time.Duration {
+	switch result {
+	case pbs.Started:
+		return time.Minute
+	// The cause of these is unlikely to be the job, but if it is, the others must get their turn.
+	case pbs.NotAllowed, pbs.NoResource:
+		return 6 * time.Second << min(failures-1, 4)
+	case pbs.Unreachable:
+		return 3 * time.Second * time.Duration(min(failures-1, 1))
+	default:
+		return 10 * time.Minute
+	}
 }
 
 // Done records the result of the alter that Next gave.
 func (p *Plan) Done(alter Alter, result pbs.Result, now time.Time) {
 	j, u := alter.job, p.users[alter.job.User]
-	if result != pbs.Altered {
-		j.resting, j.started, p.stale[u] = now.Add(rests[result]), result != pbs.Gone && result != pbs.Refused, true
+	if j.failures++; result != pbs.Altered {
+		p.resting[j], j.keepsRung, p.stale[u] = now.Add(restAfter(result, j.failures)), result != pbs.Gone && result != pbs.Refused, true
 		return
 	}
+	j.failures = 0
 	j.actual, j.written, j.echoed, p.unconfirmed[j] = alter.values, now, false, true
 	if p.alters[u] = p.alters[u][1:]; len(p.alters[u]) == 0 {
 		delete(p.alters, u)

@@ -117,6 +117,21 @@ func TestAJobThatCannotBeAlteredGivesUpItsRung(t *testing.T) {
 	}
 }
 
+func TestAJobThatAlwaysFailsHoldsUpNoOther(t *testing.T) {
+	for _, result := range []pbs.Result{pbs.NotAllowed, pbs.Unreachable} {
+		s := newServer(nil)
+		s.submit("a", 2)
+		for range 2 {
+			s.now = s.now.Add(time.Minute)
+			alter, _ := s.Next(s.now)
+			s.Done(alter, result, s.now)
+		}
+		testenv.Equal(t, string(result), s.drain(), "2=1!")
+		s.now = s.now.Add(time.Minute)
+		testenv.Equal(t, "after its rest", s.drain(), "1=0!")
+	}
+}
+
 func TestOurWriteCountsUntilTheServerSaysOtherwise(t *testing.T) {
 	s := newServer(nil)
 	s.submit("a", 1)
