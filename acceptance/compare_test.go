@@ -191,9 +191,17 @@ func (s *site) awaitMembers(group string, members int) {
 	s.t.Helper()
 	admin := kadm.NewClient(s.kafka())
 	defer admin.Close()
+	var state string
+	defer func() {
+		if s.t.Failed() {
+			s.t.Log("the group was last", state)
+		}
+	}()
 	testenv.Eventually(s.t, fmt.Sprint(members, " members in group ", group), func() bool {
-		groups, _ := admin.DescribeGroups(s.t.Context(), s.topic(group))
-		return len(groups[s.topic(group)].Members) == members && groups[s.topic(group)].State == "Stable"
+		groups, err := admin.DescribeGroups(s.t.Context(), s.topic(group))
+		described := groups[s.topic(group)]
+		state = fmt.Sprint(described.State, " with ", len(described.Members), " members ", err)
+		return len(described.Members) == members && described.State == "Stable"
 	})
 }
 

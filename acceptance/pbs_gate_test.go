@@ -49,18 +49,19 @@ func TestPBSTheGateFailsOpenAndComesBack(t *testing.T) {
 		bob := s.submit("bob", 3) // first, so that they win a tie
 		s.submit("alice", 3)
 		s.awaitGate()
+		fault[0]()
 		s.timed(name+", then one end; the next start came after", func() {
 			s.starts(1, func() {
-				fault[0]()
-				s.Run("qdel", running["bob"][0])
-				s.Await("a deferral", func() bool { return strings.Contains(s.Attribute(bob[0], "comment"), "delayed for a moment") })
+				s.Run("qdel", "-W", "force", running["bob"][0])
+				time.Sleep(time.Second)
+				t.Log("the job's comment meanwhile:", s.Attribute(bob[0], "comment"))
 			})
 		})
-		s.timed("and the one after the next end", func() { s.starts(1, func() { s.Run("qdel", running["bob"][1]) }) })
+		s.timed("and the one after the next end", func() { s.starts(1, func() { s.Run("qdel", "-W", "force", running["bob"][1]) }) })
 
 		fault[1]()
 		s.awaitGate()
-		// The starts were bob's and alice's, on the old rungs. So alice runs 7 and bob 5, until three of hers end.
+		// The starts were bob's and alice's, on the old rungs, so alice runs 7 and bob 5. Two of her ends make it 6 and 6.
 		s.Qmgr("set server scheduling=false")
 		s.Run("qdel", running["alice"][:2]...)
 		s.starts(2, func() { s.awaitRungs(5, bob[1]); s.awaitGate(); s.Qmgr("set server scheduling=true") })

@@ -155,14 +155,13 @@ func TestPBSTwoThousandWaitingJobs(t *testing.T) {
 
 func TestPBSOwnersComeFirstOnTheirNodes(t *testing.T) {
 	s := newServer(t)
-	settings, classes := "nodes:\n  classes:\n", []string{"a", "b", "c", "d"}
-	s.Qmgr("set node " + s.Server + " resources_available.ncpus=0")
+	settings, vnodes, classes := "nodes:\n  classes:\n", "$configversion 2\n", []string{"a", "b", "c", "d"}
 	for _, class := range classes {
 		settings += fmt.Sprintf("    - {name: %s, hosts: ['%[1]s[1-2]'], owners: [group%s], queue: q%[1]s}\n", class, strings.ToUpper(class))
-		for _, node := range []string{class + "1", class + "2"} {
-			s.Qmgr(fmt.Sprintf("create node %s Mom=%s,resources_available.ncpus=1,resources_available.host=%[1]s", node, s.Server))
-		}
+		vnodes += fmt.Sprintf("%s1: resources_available.ncpus = 1\n%[1]s2: resources_available.ncpus = 1\n", class)
 	}
+	mom := func(args ...string) { s.Run("../sbin/pbs_mom", append([]string{"-s"}, args...)...) }
+	mom("insert", "qstream_test", s.file("vnodes", vnodes))
 	schedConfig := filepath.Join(s.Home, "sched_priv", "sched_config")
 	reload := func(lock string) {
 		daemon, err := strconv.Atoi(strings.TrimSpace(testenv.Read(t, filepath.Join(s.Home, lock))))
@@ -173,11 +172,15 @@ func TestPBSOwnersComeFirstOnTheirNodes(t *testing.T) {
 		testenv.Write(t, schedConfig, text)
 		reload("sched_priv/sched.lock")
 	}
-	reload("mom_priv/mom.lock") // the new vnodes are down until their host reports again
+	reload("mom_priv/mom.lock")
+	s.Await("the vnodes", func() bool { _, err := s.Try("root", "qmgr", "-c", "list node d2"); return err == nil })
+	s.Qmgr("set node "+s.Server+" resources_available.ncpus=0")
 	stock := testenv.Read(t, schedConfig)
 	testenv.Must(t, exec.Command("gpasswd", "--add", "dave", "groupA").Run())
 	t.Cleanup(func() {
 		s.DeleteJobs()
+		mom("remove", "qstream_test")
+		reload("mom_priv/mom.lock")
 		for _, class := range classes {
 			s.Qmgr("delete node "+class+"1", "delete node "+class+"2", "delete queue q"+class)
 		}
@@ -197,7 +200,7 @@ func TestPBSOwnersComeFirstOnTheirNodes(t *testing.T) {
 	}{
 		{"alice", []string{"-q", "qa", "-l", "select=2:ncpus=1"}},
 		{"alice", []string{"-l", "select=2:ncpus=1:nodetype=a"}},
-		{"dave", []string{"-l", "select=1:host=a1+1:host=a2"}}, // through a supplementary group
+		{"dave", []string{"-l", "select=1:vnode=a1+1:vnode=a2"}}, // through a supplementary group
 	} {
 		idle := s.starts(1, func() { s.Submit("bob", c.where...) })[0]
 		testenv.Contains(t, idle.text, "(a1:ncpus=1)", "(a2:ncpus=1)")

@@ -69,6 +69,7 @@ func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Bus, erro
 		kgo.ProducerLinger(0), // the default would add 10 ms to each hop between a job's end and the qalter
 		kgo.ProducerBatchMaxBytes(MaxMessageBytes),
 		kgo.UnknownTopicRetries(20),
+		kgo.AlwaysRetryEOF(), // a proxy before a broker that is down hangs up at once; Reach has ruled out missing TLS
 		kgo.MetadataMinAge(250*time.Millisecond),
 		kgo.RetryBackoffFn(func(failures int) time.Duration {
 			return min(time.Duration(failures)*100*time.Millisecond, time.Second)
