@@ -26,6 +26,8 @@ import (
 
 // Each benchmark is one trial, and reports its own figures.
 
+func init() { scale.patience = 10 * time.Minute }
+
 func (p *process) cpu() float64 {
 	return (p.ProcessState.UserTime() + p.ProcessState.SystemTime()).Seconds()
 }
@@ -157,6 +159,30 @@ func BenchmarkLiveJobs(b *testing.B) {
 		await(func() bool { return s.committed(admin, "process") == cluster.Records() })
 	}), "restart-s")
 	b.ReportMetric(processor.peakMB(), "restarted-MB")
+}
+
+// BenchmarkOutage lets the log grow by 100,000 lines while OpenSearch is down, and again while Kafka is.
+func BenchmarkOutage(b *testing.B) {
+	broker := testenv.PrivateKafka(b, testenv.KafkaOptions{})
+	s := newSite(b).set("brokers", broker.Brokers[0], "opensearch", testenv.OpenSearch(b))
+	proxy := s.proxy(func(http.ResponseWriter, *http.Request) bool { return false })
+	proxy.Start()
+	cluster := s.simulate(simulate.Options{Seed: 1})
+	cluster.write(20_000, 0)
+	running := s.with("opensearch", proxy.URL).start("run")
+	s.awaitCount(int(cluster.Runs()))
+	for i, begin := range []func(){proxy.Close, broker.Kill} {
+		name, said := []string{"opensearch", "kafka"}[i], strings.Count(running.stderr.String(), "\n")
+		begin()
+		for second := range 30 {
+			cluster.write(100_000/30, 0)
+			if time.Sleep(time.Second); second == 14 {
+				b.ReportMetric(running.peakMB(), name+"-half-way-MB")
+			}
+		}
+		b.ReportMetric(running.peakMB(), name+"-end-MB")
+		b.ReportMetric(float64(strings.Count(running.stderr.String(), "\n")-said), name+"-log-lines")
+	}
 }
 
 // BenchmarkScale times one processor on lines that are in Kafka already.
