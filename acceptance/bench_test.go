@@ -73,7 +73,10 @@ func BenchmarkConvert(b *testing.B) {
 	cmd.Stdout = io.Discard
 	ours := s.launch(cmd)
 	ours.expect(0)
-	peer := s.launch(exec.Command("python3", "-c", "import sys, pbsparse\nfor line in open(sys.argv[1]): pbsparse.PbsRecord(line, process=True)", file))
+	peer := s.launch(exec.Command("python3", "-c", `import sys, pbsparse
+for line in open(sys.argv[1]):
+    try: pbsparse.PbsRecord(line, process=True)
+    except AttributeError: pass # it cannot process a suspension`, file))
 	peer.expect(0)
 	b.ReportMetric(float64(log.Len()/lines), "bytes/line")
 	b.ReportMetric(lines/ours.cpu(), "lines/cpu-s")

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -73,6 +74,7 @@ func convertFiles(ctx context.Context, cmd *cobra.Command, env stage.Env, paths 
 	} else if len(paths) == 0 {
 		paths = []string{string(env.Config.Logs)}
 	}
+	debug.SetGCPercent(400) // nearly all that is allocated dies with its line
 	receiver.Reject = func(reject schemas.Reject) {
 		rejects++
 		fmt.Fprintln(cmd.ErrOrStderr(), "rejected:", wire.Describe(reject))

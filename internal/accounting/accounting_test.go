@@ -3,6 +3,7 @@ package accounting
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +14,10 @@ import (
 
 func join(text string) (entries []Entry) {
 	var joiner Joiner
-	keep := func(e *Entry) { entries = append(entries, *e) }
+	keep := func(e *Entry) {
+		entries = append(entries, *e)
+		entries[len(entries)-1].Record.Attrs = slices.Clone(e.Record.Attrs)
+	}
 	offset := 0
 	for line := range strings.Lines(text) {
 		joiner.Add(Line{Text: strings.TrimSuffix(line, "\n"), Offset: int64(offset)}, keep)

@@ -20,7 +20,9 @@ var (
 )
 
 func (r *Record) parseAttrs(body string) error {
-	r.Attrs = make(Attrs, 0, min(strings.Count(body, "="), 64))
+	if r.Attrs == nil {
+		r.Attrs = make(Attrs, 0, 64)
+	}
 	var seen keySet
 	searched := 0
 	for rest, count := strings.TrimLeft(body, " "), 0; rest != ""; count++ {

@@ -43,9 +43,11 @@ type Joiner struct {
 	InAccount bool
 
 	Size, Reread, LookAlikes int
+
+	room Attrs
 }
 
-// Add takes the next line, and emits the entries that it completes.
+// Add takes the next line, and emits the entries that it completes. Their attributes are valid only during that call.
 func (j *Joiner) Add(line Line, emit func(*Entry)) {
 	if cut := j.cutPoint(line.Text); cut > 0 {
 		j.Flush(emit)
@@ -97,9 +99,9 @@ func (j *Joiner) add(line Line, emit func(*Entry)) {
 		}
 		entry.Line, j.Reread = j.joined(), j.Reread+j.Size
 	}
-	entry.Record, entry.Err = Parse(entry.Text)
+	entry.Record, entry.Err = parseInto(entry.Text, j.room)
 	if entry.Err != nil || entry.Record.isWhole(entry.Text) {
-		*j = Joiner{}
+		*j = Joiner{room: entry.Record.Attrs}
 		emit(&entry)
 		return
 	}
@@ -140,6 +142,7 @@ func (j *Joiner) Flush(emit func(*Entry)) {
 	for len(j.Held) > 0 {
 		j.release(emit)
 	}
+	j.room = nil
 }
 
 // release emits the held record if no more than an editor's trimming is amiss. Otherwise it

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // The prefixes of the keys that name resources.
@@ -84,7 +85,10 @@ func (a Attrs) WithPrefix(prefix string) iter.Seq2[string, string] {
 }
 
 // Parse reads one record, which may hold newlines. Its strings are parts of text.
-func Parse(text string) (Record, error) {
+func Parse(text string) (Record, error) { return parseInto(text, nil) }
+
+// parseInto reuses the room of an earlier record's attributes.
+func parseInto(text string, room Attrs) (Record, error) {
 	record, body, err := parseHeader(text)
 	if err != nil {
 		return record, err
@@ -93,7 +97,9 @@ func Parse(text string) (Record, error) {
 		record.Text = strings.TrimSpace(body)
 		return record, nil
 	}
-	return record, record.parseAttrs(body)
+	record.Attrs = room[:0]
+	err = record.parseAttrs(body)
+	return record, err
 }
 
 var errNoStamp = errors.New("the line does not begin with a stamp, MM/DD/YYYY HH:MM:SS")
@@ -149,7 +155,10 @@ func parseStamp(text string) (time.Time, bool) {
 // Clean removes what crashes and editors put round a line, and makes it UTF-8.
 func Clean(line string) string {
 	line = strings.TrimPrefix(strings.TrimLeft(line, "\x00"), "\ufeff")
-	return strings.ToValidUTF8(strings.TrimRight(line, "\x00\r"), "\ufffd")
+	if line = strings.TrimRight(line, "\x00\r"); utf8.ValidString(line) { // many times as fast as ToValidUTF8
+		return line
+	}
+	return strings.ToValidUTF8(line, "\ufffd")
 }
 
 // ShortID is an id up to its first dot: 17, or 18[1].
