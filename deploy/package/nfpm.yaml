@@ -15,7 +15,7 @@ contents:
   - { src: qstream, dst: /usr/bin/qstream }
   - { src: qstream.yaml, dst: /etc/qstream/qstream.yaml, type: config|noreplace }
   - { src: environment, dst: /etc/qstream/environment, type: config|noreplace, file_info: { mode: 0600 } }
-  - { src: systemd/, dst: /usr/lib/systemd/system/ }
+  - { src: systemd, dst: /usr/lib/systemd/system, type: tree }
   - { src: sysusers.conf, dst: /usr/lib/sysusers.d/qstream.conf }
   - { src: completion/qstream.bash, dst: /usr/share/bash-completion/completions/qstream }
   - { src: completion/qstream.fish, dst: /usr/share/fish/vendor_completions.d/qstream.fish }
