@@ -174,7 +174,7 @@ func TestPBSOwnersComeFirstOnTheirNodes(t *testing.T) {
 	}
 	reload("mom_priv/mom.lock")
 	s.Await("the vnodes", func() bool { _, err := s.Try("root", "qmgr", "-c", "list node d2"); return err == nil })
-	s.Qmgr("set node "+s.Server+" resources_available.ncpus=0")
+	s.Qmgr("set node " + s.Server + " resources_available.ncpus=0")
 	stock := testenv.Read(t, schedConfig)
 	testenv.Must(t, exec.Command("gpasswd", "--add", "dave", "groupA").Run())
 	t.Cleanup(func() {
