@@ -18,7 +18,7 @@ func (s *site) withStandIn(writer string) standIn {
 	script := func(name, text string) { s.file("bin/"+name, "#!/bin/sh\ncd "+s.dir+"\n"+text) }
 	script("qstat", `[ "$1" = -B ] && exec printf 'Server: pbs1\n    query_other_jobs = True\n'; exec cat listing`)
 	script("qselect", `echo 0.pbs1`)
-	script("alter", `error=$(cat "status.$1" status.all 2>/dev/null | head -n 1); echo "$1 $2 ${error:=0}" >>alters; echo "$error"`)
+	script("alter", `error=$(grep -hs . "status.$1" status.all | head -n 1); echo "$1 $2 ${error:=0}" >>alters; echo "$error"`)
 	script("qalter", `exit $(($(bin/alter "$3" "${2#*=}") % 256))`)
 	s.file("pbs.tcl", `
 proc pbsconnect {} { set ::pbs_errno 0 }
