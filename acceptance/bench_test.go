@@ -119,8 +119,12 @@ func BenchmarkIndexing(b *testing.B) {
 		running := s.start("run")
 		await(func() bool { time.Sleep(200 * time.Millisecond); count, _ := s.tryCount(""); return count == runs })
 		running.kill()
+		b.ReportMetric(running.cpu(), "backfill-own-cpu-s")
 	})
-	replay := seconds(func() { s.start("replay").awaitSaying("now serves") })
+	replaying := s.start("replay")
+	replay := seconds(func() { replaying.awaitSaying("now serves") })
+	replaying.expect(0)
+	b.ReportMetric(replaying.cpu(), "replay-own-cpu-s")
 	bare = (bare + s.bareBulk(documents)) / 2
 	b.ReportMetric(runs/bare, "bare-docs/s")
 	b.ReportMetric(100*bare/backfill, "backfill-%")

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -47,8 +48,11 @@ func produceCommand() *cobra.Command {
 }
 
 func processCommand() *cobra.Command {
-	return stageCommand("process", "Turn raw lines into events, priced job documents and usage",
+	cmd := stageCommand("process", "Turn raw lines into events, priced job documents and usage",
 		"  qstream process --brokers kafka1:9092 --prices prices.csv", processors.Run, bus.Processors)
+	// Its heap is mostly live jobs, and the collector's default would leave as much again as garbage.
+	cmd.PreRun = func(*cobra.Command, []string) { debug.SetGCPercent(60) }
+	return cmd
 }
 
 func sinkCommand() *cobra.Command {

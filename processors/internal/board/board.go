@@ -5,6 +5,7 @@ package board
 import (
 	"maps"
 	"slices"
+	"unique"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/wire"
@@ -62,10 +63,21 @@ func (b *Board) put(job wire.Job, touched wire.Position) {
 	if job.User == "" || job.Queue == wire.DoorbellQueue {
 		return // Torque's Q names no user
 	}
+	share(&job)
 	b.jobs[job.ID] = &entry{Job: job, touched: touched}
 	b.count(&job, +1)
 	if _, noted := b.changedJobs[job.ID]; !noted && isWaiting(&job) {
 		b.changedJobs[job.ID] = false
+	}
+}
+
+// share keeps one copy of the texts that many jobs have, and none of the record that they were cut from.
+func share(job *wire.Job) {
+	for _, text := range []*string{&job.User, &job.Group, &job.Queue, &job.Select} {
+		*text = unique.Make(*text).Value()
+	}
+	for i := range job.Resources {
+		job.Resources[i].Name = unique.Make(job.Resources[i].Name).Value()
 	}
 }
 

@@ -113,7 +113,7 @@ func alter(job *wire.Job, r *accounting.Record) {
 		}
 	}
 	if selection, ok := r.Attrs.Lookup(accounting.Requested + "select"); ok {
-		job.Select = strings.Clone(selection)
+		job.Select = selection
 	}
 	kept := slices.DeleteFunc(slices.Clone(job.Resources), func(amount wire.Amount) bool {
 		_, altered := r.Attrs.Lookup(accounting.Requested + amount.Name)
@@ -131,9 +131,8 @@ func queued(r *accounting.Record) wire.Job {
 	return job
 }
 
-// describe copies each string, or the job would keep its whole record in memory.
 func describe(r *accounting.Record, state wire.State) wire.Job {
-	get := func(key string) string { return strings.Clone(r.Attrs.Get(key)) }
+	get := r.Attrs.Get
 	return wire.Job{
 		ID: strings.Clone(r.ID), User: get("user"), Group: get("group"), Queue: get("queue"), State: state,
 		Created: r.Attrs.Int("ctime"), Select: get(accounting.Requested + "select"), Resources: amounts(r),
@@ -144,7 +143,7 @@ func amounts(r *accounting.Record) wire.Amounts {
 	found := make(wire.Amounts, 0, 16)
 	for name, text := range r.Attrs.WithPrefix(accounting.Requested) {
 		if value, unit, ok := accounting.Quantity(text); ok && unit != accounting.Seconds {
-			found = append(found, wire.Amount{Name: strings.Clone(name), Value: value})
+			found = append(found, wire.Amount{Name: name, Value: value})
 		}
 	}
 	if _, ok := found.Get("ncpus"); !ok { // Torque's CPUs show only in exec_host
