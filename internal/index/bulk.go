@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -30,10 +31,20 @@ type Refusal struct {
 	Reason   error
 }
 
-// Write stores documents through an alias, and outlasts any outage. A run that is there already stays as it is,
-// except that with logWins a document from the log replaces it. If the alias is gone, the error has status 404.
-func (c *Client) Write(ctx context.Context, alias string, documents []wire.Document, logWins bool) ([]Refusal, error) {
-	b := &bulk{Client: c, alias: alias, logWins: logWins}
+// WriteOptions are what a replay needs of Write.
+type WriteOptions struct {
+	// LogWins lets a document from the log replace a run that is there already.
+	LogWins bool
+	// Refresh has the first request empty the index's buffer, on its own thread. Left to OpenSearch, that
+	// takes the refresh thread, of which a small node has one, and the serving index goes stale meanwhile.
+	Refresh bool
+}
+
+// Write stores documents through an alias, and outlasts any outage. A run that is there already stays
+// as it is. If the alias is gone, the error has status 404.
+func (c *Client) Write(ctx context.Context, alias string, documents []wire.Document, options WriteOptions) ([]Refusal, error) {
+	b := &bulk{Client: c, alias: alias, logWins: options.LogWins}
+	b.refresh.Store(options.Refresh)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(requestsAtOnce)
 	for len(documents) > 0 {
@@ -54,6 +65,7 @@ type bulk struct {
 	*Client
 	alias   string
 	logWins bool
+	refresh atomic.Bool
 
 	mu       sync.Mutex
 	refusals []Refusal
@@ -151,6 +163,9 @@ func (b *bulk) post(ctx context.Context, documents []wire.Document) ([]Error, er
 		}
 	}
 	path := "/" + b.alias + "/_bulk?require_alias=true&filter_path=items.*.status,items.*.error.type,items.*.error.reason"
+	if b.refresh.Swap(false) {
+		path += "&refresh=true"
+	}
 	if err := b.send(ctx, http.MethodPost, path, body, &answer); err != nil {
 		return nil, err
 	}

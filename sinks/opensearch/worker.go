@@ -129,7 +129,7 @@ func (w *worker) writeTo(ctx context.Context, source wire.Source, documents []wi
 			}
 			w.targets[source] = &target{index: name, checked: time.Now()}
 		}
-		refusals, err := w.index.Write(ctx, index.Alias(source), documents, false)
+		refusals, err := w.index.Write(ctx, index.Alias(source), documents, index.WriteOptions{})
 		if !index.HasStatus(err, http.StatusNotFound) {
 			w.targets[source].written = time.Now()
 			return refusals, err

@@ -43,7 +43,7 @@ func (f *filler) catchUp(ctx context.Context, label string) error {
 }
 
 func (f *filler) write(ctx context.Context, documents []wire.Document, logWins bool) error {
-	refusals, err := f.index.Write(ctx, f.alias, documents, logWins)
+	refusals, err := f.index.Write(ctx, f.alias, documents, index.WriteOptions{LogWins: logWins, Refresh: true})
 	for _, refusal := range refusals {
 		f.env.Log.Warn("a document was not indexed", "run_id", refusal.Document.RunID, "reason", refusal.Reason)
 	}
