@@ -115,12 +115,22 @@ func BenchmarkIndexing(b *testing.B) {
 	documents := slices.Collect(strings.Lines(s.run("convert", "--to", "jobs")))
 	s.bareBulk(documents[:runs/3]) // warms OpenSearch up
 	bare := s.bareBulk(documents)
-	backfill := seconds(func() {
-		running := s.start("run")
-		await(func() bool { time.Sleep(200 * time.Millisecond); count, _ := s.tryCount(""); return count == runs })
-		running.kill()
-		b.ReportMetric(running.cpu(), "backfill-own-cpu-s")
-	})
+	fill := func(figure string, command ...string) float64 {
+		return seconds(func() {
+			running := s.start(command...)
+			await(func() bool { time.Sleep(200 * time.Millisecond); count, _ := s.tryCount(""); return count == runs })
+			running.kill()
+			b.ReportMetric(running.cpu(), figure+"-own-cpu-s")
+		})
+	}
+	backfill := fill("backfill", "run")
+
+	// The sink alone stands for a site where the other stages do not take OpenSearch's cores.
+	s.search(http.MethodDelete, "/qstream_jobs_"+s.cluster+"*", "", nil)
+	admin := kadm.NewClient(s.kafka())
+	await(func() bool { _, err := admin.DeleteGroup(b.Context(), s.topic("opensearch")); return err == nil })
+	sink := fill("sink", "sink", "opensearch")
+
 	replaying := s.start("replay")
 	replay := seconds(func() { replaying.awaitSaying("now serves") })
 	replaying.expect(0)
@@ -128,6 +138,7 @@ func BenchmarkIndexing(b *testing.B) {
 	bare = (bare + s.bareBulk(documents)) / 2
 	b.ReportMetric(runs/bare, "bare-docs/s")
 	b.ReportMetric(100*bare/backfill, "backfill-%")
+	b.ReportMetric(100*bare/sink, "sink-%")
 	b.ReportMetric(100*bare/replay, "replay-%")
 }
 
