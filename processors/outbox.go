@@ -2,14 +2,17 @@ package processors
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"encoding/json"
+	"iter"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/qstream-hpc/qstream/internal/bus"
 	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/processors/internal/board"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 	"github.com/qstream-hpc/qstream/schemas"
 )
@@ -77,47 +80,65 @@ func (o *outbox) reject(reject schemas.Reject) {
 	o.of(wire.Source{Cluster: reject.Cluster, Scheduler: reject.Scheduler}).metrics.rejects.Inc()
 }
 
-// take empties the outbox. The queue topic's records come first, since a start may wait for them.
-func (o *outbox) take() (records []*kgo.Record) {
+// send empties the outbox. The queue topic's records come first, since a start may wait for them.
+func (o *outbox) send(ctx context.Context, client *kgo.Client) error {
+	var records []*kgo.Record
 	for _, log := range o.core.Logs() {
 		out, changes := o.of(log.Source), log.Board().Changes()
-		update := wire.QueueUpdate{Source: log.Source, Epoch: o.epoch, Progress: o.core.Progress(log)}
-		if update.Reset = !out.copied; update.Reset {
-			update.Users, update.Waiting = log.Board().Usage(), log.Board().Waiting()
-		} else {
-			update.Users, update.Waiting, update.Gone = changes.Users, changes.Waiting, changes.Gone
-		}
-		if update.Reset || update.Progress != out.progress || len(update.Users)+len(update.Waiting)+len(update.Gone) > 0 {
-			if out.serial > 0 {
-				out.metrics.countStarts(out.progress, update.Progress)
+		for record, more := range o.queueRecords(log, out, changes) {
+			// A whole copy of a long queue is never in memory at once.
+			if records = append(records, record); more {
+				if err := bus.Send(ctx, client, records...); err != nil {
+					return err
+				}
+				records = nil
 			}
-			records = append(records, o.queueRecords(out, update)...)
-			out.metrics.setCurrent(update.Progress.Current)
-			out.progress, out.copied = update.Progress, true
 		}
-
-		if time.Since(out.refreshed) > usageRefresh {
-			changes.Users, out.refreshed = log.Board().Usage(), time.Now()
-		}
-		for _, usage := range changes.Users {
-			value, _ := json.Marshal(o.core.Usage(log, usage)) // its numbers are finite
-			o.public = append(o.public, o.bus.Record(bus.Usage, log.Source, log.Source.String()+"/"+usage.User, value))
-			o.metrics.setUsage(log.Source, usage)
-		}
+		o.usage(log, out, changes.Users)
 	}
 	records, o.public = append(records, o.public...), nil
-	return records
+	return bus.Send(ctx, client, records...)
 }
 
-// queueRecords cuts an update into messages that Kafka takes.
-func (o *outbox) queueRecords(out *outlet, update wire.QueueUpdate) (records []*kgo.Record) {
-	parts := wire.Parts(update.Waiting)
-	for i, jobs := range parts {
-		out.serial++
-		update.Serial, update.Waiting, update.More = out.serial, jobs, i < len(parts)-1
-		value, _ := wire.Encode(update) // its numbers are finite
-		records = append(records, o.bus.Record(bus.Queue, update.Source, update.Cluster, value))
-		update.Reset, update.Users, update.Gone = false, nil, nil
+func (o *outbox) usage(log *core.Log, out *outlet, changed []wire.UserUsage) {
+	if time.Since(out.refreshed) > usageRefresh {
+		changed, out.refreshed = log.Board().Usage(), time.Now()
 	}
-	return records
+	for _, usage := range changed {
+		value, _ := json.Marshal(o.core.Usage(log, usage)) // its numbers are finite
+		o.public = append(o.public, o.bus.Record(bus.Usage, log.Source, log.Source.String()+"/"+usage.User, value))
+		o.metrics.setUsage(log.Source, usage)
+	}
+}
+
+// queueRecords yields the messages that bring the queue's readers up to date, and whether more follow.
+func (o *outbox) queueRecords(log *core.Log, out *outlet, changes board.Changes) iter.Seq2[*kgo.Record, bool] {
+	return func(yield func(*kgo.Record, bool) bool) {
+		update := wire.QueueUpdate{Source: log.Source, Epoch: o.epoch, Progress: o.core.Progress(log), Reset: !out.copied}
+		if update.Reset {
+			changes = board.Changes{Users: log.Board().Usage(), Waiting: log.Board().Waiting()}
+		} else if update.Progress == out.progress && len(changes.Users)+len(changes.Waiting)+len(changes.Gone) == 0 {
+			return
+		}
+		if out.serial > 0 {
+			out.metrics.countStarts(out.progress, update.Progress)
+		}
+		out.metrics.setCurrent(update.Progress.Current)
+		out.progress, out.copied = update.Progress, true
+
+		update.Users, update.Gone = changes.Users, changes.Gone
+		parts := wire.Parts(changes.Waiting)
+		for i, jobs := range parts {
+			out.serial++
+			update.Serial, update.More = out.serial, i < len(parts)-1
+			for _, job := range jobs {
+				update.Waiting = append(update.Waiting, *job)
+			}
+			value, _ := wire.Encode(update) // its numbers are finite
+			if !yield(o.bus.Record(bus.Queue, update.Source, update.Cluster, value), update.More) {
+				return
+			}
+			update.Reset, update.Users, update.Gone, update.Waiting = false, nil, nil, update.Waiting[:0]
+		}
+	}
 }

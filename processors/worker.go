@@ -60,7 +60,7 @@ func (w *worker) run(ctx context.Context) error {
 	for {
 		// What lies before the group's commit has been sent, so reading it only rebuilds the state.
 		if w.next >= w.claim.Committed {
-			if err := bus.Send(writing, client, w.outbox.take()...); err != nil {
+			if err := w.outbox.send(writing, client); err != nil {
 				return err
 			}
 			w.claim.Commit(w.next)

@@ -91,15 +91,21 @@ func (a Amounts) Get(name string) (float64, bool) {
 	return 0, false
 }
 
-// Parts cuts a list of jobs into pieces of about half a megabyte, one for each message. An empty list is one piece.
-func Parts(jobs []Job) (parts [][]Job) {
-	const partBytes, jobBytes, amountBytes = 512 << 10, 200, 24
+// Parts cuts a list of jobs, or of pointers to them, into pieces of about half a megabyte, one for
+// each message. An empty list is one piece.
+func Parts[J interface{ encodedSize() int }](jobs []J) (parts [][]J) {
+	const partBytes = 512 << 10
 	first, size := 0, 0
 	for i, job := range jobs {
 		if size > partBytes {
 			parts, first, size = append(parts, jobs[first:i]), i, 0
 		}
-		size += jobBytes + len(job.Select) + len(job.Released) + amountBytes*len(job.Resources)
+		size += job.encodedSize()
 	}
 	return append(parts, jobs[first:])
+}
+
+func (j Job) encodedSize() int {
+	const jobBytes, amountBytes = 200, 24
+	return jobBytes + len(j.Select) + len(j.Released) + amountBytes*len(j.Resources)
 }

@@ -100,7 +100,7 @@ func isWaiting(job *wire.Job) bool { return job.State == wire.Queued || job.Stat
 // Changes is what happened to a board since it was last asked.
 type Changes struct {
 	Users   []wire.UserUsage
-	Waiting []wire.Job
+	Waiting []*wire.Job
 	Gone    []string
 }
 
@@ -113,7 +113,7 @@ func (b *Board) Changes() (changes Changes) {
 	}
 	for id := range b.changedJobs {
 		if job := b.jobs[id]; job != nil && isWaiting(&job.Job) {
-			changes.Waiting = append(changes.Waiting, job.Job)
+			changes.Waiting = append(changes.Waiting, &job.Job)
 		} else {
 			changes.Gone = append(changes.Gone, id)
 		}
@@ -132,10 +132,10 @@ func (b *Board) Usage() (all []wire.UserUsage) {
 }
 
 // Waiting returns the queued and held jobs.
-func (b *Board) Waiting() (waiting []wire.Job) {
+func (b *Board) Waiting() (waiting []*wire.Job) {
 	for _, job := range b.jobs {
 		if isWaiting(&job.Job) {
-			waiting = append(waiting, job.Job)
+			waiting = append(waiting, &job.Job)
 		}
 	}
 	return waiting

@@ -102,7 +102,7 @@ func TestAnAlterDuringTheListingHidesNoHold(t *testing.T) {
 	listed := r.end
 	r.feed("12/25/2026 10:00:01;a;1.h;Resource_List.jobs_running=3\n")
 	r.snapshot(listed, []wire.Job{{ID: "1.h", User: "ada", State: wire.Held, Resources: wire.Amounts{{Name: "jobs_running", Value: 4}}}})
-	testenv.Equal(t, "the job", r.Log(source).Board().Waiting(), []wire.Job{{ID: "1.h", User: "ada", State: wire.Held, Resources: wire.Amounts{{Name: "jobs_running", Value: 3}}}})
+	testenv.Equal(t, "the job", r.Log(source).Board().Waiting(), []*wire.Job{{ID: "1.h", User: "ada", State: wire.Held, Resources: wire.Amounts{{Name: "jobs_running", Value: 3}}}})
 }
 
 func TestASnapshotWaitsUntilItIsWholeAndReached(t *testing.T) {
