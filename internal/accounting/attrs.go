@@ -24,31 +24,32 @@ func (r *Record) parseAttrs(body string) error {
 		r.Attrs = make(Attrs, 0, 64)
 	}
 	var seen keySet
-	searched := 0
-	for rest, count := strings.TrimLeft(body, " "), 0; rest != ""; count++ {
+	rest := strings.TrimLeft(body, " ")
+	searched, nextKey := 0, keyLength(rest)
+	for count := 0; rest != ""; count++ {
 		if count == MaxAttrs {
 			return errTooManyAttrs
 		}
-		key := rest[:keyLength(rest)]
-		rest = rest[len(key)+1:]
+		key := rest[:nextKey]
+		rest = rest[nextKey+1:]
 
 		var value string
 		if end := r.quotedLength(key, rest); end > 0 {
-			value, rest = rest[1:end-1], rest[end:]
+			value, rest = rest[1:end-1], strings.TrimLeft(rest[end:], " ")
+			nextKey = keyLength(rest)
 		} else {
 			if rest != "" && isQuote(rest[0]) {
 				if searched += len(rest); searched > maxRereading {
 					return errTooManyQuotes
 				}
 			}
-			end = bareLength(key, rest)
+			end, nextKey = bareLength(key, rest)
 			value, rest = strings.TrimRight(rest[:end], " "), rest[end:]
 		}
 		// The server writes user and group first, so a user's look-alike never replaces them.
 		if seen.add(key, r.Attrs) {
 			r.Attrs = append(r.Attrs, Attr{key, value})
 		}
-		rest = strings.TrimLeft(rest, " ")
 	}
 	return nil
 }
@@ -90,19 +91,19 @@ func keyLength(text string) int {
 	return 0
 }
 
-// bareLength measures an unquoted value. Torque quotes nothing, and PBS no string in
-// resources_used, so a blank ends a value only if a key follows.
-func bareLength(key, text string) int {
+// bareLength measures an unquoted value with the blanks after it, and the key that follows. Torque quotes
+// nothing, and PBS no string in resources_used, so a blank ends a value only if a key follows.
+func bareLength(key, text string) (end, nextKey int) {
 	// These can hold words like tasks=1, which are not keys of the record.
 	freeText := text != "" && !isDigit(text[0]) && (strings.HasPrefix(key, Used) || strings.HasPrefix(key, "Resource_Request"))
-	for end := 0; ; end++ {
+	for {
 		blank := strings.IndexByte(text[end:], ' ')
 		if blank < 0 {
-			return len(text)
+			return len(text), 0
 		}
-		end += blank
-		if n := keyLength(text[end+1:]); n > 0 && (!freeText || isServerKey(text[end+1:end+1+n])) {
-			return end
+		end += blank + 1
+		if n := keyLength(text[end:]); n > 0 && (!freeText || isServerKey(text[end:end+n])) {
+			return end, n
 		}
 	}
 }
@@ -197,6 +198,9 @@ func endsValue(after string) bool {
 // hidesAmounts catches two bare values, such as a="x and z=y", that would pass for one
 // quoted value and so hide from the bill what the server always writes between them.
 func (r *Record) hidesAmounts(quoted, after string) bool {
+	if strings.IndexByte(quoted, ' ') < 0 {
+		return false
+	}
 	keys := []string{Requested + "ncpus", Requested + "nodect", Requested + "select", "end"}
 	switch r.Type {
 	case 'a':

@@ -23,7 +23,7 @@ func Quantity(text string) (value float64, unit Unit, ok bool) {
 		return value, Seconds, ok
 	}
 	unsigned := strings.TrimPrefix(text, "-")
-	suffix := strings.TrimLeft(unsigned, "0123456789.")
+	suffix := unsigned[numberLength(unsigned):]
 	value, ok = decimal(unsigned[:len(unsigned)-len(suffix)])
 	switch {
 	case !ok:
@@ -62,14 +62,18 @@ func duration(text string) (seconds float64, ok bool) {
 
 // decimal takes digits and a point, and so not nan, 1e5 or 0x10. The limit on length keeps sums finite.
 func decimal(text string) (float64, bool) {
-	if text == "" || len(text) > 30 || strings.Trim(text, "0123456789.") != "" {
-		return 0, false
-	}
-	if strings.ContainsAny(text, "eExXpP_") {
+	if text == "" || len(text) > 30 || numberLength(text) < len(text) {
 		return 0, false
 	}
 	n, err := strconv.ParseFloat(text, 64)
 	return n, err == nil
+}
+
+func numberLength(text string) (n int) {
+	for n < len(text) && (isDigit(text[n]) || text[n] == '.') {
+		n++
+	}
+	return n
 }
 
 // ArraySize counts the indices in a list such as 1-10, 0-8:4 or 3-4,7. A cap, as in 1-10%2, does not change it.

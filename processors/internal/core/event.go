@@ -19,8 +19,9 @@ func appendEvent(buf []byte, envelope schemas.Envelope, at wire.Position, writte
 	text(`,"scheduler":`, envelope.Scheduler)
 	text(`,"stream":`, envelope.Stream)
 	buf = strconv.AppendInt(append(buf, `,"seq":`...), envelope.Seq, 10)
-	text(`,"id":`, string(at.File)+":"+strconv.FormatInt(at.Offset, 10))
-	buf = written.AppendFormat(append(buf, `,"time":"`...), time.RFC3339)
+	text(`,"id":`, string(at.File))
+	buf = strconv.AppendInt(append(buf[:len(buf)-1], ':'), at.Offset, 10) // inside the closing quote
+	buf = written.AppendFormat(append(buf, `","time":"`...), time.RFC3339)
 	buf = append(append(buf, `","type":"`...), r.Type, '"')
 	text(`,"job_id":`, r.ID)
 	if user != "" {

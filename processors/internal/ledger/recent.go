@@ -10,7 +10,7 @@ type Recent struct{ New, Old map[uint64]bool }
 
 func (r *Recent) add(key string) {
 	if r.New == nil || len(r.New) >= recentSize {
-		r.New, r.Old = map[uint64]bool{}, r.New
+		r.New, r.Old = make(map[uint64]bool, len(r.New)), r.New
 	}
 	r.New[hash(key)] = true
 }
