@@ -174,6 +174,10 @@ func TestAdoptingEDHsIndex(t *testing.T) {
 		testenv.Contains(t, s.fail(1, "replay"), "--adopt")
 		testenv.Contains(t, s.run("replay", "--adopt", "--dry-run"), "cron job must be stopped", "21 documents", "Nothing was changed")
 		testenv.Equal(t, "documents after a dry run", s.count(""), 21)
+		testenv.Contains(t, s.fail(1, "replay", "--adopt", "--scheduler", "default"), "not named for the scheduler default")
+		s.search(http.MethodPut, "/"+name+"/_doc/odd?refresh=true", `{"user":"ada"}`, nil)
+		testenv.Contains(t, s.fail(1, "replay", "--adopt"), "1 documents would leave", "nothing was changed")
+		s.search(http.MethodDelete, "/"+name+"/_doc/odd?refresh=true", "", nil)
 		s.run("replay", "--adopt")
 		for range 2 {
 			testenv.Equal(t, "all documents, and EDH's", []int{s.count(""), s.count(term("price_source", "edh"))}, []int{20, 10})

@@ -20,24 +20,22 @@ import (
 
 // adopt puts the documents of EDH's indices into the raw topic, and replaces those indices once they are copied.
 func (r *replay) adopt(ctx context.Context) (err error) {
-	// EDH has an index for each scheduler of a cluster, and only its name tells whose it is.
-	isOthers := func(name string) bool { return !strings.Contains(name, strings.ToLower(r.source.Scheduler)) }
-	if ours := slices.DeleteFunc(slices.Clone(r.catalog.Foreign), isOthers); len(ours) > 0 && len(ours) < len(r.catalog.Foreign) {
-		r.say("Of %s, only those named for %s are adopted. Adopt the others with their own --scheduler.", strings.Join(r.catalog.Foreign, ", "), r.source.Scheduler)
-		r.catalog.Foreign = ours
+	if err := r.chooseForeign(); err != nil {
+		return err
 	}
 	stamp := time.Now().UTC().Format("20060102-150405")
 	copyOf := func(name string) string { return "qstream_adopted_" + name + "-" + stamp }
 	r.say("EDH's job_tracking cron job must be stopped first. It would create its index again, and jobs would count twice.")
-	runs := map[string]bool{}
+	runs, leftOut := map[string]bool{}, 0
 	for _, name := range r.catalog.Foreign {
 		documents, unusable := 0, 0
-		err := r.eachRun(ctx, name, func(runIDs []string, hits []index.Hit) error {
-			for i, id := range runIDs {
+		err := r.eachRun(ctx, name, func(runIDs []string, _ []index.Hit) error {
+			for _, id := range runIDs {
 				if documents++; id == "" {
-					id, unusable = name+"/"+hits[i].ID, unusable+1 // counts as a run that the new index lacks
+					unusable++
+				} else {
+					runs[id] = true
 				}
-				runs[id] = true
 			}
 			return nil
 		})
@@ -49,13 +47,16 @@ func (r *replay) adopt(ctx context.Context) (err error) {
 		r.say("  2. add its documents to the topic %s;", r.env.Bus.Name(bus.Raw))
 		r.say("  3. build a new index from that topic, where a run that is also in the log is taken from the log;")
 		r.say("  4. in one step, delete %s and give the new index the alias %s.", name, index.Alias(r.source))
-		if unusable > 0 {
+		if leftOut += unusable; unusable > 0 {
 			r.say("  %d documents have no job_id or no end, and will be only in the copy.", unusable)
 		}
 	}
 	if r.DryRun {
 		r.say("Nothing was changed.")
 		return nil
+	}
+	if leftOut > 0 && !r.Force {
+		return fmt.Errorf("%d documents would leave the dashboards, so nothing was changed; mend or delete them, or accept that with --force", leftOut)
 	}
 
 	kafka, err := r.env.Bus.Client()
@@ -81,6 +82,22 @@ func (r *replay) adopt(ctx context.Context) (err error) {
 		}
 	}
 	return r.rebuild(ctx, int64(len(runs)))
+}
+
+// chooseForeign leaves other schedulers' indices alone. EDH has one for each, and only its name tells whose it is.
+func (r *replay) chooseForeign() error {
+	all := strings.Join(r.catalog.Foreign, ", ")
+	ours := slices.DeleteFunc(slices.Clone(r.catalog.Foreign), func(name string) bool {
+		return !strings.Contains(name+"_", "_"+strings.ToLower(r.source.Scheduler)+"_")
+	})
+	switch {
+	case len(ours) == 0 && !r.Force:
+		return fmt.Errorf("%s is not named for the scheduler %s, so nothing was changed; adopt it with its own --scheduler, or as this one's with --force", all, r.source.Scheduler)
+	case len(ours) > 0 && len(ours) < len(r.catalog.Foreign):
+		r.say("Of %s, only those named for %s are adopted. Adopt the others with their own --scheduler.", all, r.source.Scheduler)
+		r.catalog.Foreign = ours
+	}
+	return nil
 }
 
 // eachRun scans a foreign index. A document that describes no run has the run_id "".

@@ -28,7 +28,7 @@ const (
 type Options struct {
 	// DryRun only says what would change.
 	DryRun bool
-	// Force swaps in an index with fewer runs than the old one.
+	// Force swaps in an index with fewer runs than the old one, and adopts one of any name.
 	Force bool
 	// Adopt first carries over the documents of EDH's index.
 	Adopt bool
