@@ -55,7 +55,7 @@ listen: 127.0.0.1:8470
 #    password_file: kafka-password
 #    aws_region: us-east-1  # for aws-msk-iam
 
-# Without a URL nothing is indexed. All but aws_service and the switches are examples.
+# Without a URL nothing is indexed. All but the switches are examples.
 #opensearch:
 #  url: https://search.example.org:9200
 #  # Either a password, which may also come from QSTREAM_OPENSEARCH_PASSWORD,
@@ -63,7 +63,6 @@ listen: 127.0.0.1:8470
 #  password_file: opensearch-password
 #  # or a region, which signs requests with the host's AWS credentials (SigV4).
 #  #aws_region: us-east-1
-#  aws_service: es
 #  tls:
 #    enabled: false
 #    ca_file: opensearch-ca.pem
@@ -90,13 +89,13 @@ listen: 127.0.0.1:8470
 #  depth: 2  # how many of each user's first jobs are always ranked
 #  skip_queues: [interactive]  # example
 #  writer: qalter  # or tclsh, which keeps one connection open
-#  calls_per_minute: 340  # connections to PBS
+#  calls_per_minute: 340  # connections to PBS; this is also the most
 #  dry_run: false  # show the changes and make none
 
 # The hook that holds a start until the rungs are current. It turns priorities on.
 #gate:
 #  enabled: false
-#  # Only root may write here. Under systemd, another folder also needs ReadWritePaths= in the unit.
+#  # Only the sink's account may write here. Under systemd, another folder also needs ReadWritePaths= in the unit.
 #  dir: /var/lib/qstream/gate
 
 #nodes:

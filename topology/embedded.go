@@ -17,7 +17,7 @@ func Embed(cfg *config.Config) (stop func(), err error) {
 		return nil, fmt.Errorf("the embedded broker needs a scratch folder (TMPDIR says where): %w", err)
 	}
 	// Anyone on the host can reach a loopback port, and whoever writes to the broker sets priorities.
-	login := config.SASL{Mechanism: "plain", Username: "qstream", Password: config.Secret(rand.Text())}
+	login := config.SASL{Mechanism: config.Plain, Username: "qstream", Password: config.Secret(rand.Text())}
 	broker, err := kfake.NewCluster(
 		kfake.NumBrokers(1), kfake.DataDir(dir),
 		kfake.EnableSASL(), kfake.Superuser("PLAIN", login.Username, string(login.Password)),

@@ -13,8 +13,8 @@ import (
 	"github.com/qstream-hpc/qstream/internal/secure"
 )
 
-// ErrTopicReplaced means that a topic was deleted under a running stage, whose offsets now mean nothing.
-var ErrTopicReplaced = errors.New("the topic was deleted or made again; restart qstream")
+// errTopicReplaced means that a topic was deleted under a running stage, whose offsets now mean nothing.
+var errTopicReplaced = errors.New("the topic was deleted or made again; restart qstream")
 
 // Send produces records and waits until Kafka has them all. It outlasts any
 // outage, so an error other than that of ctx is permanent.
@@ -53,7 +53,7 @@ func Poll(ctx context.Context, client *kgo.Client, limit int) ([]*kgo.Record, er
 	for _, failure := range fetches.Errors() {
 		switch {
 		case errors.Is(failure.Err, kerr.UnknownTopicID):
-			return nil, fmt.Errorf("reading %s: %w", failure.Topic, ErrTopicReplaced)
+			return nil, fmt.Errorf("reading %s: %w", failure.Topic, errTopicReplaced)
 		case Refused(failure.Err), errors.Is(failure.Err, kgo.ErrClientClosed):
 			return nil, fmt.Errorf("reading %s: %w", failure.Topic, failure.Err)
 		}
@@ -70,7 +70,7 @@ func Refused(err error) bool {
 			return true
 		}
 	}
-	return LoginRefused(err) || secure.TLSRefused(err)
+	return loginRefused(err) || secure.TLSRefused(err)
 }
 
 // Retry repeats a request to Kafka through an outage.

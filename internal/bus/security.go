@@ -25,15 +25,18 @@ func securityOptions(ctx context.Context, cfg config.Kafka) (options []kgo.Opt, 
 	if encryption != nil {
 		options = append(options, kgo.DialTLSConfig(encryption))
 	}
-	user, password := cfg.SASL.Username, string(cfg.SASL.Password)
-	switch cfg.SASL.Mechanism {
-	case secure.Plain:
+	password, err := cfg.SASL.ReadPassword()
+	if err != nil {
+		return nil, err
+	}
+	switch user := cfg.SASL.Username; cfg.SASL.Mechanism {
+	case config.Plain:
 		options = append(options, kgo.SASL(plain.Auth{User: user, Pass: password}.AsMechanism()))
-	case secure.Scram256:
+	case config.Scram256:
 		options = append(options, kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha256Mechanism()))
-	case secure.Scram512:
+	case config.Scram512:
 		options = append(options, kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha512Mechanism()))
-	case secure.MSKIAM:
+	case config.MSKIAM:
 		signer, err := secure.MSK(ctx, cfg.SASL)
 		if err != nil {
 			return nil, err
@@ -62,8 +65,8 @@ func (m mskLogin) Authenticate(ctx context.Context, address string) (sasl.Sessio
 // Challenge ends the exchange: the broker's only other answer is an error.
 func (mskLogin) Challenge([]byte) (done bool, reply []byte, err error) { return true, nil, nil }
 
-// LoginRefused reports whether the brokers turned down the SASL exchange.
-func LoginRefused(err error) bool {
+// loginRefused reports whether the brokers turned down the SASL exchange.
+func loginRefused(err error) bool {
 	return errors.Is(err, kerr.SaslAuthenticationFailed) || errors.Is(err, kerr.UnsupportedSaslMechanism) || errors.Is(err, kerr.IllegalSaslState)
 }
 
@@ -75,5 +78,5 @@ func (b *Bus) Reach(ctx context.Context, brokers []string, wait bool) error {
 		return err
 	}
 	defer client.Close()
-	return secure.Contact{Brokers: brokers, Log: b.log, Wait: wait, Ping: client.Ping, LoginRefused: LoginRefused}.Reach(ctx)
+	return secure.Contact{Brokers: brokers, Log: b.log, Wait: wait, Ping: client.Ping, LoginRefused: loginRefused}.Reach(ctx)
 }

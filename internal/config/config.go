@@ -25,6 +25,8 @@ type Config struct {
 	StateDir Path `key:"state_dir"`
 	// Attributes are the site's own job resources, which setup declares and the page groups spend by.
 	Attributes []string `key:"attributes"`
+	// AttributesNamed says that they are the site's choice, and not the default.
+	AttributesNamed bool
 
 	Kafka      Kafka      `key:"kafka"`
 	OpenSearch OpenSearch `key:"opensearch"`
@@ -42,11 +44,6 @@ type Config struct {
 
 // Path is a file or folder. In the configuration file it is relative to that file.
 type Path string
-
-// Secret is a password. It comes from a variable or a file, and prints as stars.
-type Secret string
-
-func (Secret) String() string { return "*****" }
 
 // Kafka says how to connect to the brokers and how to create topics.
 type Kafka struct {
@@ -69,7 +66,6 @@ type TLS struct {
 
 // SASL authenticates to Kafka.
 type SASL struct {
-	// Mechanism is plain, scram-sha-256, scram-sha-512 or aws-msk-iam.
 	Mechanism    string `key:"mechanism"`
 	Username     string `key:"username"`
 	Password     Secret `key:"password"`
@@ -77,16 +73,23 @@ type SASL struct {
 	AWSRegion    string `key:"aws_region"`
 }
 
+// The values of kafka.sasl.mechanism.
+const (
+	Plain    = "plain"
+	Scram256 = "scram-sha-256"
+	Scram512 = "scram-sha-512"
+	MSKIAM   = "aws-msk-iam"
+)
+
 // OpenSearch is off without a URL.
 type OpenSearch struct {
 	URL          string `key:"url"`
 	Username     string `key:"username"`
 	Password     Secret `key:"password"`
 	PasswordFile Path   `key:"password_file"`
-	// AWSRegion turns on SigV4. AWSService is es, or aoss for a serverless collection.
-	AWSRegion  string `key:"aws_region"`
-	AWSService string `key:"aws_service"`
-	TLS        TLS    `key:"tls"`
+	// AWSRegion turns on SigV4.
+	AWSRegion string `key:"aws_region"`
+	TLS       TLS    `key:"tls"`
 }
 
 // Snapshots are the producer's periodic listings of the server's jobs.
@@ -106,19 +109,33 @@ type Usage struct {
 // Priority configures the qalter sink.
 type Priority struct {
 	// Enabled lets run and setup touch priorities.
-	Enabled bool `key:"enabled"`
-	// Policy is ladder, count (the plain count on every job) or none (owner priority alone).
+	Enabled  bool   `key:"enabled"`
 	Policy   string `key:"policy"`
 	Resource string `key:"resource"`
 	// Depth is how many of each user's first jobs are always ranked.
 	Depth      int      `key:"depth"`
 	SkipQueues []string `key:"skip_queues"`
-	// Writer is qalter or tclsh. The gate selects tclsh.
+	// Writer is always Tclsh with the gate.
 	Writer string `key:"writer"`
 	// CallsPerMinute is the budget of connections to PBS that all of qstream shares on a host.
 	CallsPerMinute int  `key:"calls_per_minute"`
 	DryRun         bool `key:"dry_run"`
 }
+
+// The values of priority.policy.
+const (
+	Ladder = "ladder"
+	// Count writes the plain count on every job.
+	Count = "count"
+	// NoPolicy leaves owner priority alone in force.
+	NoPolicy = "none"
+)
+
+// The values of priority.writer.
+const (
+	Qalter = "qalter"
+	Tclsh  = "tclsh"
+)
 
 // Gate configures the hook that holds a start until the rungs are current.
 type Gate struct {
@@ -192,9 +209,8 @@ func Default() *Config {
 		TopicPrefix: "qstream",
 		LogLevel:    "info",
 		Attributes:  []string{"edh_application"},
-		OpenSearch:  OpenSearch{AWSService: "es"},
 		Snapshots:   Snapshots{Enabled: true, Interval: time.Minute},
-		Priority:    Priority{Policy: "ladder", Resource: "jobs_running", Depth: 2, Writer: "qalter", CallsPerMinute: maxCallsPerMinute},
+		Priority:    Priority{Policy: Ladder, Resource: "jobs_running", Depth: 2, Writer: Qalter, CallsPerMinute: maxCallsPerMinute},
 		Gate:        Gate{Dir: "/var/lib/qstream/gate"},
 		Nodes:       Nodes{Resource: "nodetype"},
 		Owners:      Owners{Resource: "owner_priority", Member: 100, Guest: 10, First: true},

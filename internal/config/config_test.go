@@ -51,6 +51,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"opensearch:\n  password: hunter2":                   "use password_file",
 		"opensearch: https://me:hunter2@h":                   "process list",
 		"timezone: CEST":                                     "not the name of a time zone",
+		"priority:\n  calls_per_minute: 341":                 "from 1 to 340",
 		"version: 2":                                         "upgrade qstream",
 		"priority:\n  resource: 'a;b'":                       "not a usable name",
 		"nodes:\n  classes:\n    - {name: a, hosts: 'n[1-'}": "nodes.classes: a",
@@ -59,5 +60,31 @@ func TestMistakesAreNamed(t *testing.T) {
 		if testenv.Contains(t, fmt.Sprint(err), want); !errors.Is(err, config.ErrInvalid) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q gives %v", text, err)
 		}
+	}
+}
+
+func TestAPasswordIsNeededOnlyWhenItIsUsed(t *testing.T) {
+	file := testenv.Write(t, filepath.Join(t.TempDir(), "password"), "hunter2\r\n")
+	cfg, err := load(t, "kafka:\n  sasl: {mechanism: plain, username: u, password_file: "+file+"}\nopensearch: {username: u, password_file: absent}")
+	testenv.Must(t, err)
+	password, err := cfg.Kafka.SASL.ReadPassword()
+	testenv.Must(t, err)
+	testenv.Equal(t, "Kafka's password", password, "hunter2")
+	_, err = cfg.OpenSearch.ReadPassword()
+	testenv.Contains(t, fmt.Sprint(err), "opensearch.password_file", "absent")
+	_, err = config.SASL{Mechanism: config.Plain}.ReadPassword()
+	testenv.Contains(t, fmt.Sprint(err), "QSTREAM_KAFKA_SASL_PASSWORD")
+}
+
+func TestTheGateDoesNotOverruleAFlag(t *testing.T) {
+	_, err := load(t, "gate: true", config.Flag{Name: "priority", Key: "priority.enabled", Value: "false"})
+	testenv.Contains(t, fmt.Sprint(err), "--gate=false too")
+}
+
+func TestNamingTheDefaultAttributeCounts(t *testing.T) {
+	for text, named := range map[string]bool{"": false, "attributes: [edh_application]": true} {
+		cfg, err := load(t, text)
+		testenv.Must(t, err)
+		testenv.Equal(t, text, []any{cfg.Attributes, cfg.AttributesNamed}, []any{[]string{"edh_application"}, named})
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -45,7 +46,8 @@ func Load(file string, flags ...Flag) (*Config, error) {
 }
 
 func (c *Config) load(file string, flags []Flag) error {
-	root := reflect.ValueOf(c).Elem()
+	root, attributes := reflect.ValueOf(c).Elem(), c.Attributes
+	c.Attributes = nil
 	if file != "" {
 		if err := readFile(root, file); err != nil {
 			return fmt.Errorf("configuration %s: %w", file, err)
@@ -62,6 +64,12 @@ func (c *Config) load(file string, flags []Flag) error {
 		if err := setText(setting, flag.Value); err != nil {
 			return fmt.Errorf("--%s: %w", flag.Name, err)
 		}
+	}
+	if c.AttributesNamed = c.Attributes != nil; !c.AttributesNamed {
+		c.Attributes = attributes
+	}
+	if c.Gate.Enabled && !c.Priority.Enabled && slices.ContainsFunc(flags, func(f Flag) bool { return f.Key == "priority.enabled" }) {
+		return errors.New("--priority=false: the gate is on, and needs priorities; give --gate=false too")
 	}
 	if err := c.fillIn(); err != nil {
 		return err
@@ -108,7 +116,7 @@ func readVariables(section reflect.Value, prefix string) error {
 	return nil
 }
 
-// fillIn supplies the defaults that depend on the host, and reads secrets from their files.
+// fillIn supplies the defaults that depend on the host or on other settings.
 func (c *Config) fillIn() (err error) {
 	if c.PBS, err = readPBSConf(); err != nil {
 		return err
@@ -120,12 +128,9 @@ func (c *Config) fillIn() (err error) {
 	c.StateDir = cmp.Or(c.StateDir, defaultStateDir())
 	if c.Gate.Enabled {
 		c.Priority.Enabled = true
-		c.Priority.Writer = "tclsh"
+		c.Priority.Writer = Tclsh
 	}
-	return errors.Join(
-		c.Kafka.SASL.Password.readFrom(c.Kafka.SASL.PasswordFile),
-		c.OpenSearch.Password.readFrom(c.OpenSearch.PasswordFile),
-	)
+	return nil
 }
 
 // defaultStateDir is the host's for root and the service's account, and a private one for anybody else.
@@ -139,16 +144,4 @@ func defaultStateDir() Path {
 		return shared
 	}
 	return Path(filepath.Join(cache, "qstream"))
-}
-
-func (s *Secret) readFrom(file Path) error {
-	if *s != "" || file == "" {
-		return nil
-	}
-	data, err := os.ReadFile(string(file))
-	if err != nil {
-		return fmt.Errorf("password_file: %w", err)
-	}
-	*s = Secret(strings.TrimRight(string(data), "\r\n"))
-	return nil
 }

@@ -80,20 +80,20 @@ func (c *Config) validateConnections(p *problems) {
 	}
 	if sasl := &c.Kafka.SASL; sasl.Mechanism != "" || sasl.Username != "" {
 		sasl.Mechanism = strings.ToLower(sasl.Mechanism)
-		p.oneOf("kafka.sasl.mechanism", sasl.Mechanism, "plain", "scram-sha-256", "scram-sha-512", "aws-msk-iam")
-		p.require(sasl.Mechanism == "aws-msk-iam" || sasl.Username != "" && sasl.Password != "",
-			"kafka.sasl: needs a username, and a password_file or QSTREAM_KAFKA_SASL_PASSWORD")
+		p.oneOf("kafka.sasl.mechanism", sasl.Mechanism, Plain, Scram256, Scram512, MSKIAM)
+		p.require(sasl.Mechanism == MSKIAM || sasl.Username != "", "kafka.sasl: needs a username")
 	}
 }
 
 func (c *Config) validatePriorities(p *problems) {
-	p.oneOf("priority.policy", c.Priority.Policy, "ladder", "count", "none")
-	p.oneOf("priority.writer", c.Priority.Writer, "qalter", "tclsh")
+	p.oneOf("priority.policy", c.Priority.Policy, Ladder, Count, NoPolicy)
+	p.oneOf("priority.writer", c.Priority.Writer, Qalter, Tclsh)
 	p.name("priority.resource", c.Priority.Resource, formulaName, "_")
 	p.name("owners.resource", c.Owners.Resource, formulaName, "_")
 	p.require(c.Priority.Resource != c.Owners.Resource, "owners.resource: must differ from priority.resource")
 	p.require(c.Priority.Depth >= 1, "priority.depth: must be at least 1")
-	p.require(c.Priority.CallsPerMinute >= 1, "priority.calls_per_minute: must be at least 1")
+	p.require(c.Priority.CallsPerMinute >= 1 && c.Priority.CallsPerMinute <= maxCallsPerMinute,
+		"priority.calls_per_minute: must be from 1 to %d, which leaves users a third of the ports; for more alters, set priority.writer to tclsh", maxCallsPerMinute)
 }
 
 func (c *Config) validateSite(p *problems) {

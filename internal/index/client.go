@@ -76,6 +76,10 @@ func clientSettings(ctx context.Context, cfg config.OpenSearch) (settings opense
 	if cfg.URL == "" {
 		return settings, config.Invalid("this command needs OpenSearch: give --opensearch URL")
 	}
+	password, err := cfg.ReadPassword()
+	if err != nil {
+		return settings, err
+	}
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = 16
 	if transport.TLSClientConfig, err = secure.TLS(cfg.TLS); err != nil {
@@ -83,7 +87,7 @@ func clientSettings(ctx context.Context, cfg config.OpenSearch) (settings opense
 	}
 	// The library's own retries come within milliseconds and give up, and its discovery would go round a proxy.
 	settings = opensearch.Config{
-		Addresses: []string{cfg.URL}, Username: cfg.Username, Password: string(cfg.Password), Transport: transport,
+		Addresses: []string{cfg.URL}, Username: cfg.Username, Password: password, Transport: transport,
 		DisableRetry: true, DiscoverNodesOnStart: new(false), HealthCheckMaxRetries: -1,
 	}
 	if cfg.AWSRegion == "" {
@@ -96,7 +100,7 @@ func clientSettings(ctx context.Context, cfg config.OpenSearch) (settings opense
 	if err != nil {
 		return settings, fmt.Errorf("opensearch.aws_region is set, but there are no AWS credentials; give the host a role, or set AWS_PROFILE: %w", err)
 	}
-	settings.Signer, err = awsv2.NewSignerWithService(aws, cfg.AWSService)
+	settings.Signer, err = awsv2.NewSigner(aws)
 	return settings, err
 }
 

@@ -16,17 +16,17 @@ func Formula(cfg *config.Config) (string, error) {
 	rung, owner := cfg.Priority.Resource, cfg.Owners.Resource
 	owned := slices.ContainsFunc(cfg.Nodes.Classes, func(class config.NodeClass) bool { return len(class.Owners) > 0 })
 	switch {
-	case cfg.Priority.Policy == None && !owned:
+	case cfg.Priority.Policy == config.NoPolicy && !owned:
 		return "", config.Invalid("priority.policy is none and no node class has owners, so there is nothing to sort by")
-	case cfg.Priority.Policy == None:
+	case cfg.Priority.Policy == config.NoPolicy:
 		return owner, nil
 	case !owned:
 		return "-" + rung, nil
 	}
 
 	member, guest := cfg.Owners.Member, cfg.Owners.Guest
-	if guest < 0 || member <= guest || member > largestExact {
-		return "", config.Invalid("owners: member (%d) must be more than guest (%d), guest at least 0, and both small, such as 100 and 10", member, guest)
+	if member <= guest || member > largestExact {
+		return "", config.Invalid("owners: member (%d) must be more than guest (%d), and both small, such as 100 and 10", member, guest)
 	}
 	// Each weight is the least with which the smallest step of one policy outweighs the whole range
 	// of the other. A job without an owner priority counts as 0.

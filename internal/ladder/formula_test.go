@@ -16,11 +16,11 @@ func TestFormulas(t *testing.T) {
 		testenv.Contains(t, fmt.Sprint(formula, "|", err), want)
 	}
 	expect("-jobs_running|")
-	cfg.Priority.Policy = None
+	cfg.Priority.Policy = config.NoPolicy
 	expect("nothing to sort by")
 	cfg.Nodes.Classes = []config.NodeClass{{Owners: []string{"g"}}}
 	expect("owner_priority|")
-	cfg.Priority.Policy = Ladder
+	cfg.Priority.Policy = config.Ladder
 	expect("10001*owner_priority - jobs_running|") // the step from 0 to 10 outweighs 100,000 rungs
 	cfg.Owners.First = false
 	expect("owner_priority - 101*jobs_running|")

@@ -15,20 +15,13 @@ import (
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
-// The values of priority.policy.
-const (
-	Ladder = "ladder"
-	Count  = "count"
-	None   = "none"
-)
-
 // Unranked is the resource's default, and the value of a held job. It sorts after every rung.
 const Unranked = 100_000
 
 // Rung is the value for a queued job whose user has some jobs running, and some queued ahead of it.
 // An array is one job.
 func Rung(policy string, running, ahead int) int {
-	if policy == Count {
+	if policy == config.Count {
 		ahead = 0
 	}
 	return min(running+ahead, Unranked-1)

@@ -11,17 +11,9 @@ import (
 	"github.com/qstream-hpc/qstream/internal/config"
 )
 
-// The values of kafka.sasl.mechanism.
-const (
-	Plain    = "plain"
-	Scram256 = "scram-sha-256"
-	Scram512 = "scram-sha-512"
-	MSKIAM   = "aws-msk-iam"
-)
-
 // KafkaTLS is TLS for the brokers. MSK offers IAM only over TLS, so that mechanism implies it.
 func KafkaTLS(cfg config.Kafka) (*tls.Config, error) {
-	cfg.TLS.Enabled = cfg.TLS.Enabled || cfg.SASL.Mechanism == MSKIAM
+	cfg.TLS.Enabled = cfg.TLS.Enabled || cfg.SASL.Mechanism == config.MSKIAM
 	client, err := TLS(cfg.TLS)
 	if err != nil {
 		return nil, fmt.Errorf("kafka.%w", err)
@@ -36,10 +28,10 @@ func MSK(ctx context.Context, cfg config.SASL) (*mskiam.Mechanism, error) {
 		return nil, config.Invalid("kafka.sasl: reading the AWS configuration: %w", err)
 	}
 	if aws.Region == "" {
-		return nil, config.Invalid("kafka.sasl: %s needs the brokers' region in aws_region or AWS_REGION", MSKIAM)
+		return nil, config.Invalid("kafka.sasl: %s needs the brokers' region in aws_region or AWS_REGION", config.MSKIAM)
 	}
 	if _, err := aws.Credentials.Retrieve(ctx); err != nil {
-		return nil, fmt.Errorf("kafka.sasl: %s found no AWS credentials; give the host a role, or set AWS_PROFILE: %w", MSKIAM, err)
+		return nil, fmt.Errorf("kafka.sasl: %s found no AWS credentials; give the host a role, or set AWS_PROFILE: %w", config.MSKIAM, err)
 	}
 	return mskiam.NewMechanism(aws), nil
 }

@@ -14,7 +14,7 @@ import (
 // describeSite declares the attributes, tags the nodes and makes the classes' queues.
 func (p *Plan) describeSite(guard bool) error {
 	// A site that asks only for a policy gets no attribute that it has not named, since --remove would leave it behind.
-	if !guard && !p.cfg.Priority.Enabled || !slices.Equal(p.cfg.Attributes, config.Default().Attributes) {
+	if !guard && !p.cfg.Priority.Enabled || p.cfg.AttributesNamed {
 		for _, name := range p.cfg.Attributes {
 			if p.site.Resources[name] == nil {
 				p.qmgr("create resource %s type=string", name).Excuse = "PBS may have a resource of that name built in."

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/ladder"
 	"github.com/qstream-hpc/qstream/internal/owners"
 	"github.com/qstream-hpc/qstream/internal/pbs"
@@ -23,7 +24,7 @@ var combined = regexp.MustCompile(fmt.Sprintf(`^\((.*)\) \+ %d\*\(([^()]*)\)$`, 
 
 // policyResources are the resources that the sink writes, with the value of a job that it has not seen.
 func (p *Plan) policyResources() (defaults []pbs.Setting) {
-	if p.cfg.Priority.Policy != ladder.None {
+	if p.cfg.Priority.Policy != config.NoPolicy {
 		defaults = append(defaults, pbs.Setting{Resource: p.cfg.Priority.Resource, Value: ladder.Unranked})
 	}
 	if len(owners.Groups(p.cfg.Nodes)) > 0 {
@@ -70,8 +71,7 @@ func (p *Plan) installPriority() error {
 	// The formula takes a missing value for 0, the best rung.
 	for _, job := range p.site.Jobs {
 		lacking := slices.DeleteFunc(slices.Clone(defaults), func(s pbs.Setting) bool { _, has := job.Resources.Get(s.Resource); return has })
-		isWaiting := job.State == wire.Queued || job.State == wire.Held
-		if isWaiting && len(lacking) > 0 && job.Queue != wire.DoorbellQueue && pbs.CheckID(job.ID, p.cfg.PBS.Server) == nil {
+		if job.IsPending() && len(lacking) > 0 && job.Queue != wire.DoorbellQueue && pbs.CheckID(job.ID, p.cfg.PBS.Server) == nil {
 			p.Steps = append(p.Steps, Step{Command: "qalter", Args: pbs.AlterArguments(job.ID, lacking), settings: lacking, Excuse: "This job could not be altered, and may start out of turn."})
 		}
 	}

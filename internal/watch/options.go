@@ -53,14 +53,18 @@ func OptionsFrom(ctx context.Context, cfg *config.Config) (o Options, err error)
 }
 
 func mechanism(ctx context.Context, cfg config.SASL) (sasl.Mechanism, error) {
+	password, err := cfg.ReadPassword()
+	if err != nil {
+		return nil, err
+	}
 	switch cfg.Mechanism {
-	case secure.Plain:
-		return plain.Mechanism{Username: cfg.Username, Password: string(cfg.Password)}, nil
-	case secure.Scram256:
-		return scramLogin(scram.SHA256, cfg)
-	case secure.Scram512:
-		return scramLogin(scram.SHA512, cfg)
-	case secure.MSKIAM:
+	case config.Plain:
+		return plain.Mechanism{Username: cfg.Username, Password: password}, nil
+	case config.Scram256:
+		return scramLogin(scram.SHA256, cfg.Username, password)
+	case config.Scram512:
+		return scramLogin(scram.SHA512, cfg.Username, password)
+	case config.MSKIAM:
 		signer, err := secure.MSK(ctx, cfg)
 		if err != nil {
 			return nil, err
@@ -70,8 +74,8 @@ func mechanism(ctx context.Context, cfg config.SASL) (sasl.Mechanism, error) {
 	return nil, nil
 }
 
-func scramLogin(hash scram.Algorithm, cfg config.SASL) (sasl.Mechanism, error) {
-	login, err := scram.Mechanism(hash, cfg.Username, string(cfg.Password))
+func scramLogin(hash scram.Algorithm, username, password string) (sasl.Mechanism, error) {
+	login, err := scram.Mechanism(hash, username, password)
 	if err != nil {
 		// The library's error quotes the password.
 		return nil, config.Invalid("kafka.sasl: the username or password has a character that SCRAM forbids, such as a control character")

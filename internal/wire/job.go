@@ -49,6 +49,9 @@ type Job struct {
 // IsArray reports whether the job is an array's parent.
 func (j *Job) IsArray() bool { return strings.Contains(j.ID, "[]") }
 
+// IsPending reports whether the job has yet to start.
+func (j *Job) IsPending() bool { return j.State == Queued || j.State == Held }
+
 // Waiting is how many starts the job still asks for.
 func (j *Job) Waiting() int {
 	switch {

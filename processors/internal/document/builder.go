@@ -35,7 +35,7 @@ type Builder struct {
 func NewBuilder(cfg *config.Config) (*Builder, error) {
 	classes, err := nodeclass.New(cfg.Nodes)
 	if err != nil {
-		return nil, config.Invalid("%w", err)
+		return nil, err
 	}
 	b := &Builder{costs: cfg.Costs, rates: newRates(cfg.Costs.Rates), classes: classes, bookPath: string(cfg.Prices)}
 	b.drafts.New = func() any { return newDraft() }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/ladder"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 )
@@ -69,7 +70,7 @@ func (p *Plan) altersOf(u *user) []Alter {
 		}
 		wanted, isFirst := j.actual, false
 		switch {
-		case policy == ladder.None:
+		case policy == config.NoPolicy:
 		case j.Waiting() > 0:
 			wanted.rung, isFirst = settle(policy, j.actual.rung, ladder.Rung(policy, u.running, ahead), ahead, floor), ahead < p.depth
 			ahead, floor = ahead+1, wanted.rung
@@ -100,7 +101,7 @@ func (p *Plan) altersOf(u *user) []Alter {
 // settle leaves a deep job's value alone if it is near its rung. No value is below floor,
 // that of the job before, so that the user's own order holds.
 func settle(policy string, actual, rung, ahead, floor int) int {
-	if policy != ladder.Ladder || ahead < ExactRungs {
+	if policy != config.Ladder || ahead < ExactRungs {
 		return rung
 	}
 	slack := (ahead - ExactRungs) / 2

@@ -178,15 +178,15 @@ func (p *Plan) Review() {
 // IsResting reports whether some job is left alone after a failure.
 func (p *Plan) IsResting() bool { return len(p.resting) > 0 }
 
-// Contested reports whether more than one user has a job waiting.
+// Contested reports whether more than one user has a job that could start.
 func (p *Plan) Contested() bool {
 	waiting := 0
 	for _, u := range p.users {
-		if waiting += min(len(u.jobs), 1); waiting > 1 {
-			return true
+		if slices.ContainsFunc(u.jobs, func(j *job) bool { return j.Waiting() > 0 }) {
+			waiting++
 		}
 	}
-	return false
+	return waiting > 1
 }
 
 // restAfter is how long a job is left alone after some failures in a row. News of the job ends the rest sooner.

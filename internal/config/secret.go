@@ -1,0 +1,42 @@
+package config
+
+import (
+	"os"
+	"strings"
+)
+
+// Secret is a password. It comes from a variable or a file, and prints as stars.
+type Secret string
+
+func (Secret) String() string { return "*****" }
+
+// ReadPassword is called when a connection opens, so that a command needs only the passwords that it uses.
+// It is empty for a mechanism that has none.
+func (s SASL) ReadPassword() (string, error) {
+	if s.Mechanism == "" || s.Mechanism == MSKIAM {
+		return "", nil
+	}
+	return s.Password.read("kafka.sasl", s.PasswordFile)
+}
+
+// ReadPassword is empty without a username.
+func (o OpenSearch) ReadPassword() (string, error) {
+	if o.Username == "" {
+		return "", nil
+	}
+	return o.Password.read("opensearch", o.PasswordFile)
+}
+
+func (s Secret) read(section string, file Path) (string, error) {
+	if s == "" && file != "" {
+		data, err := os.ReadFile(string(file))
+		if err != nil {
+			return "", Invalid("%s.password_file: %w", section, err)
+		}
+		s = Secret(strings.TrimRight(string(data), "\r\n"))
+	}
+	if s == "" {
+		return "", Invalid("%s: the username needs a password, in password_file or QSTREAM_%s_PASSWORD", section, strings.ToUpper(strings.ReplaceAll(section, ".", "_")))
+	}
+	return string(s), nil
+}
