@@ -93,6 +93,14 @@ func TestTheSlidingWindowExample(t *testing.T) {
 `)
 }
 
+func TestReadersOfHistoryCreateNoTopics(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).onServices()
+	for _, command := range []string{"report --by user", "replay --dry-run", "replay"} {
+		testenv.Contains(t, s.fail(1, strings.Fields(command)...), s.topic("raw")+" does not exist", "--topic-prefix")
+	}
+}
+
 func TestTopicsThatAnOperatorMade(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).onKafka().set("kafka_partitions", "")

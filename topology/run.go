@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/internal/topics"
 )
 
 // Run runs stages side by side until ctx ends or one fails, and returns when all have stopped.
@@ -24,7 +25,7 @@ func Run(ctx context.Context, env stage.Env, stages ...stage.Func) error {
 func Connected(stages ...stage.Func) stage.Func {
 	return func(ctx context.Context, env stage.Env) error {
 		env.Health.Set("kafka", errConnecting)
-		env, err := connect(ctx, env, true)
+		env, err := connect(ctx, env, true, topics.Ensure)
 		if err != nil {
 			return err
 		}

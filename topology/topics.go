@@ -6,17 +6,25 @@ import (
 	"errors"
 
 	"github.com/qstream-hpc/qstream/internal/bus"
+	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/topics"
 )
 
 // Connect returns env with a bus whose topics exist. The caller closes the bus.
 // It gives up within seconds on brokers that do not answer.
-func Connect(ctx context.Context, env stage.Env) (stage.Env, error) { return connect(ctx, env, false) }
+func Connect(ctx context.Context, env stage.Env) (stage.Env, error) {
+	return connect(ctx, env, false, topics.Ensure)
+}
+
+// Attach is Connect for a command that reads history. It creates nothing, since missing topics then mean a wrong setting.
+func Attach(ctx context.Context, env stage.Env) (stage.Env, error) {
+	return connect(ctx, env, false, topics.Require)
+}
 
 var errConnecting = errors.New("connecting to the brokers")
 
-func connect(ctx context.Context, env stage.Env, wait bool) (_ stage.Env, err error) {
+func connect(ctx context.Context, env stage.Env, wait bool, prepare func(context.Context, *bus.Bus, config.Kafka) error) (_ stage.Env, err error) {
 	cfg := env.Config
 	b, err := bus.Open(ctx, cfg, env.Log)
 	if err != nil {
@@ -30,10 +38,10 @@ func connect(ctx context.Context, env stage.Env, wait bool) (_ stage.Env, err er
 	if err := b.Reach(ctx, cfg.Brokers, wait); err != nil {
 		return env, err
 	}
-	err = topics.Ensure(ctx, b, cfg.Kafka)
+	err = prepare(ctx, b, cfg.Kafka)
 	for wait && errors.Is(err, topics.ErrNotReady) { // Ensure backs off by itself
 		env.Log.Warn("still waiting for Kafka", "error", err)
-		err = topics.Ensure(ctx, b, cfg.Kafka)
+		err = prepare(ctx, b, cfg.Kafka)
 	}
 	if err != nil {
 		return env, err

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/topology"
 	"github.com/qstream-hpc/qstream/topology/replay"
 )
 
@@ -19,7 +20,7 @@ keep running, and no PBS job is altered. If it is interrupted, run it again.`,
 		Example: `  qstream replay --config /etc/qstream/qstream.yaml --dry-run
   qstream replay --brokers kafka1:9092 --opensearch https://search:9200 --cluster hpc1 --prices prices.csv`,
 		Args: cobra.NoArgs,
-		RunE: withSettings(withKafka(func(cmd *cobra.Command, env stage.Env, _ []string) error {
+		RunE: withSettings(withKafka(topology.Attach, func(cmd *cobra.Command, env stage.Env, _ []string) error {
 			return replay.Run(cmd.Context(), env, options)
 		})),
 	}

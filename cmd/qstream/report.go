@@ -17,6 +17,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors"
+	"github.com/qstream-hpc/qstream/topology"
 )
 
 type reportFlags struct {
@@ -43,7 +44,7 @@ otherwise --logs. A run belongs to the period of its end, in the zone of --timez
 			}
 			r := report.New(options)
 			if len(paths) == 0 && len(env.Config.Brokers) > 0 && !cmd.Flags().Changed("logs") {
-				err = withKafka(func(cmd *cobra.Command, env stage.Env, _ []string) error { return reportTopic(cmd, env, r) })(cmd, env, nil)
+				err = withKafka(topology.Attach, func(cmd *cobra.Command, env stage.Env, _ []string) error { return reportTopic(cmd, env, r) })(cmd, env, nil)
 			} else {
 				err = reportFiles(cmd, env, paths, r)
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -8,7 +9,6 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/stage"
-	"github.com/qstream-hpc/qstream/topology"
 )
 
 func rootCommand() *cobra.Command {
@@ -95,10 +95,10 @@ func withSettings(act action) func(*cobra.Command, []string) error {
 	}
 }
 
-// withKafka gives an action a bus whose topics exist.
-func withKafka(act action) action {
+// withKafka gives an action a bus.
+func withKafka(connect func(context.Context, stage.Env) (stage.Env, error), act action) action {
 	return func(cmd *cobra.Command, env stage.Env, args []string) error {
-		env, err := topology.Connect(cmd.Context(), env)
+		env, err := connect(cmd.Context(), env)
 		if err != nil {
 			return err
 		}

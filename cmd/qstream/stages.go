@@ -58,7 +58,7 @@ func processCommand() *cobra.Command {
 func sinkCommand() *cobra.Command {
 	priorities := stageCommand("qalter", "Write priorities to this controller's waiting jobs",
 		"  qstream sink qalter --brokers kafka1:9092 --cluster hpc1 --dry-run\n  qstream sink qalter --brokers kafka1:9092 --cluster hpc1 --gate", qalter.Run)
-	priorityFlags(priorities.Flags())
+	gateFlag(priorities.Flags())
 	boolSetting(priorities.Flags(), "dry-run", "priority.dry_run", dryRunUsage)
 	cmd := parentCommand("sink", "Write the topics to OpenSearch or to PBS")
 	cmd.Example = "  qstream sink opensearch --brokers kafka1:9092 --opensearch https://search:9200"
@@ -70,6 +70,10 @@ const dryRunUsage = "print the qalter commands, and run none"
 
 func priorityFlags(flags *pflag.FlagSet) {
 	boolSetting(flags, "priority", "priority.enabled", "let those who run least start first")
+	gateFlag(flags)
+}
+
+func gateFlag(flags *pflag.FlagSet) {
 	boolSetting(flags, "gate", "gate.enabled", "also defer a start until the priorities are current")
 }
 
@@ -113,7 +117,7 @@ start. Without --opensearch nothing is indexed. It alters jobs only with --prior
 				fmt.Fprintln(cmd.ErrOrStderr(), "No --brokers: using an embedded broker, which keeps nothing between starts.")
 			}
 			if once {
-				return withKafka(func(cmd *cobra.Command, env stage.Env, _ []string) error { return topology.Once(cmd.Context(), env) })(cmd, env, args)
+				return withKafka(topology.Connect, func(cmd *cobra.Command, env stage.Env, _ []string) error { return topology.Once(cmd.Context(), env) })(cmd, env, args)
 			}
 			stages, lag := []stage.Func{producers.Run, processors.Run}, &backlog.Monitor{Groups: []bus.Group{bus.Processors, bus.Indexers}}
 			if cfg.OpenSearch.URL != "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -42,6 +43,18 @@ func Ensure(ctx context.Context, b *bus.Bus, cfg config.Kafka) error {
 		return fmt.Errorf("%w after %s; check the brokers, and that this host can reach their advertised.listeners: %w", ErrNotReady, settleTime, cmp.Or(passing, err))
 	}
 	return err
+}
+
+// Require describes to the bus the topics that exist, and fails if the raw one does not.
+func Require(ctx context.Context, b *bus.Bus, cfg config.Kafka) error {
+	states, err := Check(ctx, b, cfg)
+	if err != nil {
+		return err
+	}
+	if raw := b.Name(bus.Raw); !slices.ContainsFunc(states, func(s State) bool { return s.Name == raw && s.Exists }) {
+		return fmt.Errorf("topic %s does not exist; check --topic-prefix, or run qstream topology if nothing has been produced yet", raw)
+	}
+	return b.Describe(ctx)
 }
 
 func ensure(ctx context.Context, b *bus.Bus, cfg config.Kafka) error {
