@@ -7,6 +7,8 @@ package schemas
 
 import (
 	"encoding/json"
+	"maps"
+	"reflect"
 	"time"
 )
 
@@ -99,15 +101,9 @@ type Job struct {
 	Fields map[string]any `json:"-"`
 }
 
-// UnmarshalJSON fills both the named fields and Fields.
-func (j *Job) UnmarshalJSON(data []byte) error {
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(data, &fields); err != nil {
-		return err
-	}
-	// One by one, since encoding/json ignores case and would take a site's resource "Cost" for ours.
-	*j = Job{}
-	for name, field := range map[string]any{
+// named goes by exact names, since encoding/json ignores case and would take a site's resource "Cost" for ours.
+func (j *Job) named() map[string]any {
+	return map[string]any{
 		"schema_version": &j.SchemaVersion, "cluster": &j.Cluster, "scheduler": &j.Scheduler, "stream": &j.Stream, "seq": &j.Seq,
 		"run_id": &j.RunID, "job_id": &j.JobID, "user": &j.User, "group": &j.Group, "account": &j.Account,
 		"project": &j.Project, "jobname": &j.Name, "queue": &j.Queue, "outcome": &j.Outcome, "start": &j.Start, "end": &j.End,
@@ -115,7 +111,17 @@ func (j *Job) UnmarshalJSON(data []byte) error {
 		"core_hours": &j.CoreHours, "exec_nodes": &j.ExecNodes, "node_classes": &j.NodeClasses,
 		"requested": &j.Requested, "used": &j.Used,
 		"cost": &j.Cost, "price_source": &j.PriceSource, "unpriced_reason": &j.UnpricedReason,
-	} {
+	}
+}
+
+// UnmarshalJSON fills both the named fields and Fields.
+func (j *Job) UnmarshalJSON(data []byte) error {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return err
+	}
+	*j = Job{}
+	for name, field := range j.named() {
 		if value, ok := fields[name]; ok {
 			if err := json.Unmarshal(value, field); err != nil {
 				return err
@@ -125,5 +131,14 @@ func (j *Job) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &j.Fields)
 }
 
-// MarshalJSON writes the whole document, as it was read.
-func (j Job) MarshalJSON() ([]byte, error) { return json.Marshal(j.Fields) }
+// MarshalJSON writes Fields, and over them the named fields. An empty one that Fields lacks is left out.
+func (j Job) MarshalJSON() ([]byte, error) {
+	document := map[string]any{}
+	maps.Copy(document, j.Fields)
+	for name, field := range j.named() {
+		if _, present := document[name]; present || !reflect.ValueOf(field).Elem().IsZero() {
+			document[name] = field
+		}
+	}
+	return json.Marshal(document)
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/jobfields"
 	"github.com/qstream-hpc/qstream/internal/testenv"
+	"github.com/qstream-hpc/qstream/schemas"
 )
 
 type properties struct {
@@ -28,4 +29,13 @@ func TestTheMappingAndTheSchemaHaveEachField(t *testing.T) {
 		}
 	}
 	testenv.Equal(t, "fields", []int{len(mapping.Mappings.Properties), len(schema.Properties)}, []int{len(jobfields.All), len(jobfields.All)})
+}
+
+func TestAJobIsWrittenWithItsChanges(t *testing.T) {
+	var job schemas.Job
+	testenv.Must(t, json.Unmarshal([]byte(`{"Cost":"ours","cost":1.5,"start":0,"user":"ada"}`), &job))
+	job.User, job.Queue = "", "gpu"
+	written, err := json.Marshal(job)
+	testenv.Must(t, err)
+	testenv.Equal(t, "the document", string(written), `{"Cost":"ours","cost":1.5,"queue":"gpu","start":0,"user":""}`)
 }
