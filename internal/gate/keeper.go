@@ -17,6 +17,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sys/unix"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/pbs"
@@ -63,6 +64,10 @@ func NewKeeper(env stage.Env, client *pbs.Client, session *pbs.Session) (*Keeper
 	}
 	if err := CheckDir(dir); err != nil {
 		return nil, err
+	}
+	var folder unix.Stat_t
+	if err := unix.Stat(dir, &folder); err != nil || int(folder.Uid) != os.Geteuid() {
+		return nil, config.Invalid("gate.dir: %s belongs to another account than the sink's; run chown on it, or choose another folder", dir)
 	}
 	return &Keeper{env: env, dir: dir, client: client, session: session, wakeUps: promauto.With(env.Metrics).NewCounter(prometheus.CounterOpts{
 		Name: "qstream_gate_wakeups_total", Help: "Deferred starts after which the sink woke the scheduler.",
