@@ -110,6 +110,7 @@ func TestNoNameOrValueGetsAJobRejected(t *testing.T) {
 	}
 	s.writeLog("20261225", log)
 	testenv.Contains(t, s.run("run", "--once"), "14 runs, 0 rejects", "holds 14 documents")
+	s.search(http.MethodPut, "/"+s.alias()+"/_mapping", `{"dynamic":false}`, nil) // as after a kill in such a write
 	s.appendLog("20261225", ended(99, "Resource_List.later=yes"))
 	s.run("run", "--once")
 	testenv.Equal(t, "matches", []int{s.count(term("app", "lsdyna")), s.count(term("app.keyword", "123")), s.count(term("later.keyword", "yes"))}, []int{1, 1, 1})

@@ -87,15 +87,17 @@ func (b *bulk) write(ctx context.Context, documents []wire.Document) error {
 	// These would take the index past its limit of fields. They are stored whole, with their new names not searchable.
 	b.unmapping.Lock()
 	defer b.unmapping.Unlock()
-	setDynamic := func(on bool) error {
-		return b.Do(ctx, http.MethodPut, "/"+b.alias+"/_mapping", Object{"dynamic": on}, nil)
-	}
 	for len(crowded) > 0 && err == nil {
-		if err = setDynamic(false); err == nil {
+		if err = b.MapNewFields(ctx, b.alias, false); err == nil {
 			crowded, err = b.persist(ctx, crowded)
 		}
 	}
-	return errors.Join(err, setDynamic(true))
+	return errors.Join(err, b.MapNewFields(ctx, b.alias, true))
+}
+
+// MapNewFields says whether an index makes new names searchable.
+func (c *Client) MapNewFields(ctx context.Context, index string, on bool) error {
+	return c.Do(ctx, http.MethodPut, "/"+index+"/_mapping", Object{"dynamic": on}, nil)
 }
 
 // persist sends documents until each is stored or refused, and returns those that met the limit of fields.

@@ -19,8 +19,8 @@ import (
 // pattern is what dashboards query. It matches each source's alias, and none of the indices behind them.
 const pattern = "edh_jobs_*"
 
-// MappingVersion is that of schemas/mapping.json. Raise it with each change there.
-const MappingVersion = 1
+// mappingVersion is that of schemas/mapping.json. Raise it with each change there.
+const mappingVersion = 1
 
 func suffix(source wire.Source) string {
 	return strings.ToLower(source.Cluster + "_" + source.Scheduler)
@@ -81,7 +81,7 @@ func (c *Client) Survey(ctx context.Context, source wire.Source) (catalog Catalo
 			return catalog, fmt.Errorf("the alias %s serves %s, so it cannot serve %s too; index names ignore case, so give one of them another --cluster", Alias(source), stamp.Source, source)
 		case stamp.Source != source:
 		case has(Alias(source)):
-			catalog.Serving, catalog.Outdated = name, stamp.MappingVersion < MappingVersion
+			catalog.Serving, catalog.Outdated = name, stamp.MappingVersion < mappingVersion
 		case has(PreviousAlias(source)):
 			catalog.Previous = name
 		case has(BuildingAlias(name)):
@@ -121,7 +121,7 @@ func (c *Client) Create(ctx context.Context, source wire.Source, serving bool) (
 		return "", err
 	}
 	name = "qstream_jobs_" + suffix(source) + "-" + time.Now().UTC().Format("20060102-150405.000")
-	definition.Mappings["_meta"] = Object{"qstream": stamp{source, MappingVersion}}
+	definition.Mappings["_meta"] = Object{"qstream": stamp{source, mappingVersion}}
 	// An alias has one write index, so of two processes that create the first one at once, one fails.
 	definition.Aliases = Object{Alias(source): Object{"is_write_index": true}}
 	if !serving {

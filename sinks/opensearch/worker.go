@@ -148,8 +148,12 @@ func (w *worker) open(ctx context.Context, source wire.Source) (string, error) {
 	if catalog.Outdated {
 		w.env.Log.Warn("the index has the mapping of an earlier release; it keeps working, and qstream replay renews it", "alias", index.Alias(source))
 	}
-	if err != nil || catalog.Serving != "" {
-		return catalog.Serving, err
+	if err != nil {
+		return "", err
+	}
+	if catalog.Serving != "" {
+		// A write that was stopped may have left this off.
+		return catalog.Serving, w.index.MapNewFields(ctx, catalog.Serving, true)
 	}
 	name, err := w.index.Create(ctx, source, true)
 	if err != nil {
