@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/recent"
 	"github.com/qstream-hpc/qstream/schemas"
 )
 
@@ -81,19 +82,16 @@ func (r reject) identity(seq int64) string { return fmt.Sprint(seq, r) }
 type repeats struct {
 	stream string
 	seq    int64
-	// ids fills up and then replaces olderIDs, so between them they hold at least the last recentIDs.
-	ids, olderIDs map[string]bool
+	ids    recent.Set[string]
 }
 
 // has reports whether a message was seen before, and remembers it.
 func (r *repeats) has(envelope schemas.Envelope, id string) bool {
-	if envelope.Seq < r.seq || r.ids[id] || r.olderIDs[id] {
+	if envelope.Seq < r.seq || r.ids.Has(id) {
 		return true
 	}
-	if r.ids == nil || len(r.ids) == recentIDs {
-		r.ids, r.olderIDs = map[string]bool{}, r.ids
-	}
-	r.stream, r.seq, r.ids[id] = envelope.Stream, envelope.Seq, true
+	r.stream, r.seq = envelope.Stream, envelope.Seq
+	r.ids.Add(id, recentIDs)
 	return false
 }
 

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"github.com/qstream-hpc/qstream/internal/recent"
 )
 
 // Rejects have no order to go by, so they are remembered one by one, between this many and twice as many.
@@ -58,13 +60,13 @@ type latest struct {
 // filter drops what was not asked for, and what a restarted stage wrote again.
 type filter struct {
 	Options
-	topic                 Topic
-	latest                map[series]latest
-	rejects, olderRejects map[digest]bool
+	topic   Topic
+	latest  map[series]latest
+	rejects recent.Set[digest]
 }
 
 func newFilter(o Options, topic Topic) *filter {
-	return &filter{Options: o, topic: topic, latest: map[series]latest{}, rejects: map[digest]bool{}}
+	return &filter{Options: o, topic: topic, latest: map[series]latest{}}
 }
 
 func (f *filter) passes(h head, message []byte) bool {
@@ -93,12 +95,7 @@ func (f *filter) advances(s series, now latest) bool {
 }
 
 func (f *filter) newReject(content digest) bool {
-	if f.rejects[content] || f.olderRejects[content] {
-		return false
-	}
-	if len(f.rejects) == rejectsRemembered {
-		f.olderRejects, f.rejects = f.rejects, map[digest]bool{}
-	}
-	f.rejects[content] = true
-	return true
+	seen := f.rejects.Has(content)
+	f.rejects.Add(content, rejectsRemembered)
+	return !seen
 }

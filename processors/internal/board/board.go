@@ -66,7 +66,7 @@ func (b *Board) put(job wire.Job, touched wire.Position) {
 	share(&job)
 	b.jobs[job.ID] = &entry{Job: job, touched: touched}
 	b.count(&job, +1)
-	if _, noted := b.changedJobs[job.ID]; !noted && isWaiting(&job) {
+	if _, noted := b.changedJobs[job.ID]; !noted && job.IsPending() {
 		b.changedJobs[job.ID] = false
 	}
 }
@@ -90,12 +90,10 @@ func (b *Board) take(id string) {
 	b.count(&old.Job, -1)
 	if known, noted := b.changedJobs[id]; noted && !known {
 		delete(b.changedJobs, id) // it came and went unseen
-	} else if isWaiting(&old.Job) {
+	} else if old.IsPending() {
 		b.changedJobs[old.ID] = true
 	}
 }
-
-func isWaiting(job *wire.Job) bool { return job.State == wire.Queued || job.State == wire.Held }
 
 // Changes is what happened to a board since it was last asked.
 type Changes struct {
@@ -112,7 +110,7 @@ func (b *Board) Changes() (changes Changes) {
 		}
 	}
 	for id := range b.changedJobs {
-		if job := b.jobs[id]; job != nil && isWaiting(&job.Job) {
+		if job := b.jobs[id]; job != nil && job.IsPending() {
 			changes.Waiting = append(changes.Waiting, &job.Job)
 		} else {
 			changes.Gone = append(changes.Gone, id)
@@ -134,7 +132,7 @@ func (b *Board) Usage() (all []wire.UserUsage) {
 // Waiting returns the queued and held jobs.
 func (b *Board) Waiting() (waiting []*wire.Job) {
 	for _, job := range b.jobs {
-		if isWaiting(&job.Job) {
+		if job.IsPending() {
 			waiting = append(waiting, &job.Job)
 		}
 	}

@@ -20,7 +20,7 @@ func (b *Board) Apply(r *accounting.Record, at wire.Position) {
 		b.start(r, known, at)
 	case r.Type == 'R', r.Type == 'C':
 		b.requeue(r, known, at)
-	case r.IsDeleteRequest() && known != nil && !isWaiting(&known.Job):
+	case r.IsDeleteRequest() && known != nil && !known.IsPending():
 		known.touched = at // it holds its nodes until its E
 	case r.Type == 'D', r.Type == 'E', r.Type == 'A', r.Type == 'M':
 		if known == nil && r.Type == 'D' {
@@ -36,7 +36,7 @@ func (b *Board) Apply(r *accounting.Record, at wire.Position) {
 
 func (b *Board) start(r *accounting.Record, known *entry, at wire.Position) {
 	job := describe(r, wire.Running)
-	if known == nil || isWaiting(&known.Job) {
+	if known == nil || known.IsPending() {
 		if job.User != "" {
 			b.noteStart(job.User)
 		}
@@ -106,7 +106,7 @@ func (b *Board) update(r *accounting.Record, known *entry, at wire.Position) {
 }
 
 func alter(job *wire.Job, r *accounting.Record) {
-	if holds, ok := r.Attrs.Lookup("Hold_Types"); ok && isWaiting(job) {
+	if holds, ok := r.Attrs.Lookup("Hold_Types"); ok && job.IsPending() {
 		job.State = wire.Held
 		if holds == "n" {
 			job.State = wire.Queued

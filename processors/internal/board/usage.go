@@ -60,7 +60,7 @@ func (b *Board) count(job *wire.Job, sign int) {
 	if u.queued > 0 {
 		tally(b.waitingWith, u.running, +1)
 	}
-	if isWaiting(job) {
+	if job.IsPending() {
 		return
 	}
 	for _, amount := range job.Resources {

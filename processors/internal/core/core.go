@@ -19,15 +19,15 @@ import (
 )
 
 const (
-	// MaxLiveJobs is the most jobs of one source that may wait or run at once.
-	MaxLiveJobs = 1_000_000
-	// MaxSources is the most sources that may share a partition.
-	MaxSources = 1000
+	// maxLiveJobs is the most jobs of one source that may wait or run at once.
+	maxLiveJobs = 1_000_000
+	// maxSources is the most sources that may share a partition.
+	maxSources = 1000
 )
 
 var (
-	errTooManyJobs    = fmt.Errorf("more than %d jobs are live, so this one is left out of usage; its end will still be priced", MaxLiveJobs)
-	errTooManySources = fmt.Errorf("more than %d clusters share this partition; use another topic prefix, then produce this cluster there", MaxSources)
+	errTooManyJobs    = fmt.Errorf("more than %d jobs are live, so this one is left out of usage; its end will still be priced", maxLiveJobs)
+	errTooManySources = fmt.Errorf("more than %d clusters share this partition; use another topic prefix, then produce this cluster there", maxSources)
 )
 
 // Core is the state of the sources in one partition.
@@ -57,7 +57,7 @@ func (c *Core) Logs() []*Log {
 // Log returns the state of a source, or nil if there is no room for another.
 func (c *Core) Log(source wire.Source) *Log {
 	log := c.logs[source]
-	if log == nil && len(c.logs) < MaxSources {
+	if log == nil && len(c.logs) < maxSources {
 		log = &Log{
 			Source: source, Files: map[wire.FileID]*File{}, Seq: -1, EventSeq: -1,
 			live: Timeline{ledger: ledger.New(source)}, backfill: Timeline{ledger: ledger.New(source)},
@@ -155,7 +155,7 @@ func (c *Core) apply(log *Log, file *File, entry *accounting.Entry) {
 	if !accounting.IsJob(record.ID) {
 		return
 	}
-	if jobs := timeline.ledger.Jobs; len(jobs) >= MaxLiveJobs && jobs[record.ID] == nil && (record.Type == 'Q' || record.Type == 'S') {
+	if jobs := timeline.ledger.Jobs; len(jobs) >= maxLiveJobs && jobs[record.ID] == nil && (record.Type == 'Q' || record.Type == 'S') {
 		reject(errTooManyJobs)
 		return
 	}

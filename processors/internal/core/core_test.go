@@ -105,6 +105,15 @@ func TestRestartsAndRepeatsChangeNothing(t *testing.T) {
 	}
 }
 
+func TestAnEndAfterARequeueEndsTheJobAndIsPricedOnce(t *testing.T) {
+	r := newRig(t)
+	r.Out.Event = nil
+	for _, kind := range "SRE" {
+		r.feed("12/25/2026 10:00:00;" + string(kind) + ";1.h;user=ada ctime=5 start=1798192000 end=1798192800 \n")
+	}
+	testenv.Equal(t, "documents, users with jobs, live jobs", []int{len(r.output), len(r.counts()), r.LiveJobs()}, []int{1, 0, 0})
+}
+
 func TestUsageMatchesTheSimulationsOwnCounts(t *testing.T) {
 	for seed := range uint64(5) {
 		r, cluster, runs := newRig(t), simulate.New(simulate.Options{Seed: seed, Records: 4000, Running: 12, Waiting: 20}), int64(0)
@@ -164,18 +173,18 @@ func TestTorquesRecords(t *testing.T) {
 func TestTooManyClustersAreRefused(t *testing.T) {
 	r := newRig(t)
 	line := r.cut("12/25/2026 10:00:00;r;1.h;")[0]
-	for n := range MaxSources + 1 {
+	for n := range maxSources + 1 {
 		line.Cluster = fmt.Sprint("c", n)
 		r.Add(&line)
 	}
-	testenv.Contains(t, r.output[MaxSources-1], `"type":"r"`)
-	testenv.Contains(t, r.output[MaxSources], "reject more than 1000 clusters")
+	testenv.Contains(t, r.output[maxSources-1], `"type":"r"`)
+	testenv.Contains(t, r.output[maxSources], "reject more than 1000 clusters")
 }
 
 func TestTooManyLiveJobsAreRefused(t *testing.T) {
 	r := newRig(t)
 	r.Out.Event, r.countUsage = nil, false
-	for n := range MaxLiveJobs + 1 {
+	for n := range maxLiveJobs + 1 {
 		r.feed(fmt.Sprintf("12/25/2026 10:00:00;Q;%d;queue=q", n))
 	}
 	testenv.Equal(t, "rejects", len(r.output), 1)

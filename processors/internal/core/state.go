@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/qstream-hpc/qstream/internal/recent"
 	"github.com/qstream-hpc/qstream/processors/internal/ledger"
 )
 
@@ -14,7 +15,7 @@ const StateVersion = 1
 
 type savedTimeline struct {
 	Timeline Timeline
-	Recent   ledger.Recent
+	Recent   recent.Set[uint64]
 	Jobs     int
 }
 

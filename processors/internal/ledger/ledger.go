@@ -3,9 +3,11 @@
 package ledger
 
 import (
+	"hash/fnv"
 	"strings"
 
 	"github.com/qstream-hpc/qstream/internal/accounting"
+	"github.com/qstream-hpc/qstream/internal/recent"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/document"
 )
@@ -14,8 +16,11 @@ import (
 type Ledger struct {
 	Source wire.Source
 	Jobs   map[string]*Job
-	Recent Recent
+	// Recent has hashes of the latest ends and deletions, since their repeats come close together.
+	Recent recent.Set[uint64]
 }
+
+const recentSize = 4096
 
 // Job is a job that waits or runs.
 type Job struct {
@@ -143,13 +148,14 @@ func (l *Ledger) end(r *accounting.Record, at int64) Result {
 	}
 	isOpen := open.began(run.Start)
 	isNew := l.identify(run, isOpen)
-	if !isNew && !isOpen {
+	// An E after the run's R prices nothing, but does end the job.
+	if leaves := r.Type == 'E' && job != nil && open == nil; !isNew && !isOpen && !leaves {
 		return Result{Repeat: true}
 	}
 	switch {
 	case r.Type == 'R':
 		run.Outcome = document.Requeued
-	case open != nil && open.Deleted, !open.hasStart() && l.Recent.has(deletion(r.ID)):
+	case open != nil && open.Deleted, !open.hasStart() && l.Recent.Has(deletion(r.ID)):
 		run.Outcome = document.Deleted
 	case r.Attrs.Get("Exit_status") == "0":
 		run.Outcome = document.Completed
@@ -175,7 +181,7 @@ func (l *Ledger) remove(r *accounting.Record, at int64) (closed *document.Run) {
 	switch {
 	case job == nil || job.Run == nil:
 		if requested { // it may have started before the log did, and then its E is still to come
-			l.Recent.add(deletion(r.ID))
+			l.Recent.Add(deletion(r.ID), recentSize)
 		}
 	case job.Run.Checkpointed:
 		closed = l.closeFromStart(r.ID, job, document.Deleted, job.Run.Last)
@@ -209,11 +215,17 @@ func (l *Ledger) closeFromStart(id string, job *Job, outcome document.Outcome, e
 func (l *Ledger) identify(run *document.Run, wasOpen bool) (isNew bool) {
 	ctime, start := run.Attrs.Get("ctime"), run.Attrs.Get("start")
 	run.ID = document.RunID(l.Source, run.JobID, ctime, start, run.Attrs.Get("run_count"))
-	beginning := run.JobID + " " + ctime + " " + start
-	isNew = !l.Recent.has(run.ID) && (wasOpen || !l.Recent.has(beginning))
-	l.Recent.add(run.ID)
-	l.Recent.add(beginning)
+	id, beginning := hash(run.ID), hash(run.JobID+" "+ctime+" "+start)
+	isNew = !l.Recent.Has(id) && (wasOpen || !l.Recent.Has(beginning))
+	l.Recent.Add(id, recentSize)
+	l.Recent.Add(beginning, recentSize)
 	return isNew
 }
 
-func deletion(id string) string { return id + " deleted" }
+func deletion(id string) uint64 { return hash(id + " deleted") }
+
+func hash(key string) uint64 {
+	h := fnv.New64a()
+	_, _ = h.Write([]byte(key))
+	return h.Sum64()
+}
