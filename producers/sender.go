@@ -11,6 +11,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/bus"
 	"github.com/qstream-hpc/qstream/internal/logfile"
+	"github.com/qstream-hpc/qstream/internal/retry"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -220,10 +221,8 @@ func (s *sender) send(ctx context.Context, records ...*kgo.Record) error {
 }
 
 func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return fatalError{ctx.Err()}
-	case <-time.After(d):
-		return nil
+	if err := retry.Sleep(ctx, d); err != nil {
+		return fatalError{err}
 	}
+	return nil
 }

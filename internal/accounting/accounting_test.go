@@ -78,7 +78,7 @@ func TestDamageCostsOnlyTheDamagedLine(t *testing.T) {
 		"an account never ends":  {`03/09/2026 10:15:00;E;1.h;user=ada group=eng account="x` + "\n" + ended, "reject E"},
 		"a server log":           {"03/09/2026 10:15:00;0008;Server@h;Job;1.h;Job Queued", "reject"},
 		"the 30th of February":   {strings.Replace(ended, "03/09", "02/30", 1), "reject"},
-		"too many attributes":    {ended + strings.Repeat(" a=1", MaxAttrs) + "\n" + ended, "reject E"},
+		"too many attributes":    {ended + strings.Repeat(" a=1", maxAttrs) + "\n" + ended, "reject E"},
 		"Latin-1 in the account": {strings.Replace(ended, "ctime", "account=\"Z\xfcrich\" project=p ctime", 1), "E"},
 	} {
 		var got []string

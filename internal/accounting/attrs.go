@@ -7,15 +7,15 @@ import (
 )
 
 const (
-	// MaxAttrs is the most attributes that a record may have.
-	MaxAttrs = 10_000
+	// maxAttrs is the most attributes that a record may have.
+	maxAttrs = 10_000
 	// An unbalanced quote, or a line that might end a record, costs another pass over it.
 	// This many bytes of such passes keep one user's record from stalling the stream.
 	maxRereading = 256 << 20
 )
 
 var (
-	errTooManyAttrs  = fmt.Errorf("the record has more than %d attributes", MaxAttrs)
+	errTooManyAttrs  = fmt.Errorf("the record has more than %d attributes", maxAttrs)
 	errTooManyQuotes = errors.New("the record has too many unbalanced quotes to read")
 )
 
@@ -27,7 +27,7 @@ func (r *Record) parseAttrs(body string) error {
 	rest := strings.TrimLeft(body, " ")
 	searched, nextKey := 0, keyLength(rest)
 	for count := 0; rest != ""; count++ {
-		if count == MaxAttrs {
+		if count == maxAttrs {
 			return errTooManyAttrs
 		}
 		key := rest[:nextKey]

@@ -1,11 +1,8 @@
-// Package jsonappend writes JSON values straight into a buffer. Events and job
+// Package jsonappend writes JSON strings straight into a buffer. Events and job
 // documents use it because encoding/json would take nine tenths of their time.
 package jsonappend
 
-import (
-	"encoding/json"
-	"strconv"
-)
+import "encoding/json"
 
 var needsEscape = func() (table [256]bool) {
 	for c := range table {
@@ -26,6 +23,3 @@ func String(buf []byte, s string) []byte {
 	buf = append(buf, s...)
 	return append(buf, '"')
 }
-
-// Float appends the shortest decimal that reads back as f, which must be finite.
-func Float(buf []byte, f float64) []byte { return strconv.AppendFloat(buf, f, 'f', -1, 64) }

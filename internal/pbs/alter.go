@@ -53,7 +53,7 @@ const (
 
 // ResultOf sorts the error of an alter. The statuses are the low bytes of PBS's error numbers.
 func ResultOf(err error) Result {
-	exit, ok := errors.AsType[*ExitError](err)
+	exit, ok := errors.AsType[*exitError](err)
 	switch {
 	case err == nil:
 		return Altered

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/retry"
 )
 
 const (
@@ -62,10 +63,8 @@ func (b *budget) take(ctx context.Context) error {
 		if wait == 0 || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(wait):
+		if err := retry.Sleep(ctx, wait); err != nil {
+			return err
 		}
 	}
 }

@@ -32,17 +32,17 @@ const (
 // ErrNotInstalled means that this host has no PBS commands.
 var ErrNotInstalled = errors.New("PBS is not installed here")
 
-// ErrTimeLimit means that a call was given up. The server may still have carried it out.
-var ErrTimeLimit = errors.New("the PBS server did not answer in time")
+// errTimeLimit means that a call was given up. The server may still have carried it out.
+var errTimeLimit = errors.New("the PBS server did not answer in time")
 
-// ExitError is a command's failure. Status is the low byte of PBS's error number.
-type ExitError struct {
+// exitError is a command's failure. Status is the low byte of PBS's error number.
+type exitError struct {
 	Command string
 	Status  int
 	Stderr  string
 }
 
-func (e *ExitError) Error() string {
+func (e *exitError) Error() string {
 	return fmt.Sprintf("%s failed with status %d: %s", e.Command, e.Status, strings.ReplaceAll(e.Stderr, "\n", "; "))
 }
 
@@ -114,7 +114,7 @@ func (c *Client) call(ctx context.Context, limit time.Duration, options Options,
 	if err := c.budget.take(ctx); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, ErrTimeLimit)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, errTimeLimit)
 	defer cancel()
 
 	var stderr tail
@@ -133,7 +133,7 @@ func (c *Client) call(ctx context.Context, limit time.Duration, options Options,
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s: %w", command, context.Cause(ctx))
 	case errors.As(err, &exit) && exit.Exited():
-		return &ExitError{Command: command, Status: exit.ExitCode(), Stderr: stderr.String()}
+		return &exitError{Command: command, Status: exit.ExitCode(), Stderr: stderr.String()}
 	}
 	return fmt.Errorf("running %s: %w", command, err)
 }

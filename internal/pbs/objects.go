@@ -29,7 +29,7 @@ func (c *Client) List(ctx context.Context, kind string) (Objects, error) {
 	}
 	output, err := c.Run(ctx, "qmgr", "-c", directive)
 	// A server without nodes calls that an error.
-	if exit, ok := errors.AsType[*ExitError](err); ok && strings.Contains(exit.Stderr, "no node list") {
+	if exit, ok := errors.AsType[*exitError](err); ok && strings.Contains(exit.Stderr, "no node list") {
 		return Objects{}, nil
 	}
 	return ReadObjects(string(output)), err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -82,6 +83,18 @@ func FuzzListing(f *testing.F) {
 	})
 }
 
+func TestQaltersRecordedFailuresAreSorted(t *testing.T) {
+	transcript := testenv.Read(t, testenv.Testdata("openpbs", "qalter-transcript.txt"))
+	for message, want := range map[string]Result{
+		"Unknown Job Id": Gone, "Job has finished": Gone, "Cannot modify attribute while job running": Started, "Request invalid for state": Started,
+		"Cannot set attribute": NotAllowed, "Unauthorized Request": NotAllowed, "Unknown resource": NoResource, "Invalid request": Refused,
+	} {
+		status := regexp.MustCompile(`qalter: ` + message + `.*\n  exit=(\d+)`).FindStringSubmatch(transcript)[1]
+		err := standIn(t, "qalter", "exit "+status).Alter(t.Context(), "1.pbs1", nil)
+		testenv.Equal(t, message, ResultOf(err), want)
+	}
+}
+
 func TestOnlyThisServersIDsPass(t *testing.T) {
 	for id, want := range map[string]bool{
 		"12": true, "12.pbs1": true, "12[].pbs1": true, "12.PBS1.example.org": true,
@@ -146,7 +159,7 @@ func TestIDsReachTclAsData(t *testing.T) {
 
 func TestACallHasATimeLimit(t *testing.T) {
 	err := standIn(t, "qstat", "sleep 600").call(context.Background(), 50*time.Millisecond, Options{}, nil, "qstat", nil)
-	if !errors.Is(err, ErrTimeLimit) {
+	if !errors.Is(err, errTimeLimit) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -87,7 +87,7 @@ func (s *Session) request(ctx context.Context, words ...string) (value string, e
 	}
 	// The server drops a connection when it restarts, and after 15 idle minutes.
 	if s.connected {
-		if value, err = s.exchange(ctx, words...); ResultOf(err) != Unreachable || errors.Is(err, ErrTimeLimit) {
+		if value, err = s.exchange(ctx, words...); ResultOf(err) != Unreachable || errors.Is(err, errTimeLimit) {
 			return value, err
 		}
 	}
@@ -131,7 +131,7 @@ func (s *Session) start() error {
 }
 
 func (s *Session) exchange(ctx context.Context, words ...string) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, s.limit, ErrTimeLimit)
+	ctx, cancel := context.WithTimeoutCause(ctx, s.limit, errTimeLimit)
 	defer cancel()
 	spare := context.AfterFunc(ctx, s.kill)
 	defer spare()
@@ -146,7 +146,7 @@ func (s *Session) exchange(ctx context.Context, words ...string) (string, error)
 		case code == 0:
 			return value, nil
 		default:
-			return "", &ExitError{Command: "pbs_tclsh " + words[0], Status: code & 0xff, Stderr: "PBS error " + number}
+			return "", &exitError{Command: "pbs_tclsh " + words[0], Status: code & 0xff, Stderr: "PBS error " + number}
 		}
 	}
 	s.Close()

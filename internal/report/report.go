@@ -38,8 +38,8 @@ func (s *Sum) add(other Sum) {
 	*s = Sum{s.Jobs + other.Jobs, s.Unpriced + other.Unpriced, s.CoreHours + other.CoreHours, s.Cost + other.Cost, s.waited + other.waited, s.waits + other.waits}
 }
 
-// MeanWait is in seconds.
-func (s *Sum) MeanWait() float64 { return s.waited / float64(max(s.waits, 1)) }
+// meanWait is in seconds.
+func (s *Sum) meanWait() float64 { return s.waited / float64(max(s.waits, 1)) }
 
 // Row is the runs that share a value for each field of Options.By.
 type Row struct {

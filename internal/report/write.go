@@ -54,7 +54,7 @@ func (r *Report) WriteTable(w io.Writer, limit int) error {
 		for _, value := range row.Values {
 			cells = append(cells, printable(value))
 		}
-		wait := int64(row.MeanWait() + 0.5)
+		wait := int64(row.meanWait() + 0.5)
 		lines = append(lines, append(cells, fmt.Sprint(row.Jobs), fmt.Sprintf("%.1f", row.CoreHours),
 			fmt.Sprintf("%d:%02d:%02d", wait/3600, wait/60%60, wait%60), cmp.Or(row.cost(2), "-"), fmt.Sprint(row.Unpriced)))
 	}
@@ -117,7 +117,7 @@ func (r *Report) WriteCSV(w io.Writer) error {
 	lines := [][]string{append(asText(r.By), "jobs", "core_hours", "mean_wait_seconds", "cost", "unpriced")}
 	for _, row := range append(r.Rows(), r.labelled("(total)", r.Total)) {
 		lines = append(lines, append(asText(row.Values),
-			fmt.Sprint(row.Jobs), fmt.Sprintf("%.6f", row.CoreHours), fmt.Sprintf("%.1f", row.MeanWait()), row.cost(6), fmt.Sprint(row.Unpriced)))
+			fmt.Sprint(row.Jobs), fmt.Sprintf("%.6f", row.CoreHours), fmt.Sprintf("%.1f", row.meanWait()), row.cost(6), fmt.Sprint(row.Unpriced)))
 	}
 	return csv.NewWriter(w).WriteAll(lines)
 }
@@ -136,7 +136,7 @@ func asText(values []string) []string {
 // WriteJSON writes one object.
 func (r *Report) WriteJSON(w io.Writer) error {
 	figures := func(sum Sum) map[string]any {
-		row := map[string]any{"jobs": sum.Jobs, "core_hours": sum.CoreHours, "mean_wait_seconds": sum.MeanWait(), "cost": sum.Cost, "unpriced": sum.Unpriced}
+		row := map[string]any{"jobs": sum.Jobs, "core_hours": sum.CoreHours, "mean_wait_seconds": sum.meanWait(), "cost": sum.Cost, "unpriced": sum.Unpriced}
 		if sum.cost(0) == "" {
 			row["cost"] = nil
 		}

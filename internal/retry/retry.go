@@ -43,3 +43,13 @@ func Forever(ctx context.Context, log *slog.Logger, what string, attempt func() 
 	}
 	return err
 }
+
+// Sleep waits, unless ctx ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

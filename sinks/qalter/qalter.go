@@ -14,6 +14,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/bus"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/queueview"
+	"github.com/qstream-hpc/qstream/internal/retry"
 	"github.com/qstream-hpc/qstream/internal/stage"
 )
 
@@ -106,10 +107,8 @@ func Once(ctx context.Context, env stage.Env, view *queueview.View) error {
 			return err
 		}
 		if wait > 0 {
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-time.After(wait):
+			if err := retry.Sleep(ctx, wait); err != nil {
+				return err
 			}
 		} else if result, err := s.write(ctx, alter); concernsAll(result) {
 			failure, inARow = err, inARow+1

@@ -12,6 +12,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/bus"
 	"github.com/qstream-hpc/qstream/internal/index"
+	"github.com/qstream-hpc/qstream/internal/retry"
 )
 
 // A lease is a document that its holder rewrites each second. One that has not changed
@@ -82,10 +83,7 @@ func (l *lease) acquire(ctx context.Context) error {
 func (l *lease) keep(ctx context.Context) error {
 	state, err := l.read(ctx)
 	for err == nil && state.Source.Holder == l.holder {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(leaseInterval):
+		if err = retry.Sleep(ctx, leaseInterval); err == nil {
 			state, err = l.write(ctx, state)
 		}
 	}
