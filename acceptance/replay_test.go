@@ -8,6 +8,8 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -157,6 +159,38 @@ func TestReplayRestoresALostIndexAndRefusesToLoseRuns(t *testing.T) {
 	testenv.Equal(t, "documents after the refusal", s.count(""), 106)
 	s.run("replay", "--force")
 	testenv.Equal(t, "documents", s.count(""), 105)
+}
+
+func TestReplayPutsRestoredLogsInOrder(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).onServices()
+	cluster := s.simulate(simulate.Options{Seed: 1})
+	cluster.write(3000, 0)
+	files, _ := filepath.Glob(filepath.Join(s.logs, "*"))
+	var log string
+	for _, file := range files {
+		log += testenv.Read(t, file)
+		testenv.Must(t, os.Remove(file))
+	}
+	// Five files, so that many runs begin in one and end in another.
+	var parts []string
+	for lines := range slices.Chunk(slices.Collect(strings.Lines(log)), 601) {
+		parts = append(parts, strings.Join(lines, ""))
+	}
+	name := func(i int) string { return fmt.Sprint("2026010", i+1) }
+	stalled := parts[1][:strings.LastIndex(parts[1], " end=")+10]
+	for _, step := range []map[int]string{{2: parts[2], 4: parts[4]}, {3: parts[3]}, {1: stalled}, {0: parts[0], 1: parts[1]}} {
+		for i, text := range step {
+			s.writeLog(name(i), text)
+		}
+		s.run("run", "--once")
+	}
+	if s.checkIndex() == nil {
+		t.Error("the order made no difference, so this shows nothing")
+	}
+	s.run("replay", "--force")
+	testenv.Must(t, s.checkIndex())
+	testenv.Equal(t, "the report", s.run("report", "--by", "outcome"), s.run("report", "--by", "outcome", s.logs))
 }
 
 func TestAdoptingEDHsIndex(t *testing.T) {

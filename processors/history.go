@@ -24,6 +24,9 @@ type History struct {
 	core      *core.Core
 	client    *kgo.Client
 	next      int64
+	// latecomers are those that the first CatchUp found.
+	latecomers *latecomers
+	documents  []wire.Document
 }
 
 // OpenHistory stands before the first line. Sources that are not wanted are passed over.
@@ -37,7 +40,9 @@ func OpenHistory(env stage.Env, partition int32, wanted func(wire.Source) bool) 
 		return nil, err
 	}
 	state := core.New(env.Config, builder, env.Bus.Stream, false)
-	return &History{env: env, partition: partition, wanted: wanted, builder: builder, core: state, client: client}, nil
+	h := &History{env: env, partition: partition, wanted: wanted, builder: builder, core: state, client: client}
+	state.Out.Job = func(d wire.Document) { h.documents = append(h.documents, d) }
+	return h, nil
 }
 
 // Close ends the connection.
@@ -54,6 +59,11 @@ func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.D
 		h.env.Log.Warn("Kafka has deleted the oldest lines of the raw topic, so their runs are missing; give it unlimited retention", "partition", h.partition, "lines", start-h.next)
 		h.next = start
 	}
+	if h.latecomers == nil {
+		if err := h.survey(ctx, end); err != nil {
+			return err
+		}
+	}
 	bar := progress.New(label, end-h.next)
 	defer bar.Close()
 	for from := h.next; h.next < end; bar.Set(h.next - from) {
@@ -61,36 +71,83 @@ func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.D
 		if err != nil {
 			return err
 		}
-		documents, err := h.documentsOf(records)
-		if err != nil {
-			return err
-		}
-		if err := visit(documents); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// documentsOf passes over what cannot be read. The live processor has sent that to the rejects.
-func (h *History) documentsOf(records []*kgo.Record) (documents []wire.Document, err error) {
-	h.core.Out.Job = func(d wire.Document) { documents = append(documents, d) }
-	for _, record := range records {
-		h.next = record.Offset + 1
-		line, err := wire.ReadLine(record)
-		switch {
-		case errors.As(err, &wire.NewerFormatError{}):
-			return nil, err
-		case err != nil || !h.wanted(line.Source):
-		case line.Kind != wire.KindAdopted:
-			h.core.Add(&line)
-		default:
-			if adopted, err := h.builder.Adopt(h.core.Envelope(line.Source, line.Seq), line.Text); err == nil {
-				documents = append(documents, adopted)
+		for _, record := range records {
+			h.next = record.Offset + 1
+			if err := h.read(record, func(line *wire.Line) error { return h.addInOrder(ctx, line, visit) }); err != nil {
+				return err
 			}
 		}
 	}
-	return documents, nil
+	return h.flush(visit)
+}
+
+func (h *History) survey(ctx context.Context, end int64) error {
+	h.latecomers = newLatecomers()
+	bar := progress.New("putting the files in order", end-h.next)
+	defer bar.Close()
+	return h.scan(ctx, h.next, end, func(line *wire.Line) error {
+		if bar.Set(line.Seq - h.next); line.Kind != wire.KindAdopted {
+			h.latecomers.note(line)
+		}
+		return nil
+	})
+}
+
+func (h *History) scan(ctx context.Context, from, to int64, take func(*wire.Line) error) error {
+	return h.env.Bus.Scan(ctx, bus.Raw, h.partition, from, to, func(record *kgo.Record) error { return h.read(record, take) })
+}
+
+// read passes over what cannot be read. The live processor has sent that to the rejects.
+func (h *History) read(record *kgo.Record, take func(*wire.Line) error) error {
+	line, err := wire.ReadLine(record)
+	switch {
+	case errors.As(err, &wire.NewerFormatError{}):
+		return err
+	case err != nil || !h.wanted(line.Source):
+		return nil
+	}
+	return take(&line)
+}
+
+// addInOrder first adds the late lines that belong before a line. When their own turn comes, they are repeats.
+func (h *History) addInOrder(ctx context.Context, line *wire.Line, visit func([]wire.Document) error) error {
+	for file := h.latecomers.takeBefore(line); file != nil; file = h.latecomers.takeBefore(line) {
+		err := h.scan(ctx, file.from, file.to, func(late *wire.Line) error {
+			if late.Source != line.Source || late.File != file.id {
+				return nil
+			}
+			return h.add(late, visit)
+		})
+		if err != nil {
+			return err
+		}
+		if log := h.core.Log(line.Source); log != nil {
+			log.EventSeq = -1 // so that seq stays the line's offset, though it falls
+		}
+	}
+	return h.add(line, visit)
+}
+
+func (h *History) add(line *wire.Line, visit func([]wire.Document) error) error {
+	switch {
+	case h.latecomers.isCut(line):
+	case line.Kind != wire.KindAdopted:
+		h.core.Add(line)
+	default:
+		if adopted, err := h.builder.Adopt(h.core.Envelope(line.Source, line.Seq), line.Text); err == nil {
+			h.documents = append(h.documents, adopted)
+		}
+	}
+	if len(h.documents) < batchRecords {
+		return nil
+	}
+	return h.flush(visit)
+}
+
+func (h *History) flush(visit func([]wire.Document) error) error {
+	documents := h.documents
+	h.documents = nil
+	return visit(documents)
 }
 
 // AdoptedRunID is the run_id of a document from EDH's index, or the reason why it describes no run.
