@@ -128,6 +128,18 @@ func TestBadLinesAreRejectedAndTheRestGoesOn(t *testing.T) {
 	testenv.Contains(t, s.fail(1, "convert", "--to", "jobs", "--strict"), fmt.Sprint("20261225, byte ", len(first)))
 }
 
+func TestAReportSaysWhatItLeftOut(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.writeLog("2026/20261224", ended(1, "jobname=a"))
+	testenv.Contains(t, s.fail(1, "report", "--by", "user"), "no accounting log", "2026: it is a folder")
+	s.writeLog("20261225", ended(2, "jobname=b"))
+	s.writeLog("notes.txt", "moved the old logs\n")
+	p := s.start("report", "--by", "user", "--where", "jobname=a,b")
+	p.expect(0)
+	testenv.Contains(t, p.stderr.String(), "it is a folder", "notes.txt", "No run was found")
+}
+
 func TestErrorsNameTheirCause(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

@@ -27,7 +27,7 @@ func Convert(ctx context.Context, env stage.Env, paths []string, stdin io.Reader
 	state := core.New(env.Config, builder, filesStream, out.Usage != nil)
 	state.Out = out
 	source, seq := env.Source(), int64(0)
-	err = logfile.Read(ctx, paths, stdin, func(line *wire.Line) error {
+	err = logfile.Read(ctx, env.Log, paths, stdin, func(line *wire.Line) error {
 		line.Source, line.Timezone, line.Seq = source, zone.String(), seq
 		state.Add(line)
 		seq++

@@ -105,6 +105,9 @@ func (f *reportFlags) write(r *report.Report, out, remarks io.Writer) (err error
 	for _, name := range r.Unknown() {
 		fmt.Fprintf(remarks, "No run has a field %q; qstream convert --to jobs shows the fields.\n", name)
 	}
+	if r.Total.Jobs == 0 {
+		fmt.Fprintln(remarks, "No run was found. Names and values must match exactly; for several values, repeat --where.")
+	}
 	switch f.format {
 	case "json":
 		return r.WriteJSON(out)

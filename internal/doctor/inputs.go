@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/accounting"
@@ -44,7 +45,7 @@ func (e *exam) checkLogs(ctx context.Context) {
 func (e *exam) checkZone(ctx context.Context, zone *time.Location, file string) {
 	var clock accounting.Clock
 	votes := map[time.Duration]int{}
-	err := logfile.Read(ctx, []string{file}, nil, func(line *wire.Line) error {
+	err := logfile.Read(ctx, slog.Default(), []string{file}, nil, func(line *wire.Line) error {
 		if record, err := accounting.Parse(accounting.Clean(string(line.Text))); err == nil && record.OwnTime() > 0 {
 			votes[clock.Time(&record, zone).Sub(time.Unix(record.OwnTime(), 0)).Round(15*time.Minute)]++
 		}

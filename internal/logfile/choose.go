@@ -47,7 +47,7 @@ func choose(entries []*entry, known func(wire.FileID) bool) *Listing {
 	for _, e := range entries {
 		finding := Finding{e.Name(), e.err}
 		switch {
-		case errors.Is(e.err, errNoRecord):
+		case errors.Is(e.err, errNoRecord), errors.Is(e.err, errFolder):
 			listing.Ignored = append(listing.Ignored, finding)
 		case e.err != nil && Day(e.Name()) != "":
 			listing.Unreadable = append(listing.Unreadable, finding)

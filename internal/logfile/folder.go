@@ -22,6 +22,8 @@ const (
 	warmFiles = 8
 )
 
+var errFolder = errors.New("it is a folder, and only files directly in the one named are read")
+
 // Folder is a folder of logs, or one file, that is looked at again and again at little cost.
 // Only Path is required.
 type Folder struct {
@@ -125,9 +127,15 @@ func (f *Folder) list(isDir bool) error {
 	return nil
 }
 
-// look brings an entry up to date, and reports whether it is still a regular file.
+// look brings an entry up to date, and reports whether it is still a regular file or a folder.
 func (f *Folder) look(e *entry) bool {
 	info, err := os.Stat(e.Path)
+	if err == nil && info.IsDir() {
+		if !errors.Is(e.err, errFolder) {
+			*e, f.listing = entry{File: File{Path: e.Path}, err: errFolder}, nil
+		}
+		return true
+	}
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
 		return false
 	}

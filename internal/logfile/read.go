@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/qstream-hpc/qstream/internal/wire"
@@ -21,11 +23,12 @@ type input struct {
 }
 
 // Read calls visit for each line of the files, folders and streams in paths, in the order of
-// the log. The path "-" is stdin. A line is valid only during the call.
+// the log. The path "-" is stdin. A line is valid only during the call. What a folder holds
+// beside logs is named in log.
 //
 // A path that cannot be opened is an error before any line is read. A file
 // that cannot be read to its end does not stop the others, and is an error after them.
-func Read(ctx context.Context, paths []string, stdin io.Reader, visit func(*wire.Line) error) error {
+func Read(ctx context.Context, log *slog.Logger, paths []string, stdin io.Reader, visit func(*wire.Line) error) error {
 	var inputs []input
 	var problems []error
 	for i, path := range paths {
@@ -35,7 +38,7 @@ func Read(ctx context.Context, paths []string, stdin io.Reader, visit func(*wire
 		source, name := stdin, "stdin"
 		if path != "-" {
 			if info, err := os.Stat(path); err != nil || info.IsDir() || info.Mode().IsRegular() {
-				files, unreadable, err := filesIn(path)
+				files, unreadable, err := filesIn(log, path)
 				if err != nil {
 					return err
 				}
@@ -86,7 +89,7 @@ func Read(ctx context.Context, paths []string, stdin io.Reader, visit func(*wire
 	return errors.Join(problems...)
 }
 
-func filesIn(path string) (inputs []input, unreadable []error, err error) {
+func filesIn(log *slog.Logger, path string) (inputs []input, unreadable []error, err error) {
 	listing, err := (&Folder{Path: path}).Scan()
 	if err != nil {
 		return nil, nil, err
@@ -95,8 +98,11 @@ func filesIn(path string) (inputs []input, unreadable []error, err error) {
 		first := listing.Ignored[0]
 		return nil, nil, fmt.Errorf("%s holds files, but no accounting log (%s: %w); name a file to have it read anyway", path, first.Name, first.Why)
 	}
-	for _, log := range listing.Logs {
-		for _, file := range log.Copies {
+	for _, finding := range listing.Ignored {
+		log.Warn("not read as a log", "file", filepath.Join(path, finding.Name), "reason", finding.Why)
+	}
+	for _, found := range listing.Logs {
+		for _, file := range found.Copies {
 			inputs = append(inputs, input{File: file})
 		}
 	}
