@@ -48,10 +48,24 @@ func TestARunHasThePriceInForceAtItsStart(t *testing.T) {
 	near(t, "cost", jobsOf(t, cfg, ended("Resource_List.instance_types=a Resource_List.nodect=3"))[0].Cost, 2*3)
 }
 
+func rates(t *testing.T, list string) []config.Rate {
+	cfg, err := config.Load(testenv.Write(t, filepath.Join(t.TempDir(), "qstream.yaml"), "nodes: {classes: [{name: new, hosts: n}]}\ncosts: {rates: ["+list+"]}"))
+	testenv.Must(t, err)
+	return cfg.Costs.Rates
+}
+
+func TestALicencesRateMakesHardwareFreeOnlyIfItSaysSo(t *testing.T) {
+	cfg, log := testConfig(), ended("exec_host=n3/0*8 exec_vnode=(n3:ncpus=8) Resource_List.lic=2")
+	for hardware, want := range map[string]float64{"": 8 + 2*1.5, "core_hour: 0, ": 2 * 1.5} {
+		cfg.Costs.Rates = rates(t, "{core_hour: 1}, {queue: workq, "+hardware+"resource_hour: {lic: 1.5}}")
+		near(t, hardware, jobsOf(t, cfg, log)[0].Cost, want)
+	}
+}
+
 func TestSiteRates(t *testing.T) {
 	cfg := withBook(t, "a,100,\n")
 	cfg.Nodes.Classes = []config.NodeClass{{Name: "new", Hosts: []string{"n[1-2]"}}}
-	cfg.Costs.Rates = []config.Rate{{CoreHour: 1}, {Class: "new", CoreHour: 10}, {Queue: "other", CoreHour: 1000}}
+	cfg.Costs.Rates = rates(t, "{core_hour: 1}, {class: new, core_hour: 10}, {queue: other, core_hour: 1000}")
 	for attributes, want := range map[string]float64{
 		"exec_host=n1/0-3,8+n3/0+n3/1 Resource_List.nodes=2":                      5*10 + 2*1, // Torque
 		"exec_host=n2.example.org/0*4 exec_vnode=(n2[0]:ncpus=2+n2[1]:ncpus=2)":   4 * 10,
@@ -59,7 +73,7 @@ func TestSiteRates(t *testing.T) {
 	} {
 		near(t, attributes, jobsOf(t, cfg, ended(attributes))[0].Cost, want)
 	}
-	cfg.Costs.Rates = []config.Rate{{CoreHour: 3600}}
+	cfg.Costs.Rates = rates(t, "{core_hour: 3600}")
 	near(t, "job 118, which released nodes", byID(jobsOf(t, cfg, lifecycle(t)))["118"].Cost, 10*12+2*13)
 }
 

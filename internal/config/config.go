@@ -199,6 +199,8 @@ type Rate struct {
 	NodeHour     float64 `key:"node_hour"`
 	// ResourceHour prices any other consumable, such as a licence.
 	ResourceHour map[string]float64 `key:"resource_hour"`
+	// NamesHardware says that the file gives one of the hardware's prices, if only as 0.
+	NamesHardware bool
 }
 
 // Default returns the settings that apply when nothing else is said.

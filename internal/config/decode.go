@@ -85,6 +85,8 @@ func (d decoder) decodeMapping(into reflect.Value, node *yaml.Node, path string)
 			field = reflect.New(into.Type().Elem()).Elem()
 		} else if known, ok := fieldByKey(into, key); ok {
 			field = known
+		} else if strings.Trim(key, "0123456789") == "" {
+			return fmt.Errorf("line %d: unknown key %q; if a number has a decimal comma, write it with a point", line, name)
 		} else {
 			return fmt.Errorf("line %d: unknown key %q; the keys here are %s", line, name, strings.Join(keysOf(into), ", "))
 		}
@@ -93,6 +95,8 @@ func (d decoder) decodeMapping(into reflect.Value, node *yaml.Node, path string)
 		}
 		if into.Kind() == reflect.Map {
 			into.SetMapIndex(reflect.ValueOf(key), field)
+		} else if rate, ok := into.Addr().Interface().(*Rate); ok && field.Kind() == reflect.Float64 {
+			rate.NamesHardware = true
 		}
 	}
 	return nil

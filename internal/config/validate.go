@@ -46,7 +46,7 @@ func (p *problems) name(key, value string, pattern *regexp.Regexp, signs string)
 
 func (c *Config) validate() error {
 	var p problems
-	p.require(c.Version == fileVersion, "version: this release reads configuration version %d, not %d; upgrade qstream", fileVersion, c.Version)
+	p.require(c.Version == fileVersion, "version: this release reads configuration version %d, not %d; for a later one, upgrade qstream", fileVersion, c.Version)
 	p.name("cluster", c.Cluster, wire.Name, ". _ -")
 	p.name("scheduler", c.Scheduler, wire.Name, ". _ -")
 	p.name("topic_prefix", c.TopicPrefix, wire.Name, ". _ -")
@@ -126,5 +126,12 @@ func (c *Config) validateSite(p *problems) {
 		p.require(rate.Class == "" || classes[rate.Class], "costs.rates: class %q is not in nodes.classes", rate.Class)
 		p.require(!rated[scope], "costs.rates: two rates apply to class %q and queue %q; merge them", rate.Class, rate.Queue)
 		rated[scope] = true
+		p.require(rate.NamesHardware || len(rate.ResourceHour) > 0,
+			"costs.rates: the rate for class %q and queue %q has no price; look for a stray dash, or give core_hour: 0 for free hardware", rate.Class, rate.Queue)
+		p.require(!strings.ContainsAny(rate.Queue, ", *@"), "costs.rates: %q is not one queue's name; give each queue a rate of its own", rate.Queue)
+		for name := range rate.ResourceHour {
+			p.name("costs.rates.resource_hour", name, pbsName, "_ -")
+			p.require(name != "mem" && name != "vmem", "costs.rates.resource_hour: %s would be priced by the byte; use memory_gb_hour", name)
+		}
 	}
 }

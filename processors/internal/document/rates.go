@@ -40,11 +40,6 @@ func (r rates) find(queue string, classes []string, has func(*config.Rate) bool)
 	return nil
 }
 
-// pricesHardware is false for a rate of consumables alone: a licence's price must not make the nodes free.
-func pricesHardware(rate *config.Rate) bool {
-	return len(rate.ResourceHour) == 0 || rate.CoreHour+rate.GPUHour+rate.MemoryGBHour+rate.NodeHour > 0
-}
-
 // siteCharge is what the site's rates make of a run.
 type siteCharge struct {
 	usd float64
@@ -82,7 +77,8 @@ func (b *Builder) siteCharge(run *Run) (charge siteCharge) {
 // hourly prices what a run holds on one host. The conversions forbid fused
 // multiplication, which would give other last digits on ARM than on x86.
 func (r rates) hourly(held *holding, host accounting.Host, queue string, classes []string) (usd float64, rated bool) {
-	hardware := r.find(queue, classes, pricesHardware)
+	// A licence's price alone must not make the nodes free.
+	hardware := r.find(queue, classes, func(rate *config.Rate) bool { return rate.NamesHardware })
 	if hardware != nil {
 		usd = hardware.NodeHour +
 			float64(hardware.CoreHour*held.on(host, "ncpus")) +
