@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 )
 
 func pricesCommand() *cobra.Command {
+	var region string
 	fetch := &cobra.Command{
 		Use:   "fetch",
 		Short: "Add AWS's list prices for EC2 to the price book",
@@ -23,22 +25,22 @@ now. No row is removed, so it suits a daily timer. It needs the right pricing:Ge
 		Example: "  qstream prices fetch --region us-east-1 --prices prices.csv",
 		Args:    cobra.NoArgs,
 		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, _ []string) error {
-			path, region := string(env.Config.Prices), env.Config.Costs.Region
+			path, configured := string(env.Config.Prices), env.Config.Costs.Region
 			if path == "" {
 				return config.Invalid("name the price book with --prices FILE; it is created if need be")
 			}
-			prices, err := awsprices.Fetch(cmd.Context(), region)
+			prices, err := awsprices.Fetch(cmd.Context(), cmp.Or(region, configured))
 			if err != nil {
 				return err
 			}
-			added, changed, err := pricebook.Extend(path, region, prices, time.Now())
+			added, changed, err := pricebook.Extend(path, configured, prices, time.Now())
 			if err == nil {
 				fmt.Fprintf(env.Stdout, "%s: %d new, %d changed and %d unchanged prices for %s.\n", path, added, changed, len(prices)-added-changed, prices[0].Region)
 			}
 			return err
 		}),
 	}
-	stringSetting(fetch.Flags(), "region", "costs.region", "the AWS `region` whose prices are wanted (default: costs.region, else AWS_REGION)")
+	fetch.Flags().StringVar(&region, "region", "", "the AWS `region` whose prices are wanted (default: costs.region, else AWS_REGION)")
 	cmd := parentCommand("prices", "Keep the price book")
 	cmd.Example = fetch.Example
 	cmd.AddCommand(fetch)

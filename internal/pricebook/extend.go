@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Extend adds a row for each price that the book lacks or has otherwise, and creates the file if need be.
@@ -101,15 +103,17 @@ func (s *sheet) add(price Price, mark string) {
 
 // replaceFile never shows a reader half of the book.
 func replaceFile(path string, data []byte) error {
-	mode := fs.FileMode(0o644)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".prices-*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
+	mode := fs.FileMode(0o644)
+	var old unix.Stat_t
+	if unix.Stat(path, &old) == nil {
+		mode = fs.FileMode(old.Mode).Perm()
+		_ = file.Chown(int(old.Uid), int(old.Gid)) // only root may, and only root would lock the owner out
+	}
 	_, err = file.Write(data)
 	if err := errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
 		return err

@@ -53,6 +53,17 @@ func TestADoubtfulBookIsRefusedWithItsLine(t *testing.T) {
 	}
 }
 
+func TestAColumnOfTheSitesOwnHidesNoMistake(t *testing.T) {
+	for text, want := range map[string]string{
+		"notes\na,1,25":                  "line 2: 1,25 may be one price",
+		"vcpus\na,1,25\nb,0.5,2":         "<nil>",
+		"Effective date\na,1,2027-01-01": "call it effective_from",
+	} {
+		_, err := parse([]byte("instance_type,usd_per_hour,"+text), "")
+		testenv.Contains(t, fmt.Sprint(err), want)
+	}
+}
+
 func TestExtendingKeepsHistoryAndTheSitesOwnColumns(t *testing.T) {
 	const own = "Our prices;;\r\ninstance_type;usd_per_hour;note\r\na;0,5;negotiated\r\nb;2;\r\n"
 	path := testenv.Write(t, filepath.Join(t.TempDir(), "prices.csv"), own)

@@ -28,6 +28,9 @@ func (s *sheet) prices() ([]Price, error) {
 	}
 	var prices []Price
 	rows, mark := s.body(), s.decimalMark()
+	if err := s.checkSplitPrices(rows); err != nil {
+		return nil, err
+	}
 	first := map[key]int{}
 	for i, r := range rows {
 		price, err := s.price(r, mark)
@@ -44,6 +47,21 @@ func (s *sheet) prices() ([]Price, error) {
 		prices = append(prices, price)
 	}
 	return prices, nil
+}
+
+// checkSplitPrices catches decimal commas whose digits have landed in a column of the site's own.
+func (s *sheet) checkSplitPrices(rows []row) error {
+	next := s.columns[onDemandColumn] + 1
+	hasMark := func(r row) bool { return strings.ContainsAny(s.cell(r, onDemandColumn), ".,") }
+	if s.separator != ',' || next >= len(s.rows[s.header].cells) || slices.Contains(columnNames, columnName(s.rows[s.header].cells[next])) || slices.ContainsFunc(rows, hasMark) {
+		return nil
+	}
+	for _, r := range rows {
+		if next < len(r.cells) && r.cells[next] != "" && strings.Trim(r.cells[next], "0123456789") == "" {
+			return fmt.Errorf("line %d: %.20s,%.20s may be one price with a decimal comma; write prices with a point", r.line, s.cell(r, onDemandColumn), r.cells[next])
+		}
+	}
+	return nil
 }
 
 func (p Price) sameAmounts(other Price) bool {

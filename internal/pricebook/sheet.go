@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,8 @@ const (
 )
 
 var columnNames = []string{typeColumn, onDemandColumn, reservedColumn, regionColumn, fromColumn, versionColumn}
+
+var looksDated = regexp.MustCompile(`^(effective|effective_(date|since|on)|valid_(from|since)|from|start_date)$`)
 
 // sheet is the file as a spreadsheet sees it. It keeps the title and the site's
 // own columns, so that adding prices loses nothing.
@@ -100,6 +103,11 @@ func (s *sheet) tryHeader(cells []string) error {
 		}
 		if slices.Contains(columnNames, name) {
 			s.columns[name] = i
+		}
+	}
+	if _, dated := s.columns[fromColumn]; !dated {
+		if i := slices.IndexFunc(names, looksDated.MatchString); i >= 0 {
+			return fmt.Errorf("the column %.40q would be ignored; call it %s if prices hold from its dates, or else something unlike that", cells[i], fromColumn)
 		}
 	}
 	return nil
