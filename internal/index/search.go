@@ -26,6 +26,21 @@ func (c *Client) Count(ctx context.Context, index string, query Object) (int64, 
 	return answer.Count, err
 }
 
+// Spend sums the cost of an index's runs, and counts those that have none.
+func (c *Client) Spend(ctx context.Context, index string) (usd float64, unpriced int64, err error) {
+	var answer struct {
+		Aggregations struct {
+			USD      struct{ Value float64 }
+			Unpriced struct {
+				Count int64 `json:"doc_count"`
+			}
+		}
+	}
+	cost := Object{"field": "cost"}
+	err = c.Do(ctx, http.MethodPost, "/"+url.PathEscape(index)+"/_search?size=0", Object{"aggs": Object{"usd": Object{"sum": cost}, "unpriced": Object{"missing": cost}}}, &answer)
+	return answer.Aggregations.USD.Value, answer.Aggregations.Unpriced.Count, err
+}
+
 // Hit is a stored document.
 type Hit struct {
 	ID     string          `json:"_id"`

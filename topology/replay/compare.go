@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"hash/maphash"
+	"math"
 
 	"github.com/qstream-hpc/qstream/internal/index"
 	"github.com/qstream-hpc/qstream/internal/progress"
@@ -73,6 +74,6 @@ func (r *replay) compare(ctx context.Context) error {
 		}
 	}
 	r.say("A replay of %s would leave %d documents: %d added, %d removed, %d altered.", r.source, len(rebuilt), added, len(old)-(len(rebuilt)-added), altered)
-	r.say("Their cost would go from $%.2f to $%.2f (%+.2f). Nothing was changed.", oldCost, newCost, newCost-oldCost)
+	r.say("Their cost would go from $%.2f to $%.2f (%+.2f). Nothing was changed.", oldCost, newCost, float64(int64(math.Round(100*(newCost-oldCost))))/100) // never -0.00
 	return nil
 }

@@ -188,7 +188,27 @@ func (r *replay) swapIn(ctx context.Context, name, alias string, adopted int64) 
 			return fmt.Errorf("the new index serves, but may lack the last moments' runs; run the replay again: %w", err)
 		}
 	}
+	r.saySpend(ctx, name, r.catalog.Serving)
 	return nil
+}
+
+// saySpend shows at once if a price book was forgotten, or lacks some types. The swap is done, so nothing here may fail it.
+func (r *replay) saySpend(ctx context.Context, name, old string) {
+	usd, unpriced, err := r.index.Spend(ctx, name)
+	if err != nil {
+		return
+	}
+	r.say("Its runs cost $%.2f, and %d are unpriced.", usd, unpriced)
+	var oldUnpriced int64
+	if old != "" {
+		if usd, oldUnpriced, err = r.index.Spend(ctx, old); err != nil {
+			return
+		}
+		r.say("Before, they cost $%.2f, and %d were unpriced.", usd, oldUnpriced)
+	}
+	if unpriced > oldUnpriced {
+		r.env.Log.Warn("more runs are unpriced than before; qstream report --by unpriced_reason says why. Check --prices and the rates, and replay again", "runs", unpriced-oldUnpriced)
+	}
 }
 
 func (r *replay) count(ctx context.Context, name string) (int64, error) {
