@@ -1,6 +1,8 @@
 package main
 
 import (
+	"runtime/debug"
+
 	"github.com/spf13/cobra"
 
 	"github.com/qstream-hpc/qstream/internal/stage"
@@ -21,6 +23,7 @@ keep running, and no PBS job is altered. If it is interrupted, run it again.`,
   qstream replay --brokers kafka1:9092 --opensearch https://search:9200 --cluster hpc1 --prices prices.csv`,
 		Args: cobra.NoArgs,
 		RunE: withSettings(withKafka(topology.Attach, func(cmd *cobra.Command, env stage.Env, _ []string) error {
+			debug.SetGCPercent(300) // nearly all that is allocated dies with its batch
 			return replay.Run(cmd.Context(), env, options)
 		})),
 	}

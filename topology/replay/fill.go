@@ -12,7 +12,7 @@ import (
 )
 
 // Each batch becomes one segment of the index, and fewer segments mean less merging.
-const largestBatch = 3 * index.BatchDocuments
+const batchDocuments = 3 * index.BatchDocuments
 
 // filler writes the raw topic's documents through an alias.
 type filler struct {
@@ -20,8 +20,6 @@ type filler struct {
 	alias string
 	// After an adopted document, one from the log may have to replace it.
 	adopted bool
-	// batch is the size of the next one. The first are small, so that OpenSearch does not wait for them.
-	batch int
 }
 
 // catchUp returns when all that the raw topic holds now is stored. It reads one batch while it writes another.
@@ -36,8 +34,7 @@ func (f *filler) catchUp(ctx context.Context, label string) error {
 	}
 	err := f.history.CatchUp(ctx, label, func(documents []wire.Document) error {
 		f.adopted = f.adopted || slices.ContainsFunc(documents, func(d wire.Document) bool { return d.Adopted })
-		if batch = append(batch, documents...); len(batch) >= f.batch {
-			f.batch = min(f.batch+index.BatchDocuments, largestBatch)
+		if batch = append(batch, documents...); len(batch) >= batchDocuments {
 			flush()
 		}
 		return nil
