@@ -56,8 +56,8 @@ func rates(t *testing.T, list string) []config.Rate {
 
 func TestALicencesRateMakesHardwareFreeOnlyIfItSaysSo(t *testing.T) {
 	cfg, log := testConfig(), ended("exec_host=n3/0*8 exec_vnode=(n3:ncpus=8) Resource_List.lic=2")
-	for hardware, want := range map[string]float64{"": 8 + 2*1.5, "core_hour: 0, ": 2 * 1.5} {
-		cfg.Costs.Rates = rates(t, "{core_hour: 1}, {queue: workq, "+hardware+"resource_hour: {lic: 1.5}}")
+	for hardware, want := range map[string]float64{"": 8 + 2*1.5, ", core_hour: 0": 2 * 1.5} {
+		cfg.Costs.Rates = rates(t, "{core_hour: 1}, {queue: workq"+hardware+", resource_hour: {lic: 1.5}}")
 		near(t, hardware, jobsOf(t, cfg, log)[0].Cost, want)
 	}
 }
