@@ -110,7 +110,7 @@ func TestPBSAnOperatorNeedsNoRoot(t *testing.T) {
 	s.start("run")
 	s.set("gate_dir", filepath.Join(home, "gate")).run("setup", "--gate", "--apply")
 	running, address := s.occupy(12, 0, 0, 0), testenv.FreeAddress(t)
-	for i, flag := range []string{"--priority", "--gate"} {
+	for i, flag := range []string{"--gate=false", "--gate"} {
 		cmd := s.with("state_dir", home, "listen", address).command(testenv.Binary(t), "sink", "qalter", flag)
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(uid)}
 		sink := s.launch(cmd)
