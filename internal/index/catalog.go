@@ -109,15 +109,22 @@ func (c Catalog) CheckForeign(source wire.Source) error {
 	return fmt.Errorf("qstream did not create the index %s, which %s; it is untouched. To carry its documents over, stop EDH's job_tracking cron job and run qstream replay --adopt", c.Foreign[0], harm)
 }
 
+type indexDefinition struct {
+	Settings Object `json:"settings"`
+	Mappings Object `json:"mappings"`
+	Aliases  Object `json:"aliases"`
+}
+
+func readDefinition() (definition indexDefinition, err error) {
+	data, err := schemas.Files.ReadFile("mapping.json")
+	err = errors.Join(err, json.Unmarshal(data, &definition))
+	return definition, err
+}
+
 // Create makes an empty index, which either serves at once or is marked as being built.
 func (c *Client) Create(ctx context.Context, source wire.Source, serving bool) (name string, err error) {
-	var definition struct {
-		Settings Object `json:"settings"`
-		Mappings Object `json:"mappings"`
-		Aliases  Object `json:"aliases"`
-	}
-	data, err := schemas.Files.ReadFile("mapping.json")
-	if err := errors.Join(err, json.Unmarshal(data, &definition)); err != nil {
+	definition, err := readDefinition()
+	if err != nil {
 		return "", err
 	}
 	name = "qstream_jobs_" + suffix(source) + "-" + time.Now().UTC().Format("20060102-150405.000")
@@ -132,6 +139,15 @@ func (c *Client) Create(ctx context.Context, source wire.Source, serving bool) (
 		err = nil // an attempt whose answer was lost has made it
 	}
 	return name, err
+}
+
+// StartRefreshing gives an index that was being built the refresh interval of one that serves.
+func (c *Client) StartRefreshing(ctx context.Context, index string) error {
+	definition, err := readDefinition()
+	if err != nil {
+		return err
+	}
+	return c.Do(ctx, http.MethodPut, "/"+url.PathEscape(index)+"/_settings", Object{"refresh_interval": definition.Settings["refresh_interval"]}, nil)
 }
 
 // IsExisting reports whether an index could not be created because it is there.

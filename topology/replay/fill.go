@@ -11,9 +11,6 @@ import (
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
-// Each batch becomes one segment of the index, and fewer segments mean less merging.
-const batchDocuments = 3 * index.BatchDocuments
-
 // filler writes the raw topic's documents through an alias.
 type filler struct {
 	*replay
@@ -34,7 +31,8 @@ func (f *filler) catchUp(ctx context.Context, label string) error {
 	}
 	err := f.history.CatchUp(ctx, label, func(documents []wire.Document) error {
 		f.adopted = f.adopted || slices.ContainsFunc(documents, func(d wire.Document) bool { return d.Adopted })
-		if batch = append(batch, documents...); len(batch) >= batchDocuments {
+		// Larger batches are faster, but each one's refresh then holds up the serving index for longer.
+		if batch = append(batch, documents...); len(batch) >= index.BatchDocuments {
 			flush()
 		}
 		return nil

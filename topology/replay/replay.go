@@ -138,7 +138,7 @@ func (r *replay) swapIn(ctx context.Context, name, alias string, adopted int64) 
 	if err := f.catchUp(ctx, "replaying"); err != nil {
 		return err
 	}
-	if err := r.index.Do(ctx, http.MethodPut, "/"+name+"/_settings", index.Object{"refresh_interval": "1s"}, nil); err != nil {
+	if err := r.index.StartRefreshing(ctx, name); err != nil {
 		return err
 	}
 	// The sink may have created the first index meanwhile.
