@@ -62,22 +62,32 @@ func newPolicy(t *testing.T) *Policy {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// A look-up that outlived its test would call the next test's stand-in.
+	t.Cleanup(func() { awaitLookUps(t, policy.members) })
 	return policy
+}
+
+func awaitLookUps(t *testing.T, m *members) {
+	testenv.Eventually(t, "the look-ups to end", func() bool {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		for _, u := range m.users {
+			if u.busy {
+				return false
+			}
+		}
+		return true
+	})
 }
 
 // settle makes a user's entry stale, and returns when it has been looked up again.
 func settle(t *testing.T, p *Policy, name string) {
 	m := p.members
-	idle := func() bool {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		return m.users[name] == nil || !m.users[name].busy
-	}
-	testenv.Eventually(t, "the last look-up to end", idle)
+	awaitLookUps(t, m)
 	later := m.now().Add(refreshAfter + time.Second)
 	m.now = func() time.Time { return later }
 	m.inAny(t.Context(), name, nil)
-	testenv.Eventually(t, "the look-up to end", idle)
+	awaitLookUps(t, m)
 }
 
 func TestNoOwnersMeansNoPolicy(t *testing.T) {
