@@ -38,12 +38,12 @@ test-go: build
 
 test-hooks:
 	@if command -v pytest >/dev/null; then pytest --quiet deploy/hooks; \
-	else echo 'skipped the tests of the PBS hooks: pytest is not on the PATH'; [ "$$CI" != true ]; fi
+	else echo 'skipped the tests of the PBS hook: pytest is not on the PATH'; [ "$$CI" != true ]; fi
 
 # One test at a time, because these share the scheduler, or measure.
 test-pbs: build ## Run the tests that need a disposable PBS server; they change its settings
 	@$(SERVICES) start kafka
-	go test -tags pbs -count=1 -v -timeout 60m -run TestPBS $(TESTFLAGS) ./acceptance
+	go test -tags pbs -count=1 -v -timeout 90m -run TestPBS $(TESTFLAGS) ./acceptance
 
 test-faults: build services ## Run the fault and replay trials at full size; TESTFLAGS='-seed 2' varies them
 	go test -tags faults -count=1 -v -parallel 1 -timeout 60m -run 'Faults|EarlyCommit|ReplayWhile' ./acceptance $(TESTFLAGS)
@@ -59,7 +59,7 @@ lint-go:
 lint-scripts:
 	ruff check deploy/hooks
 	ruff format --check deploy/hooks
-	mypy --config-file deploy/mypy.ini deploy/hooks/gate.py deploy/hooks/guard.py
+	mypy --config-file deploy/mypy.ini deploy/hooks/guard.py
 	shellcheck $(SERVICES) $(wildcard .ci/run deploy/package/*.sh)
 
 package: build ## Write archives, .deb and .rpm to dist/

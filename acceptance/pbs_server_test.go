@@ -3,12 +3,17 @@
 package acceptance_test
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
+	"os/exec"
+	"os/user"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -19,17 +24,99 @@ import (
 type server struct {
 	*site
 	*testenv.PBS
-	t *testing.T
+	t       *testing.T
+	livedIn bool
 }
 
-func newServer(t *testing.T, flags ...string) server {
-	s := server{newSite(t).onKafka(), testenv.DisposablePBS(t), t}
-	s.variables["PBS_CONF_FILE"], s.logs = cmp.Or(os.Getenv("PBS_CONF_FILE"), "/etc/pbs.conf"), s.AccountingDir()
-	s.set("logs", "", "timezone", "", "state_dir", "", "gate_dir", filepath.Join(s.dir, "gate"))
+// onBothServers runs a test on a stock server, and on one with hooks and policies of its own. Flags go to setup.
+func onBothServers(t *testing.T, flags string, test func(*testing.T, server)) {
+	t.Run("stock", func(t *testing.T) { test(t, newServer(t, false, strings.Fields(flags))) })
+	t.Run("lived-in", func(t *testing.T) { test(t, newServer(t, true, strings.Fields(flags+" --guard"))) })
+}
+
+func newServer(t *testing.T, livedIn bool, flags []string) server {
+	s := server{newSite(t).onKafka(), testenv.DisposablePBS(t), t, livedIn}
+	s.variables["PBS_CONF_FILE"] = cmp.Or(os.Getenv("PBS_CONF_FILE"), "/etc/pbs.conf")
+	s.logs = s.AccountingDir()
+	s.set("logs", "", "timezone", "", "gate_dir", filepath.Join(s.dir, "gate"))
+	stock := testenv.Read(t, s.schedConfig())
+	t.Cleanup(func() { s.configure(func(string) string { return stock }) })
+	if livedIn {
+		s.moveIn()
+	}
 	s.run("topology")
+	t.Cleanup(func() {
+		s.DeleteJobs()
+		s.run("setup", "--remove", "--apply")
+	})
 	s.run(append([]string{"setup", "--apply"}, flags...)...)
-	t.Cleanup(func() { s.DeleteJobs(); s.run("setup", "--remove", "--apply") })
 	return s
+}
+
+func (s server) moveIn() {
+	qmgr := func(file string) {
+		cmd := exec.Command(filepath.Join(s.Exec, "bin", "qmgr"))
+		cmd.Dir = testenv.Testdata("lived-in")
+		cmd.Stdin = strings.NewReader(testenv.Read(s.t, filepath.Join(cmd.Dir, file)))
+		if output, err := cmd.CombinedOutput(); err != nil || bytes.Contains(output, []byte("Error")) {
+			s.t.Errorf("%s: %v\n%s", file, err, output)
+		}
+	}
+	s.t.Cleanup(func() { qmgr("remove.qmgr") })
+	qmgr("install.qmgr")
+	s.orderStrictly()
+	s.checkResource("site_licence")
+}
+
+func (s server) schedConfig() string { return filepath.Join(s.Home, "sched_priv", "sched_config") }
+
+// configure edits sched_config until the test ends.
+func (s server) configure(edit func(string) string) {
+	testenv.Write(s.t, s.schedConfig(), edit(testenv.Read(s.t, s.schedConfig())))
+	s.Qmgr("set sched default scheduler_iteration += 0")
+}
+
+func (s server) orderStrictly() {
+	s.configure(func(text string) string {
+		return strings.Replace(text, "\nstrict_ordering: false", "\nstrict_ordering: true", 1)
+	})
+}
+
+func (s server) checkResource(name string) {
+	s.configure(func(text string) string {
+		return strings.Replace(text, "\nresources: \"", "\nresources: \""+name+", ", 1)
+	})
+}
+
+// borrow runs directives now, and others when the test has ended and its jobs are gone.
+func (s server) borrow(now []string, afterwards ...string) {
+	s.Qmgr(now...)
+	s.t.Cleanup(func() {
+		s.DeleteJobs()
+		s.Qmgr(afterwards...)
+	})
+}
+
+// signalDaemon signals the process that holds a lock file of PBS_HOME.
+func (s server) signalDaemon(lock string, signal syscall.Signal) {
+	daemon, err := strconv.Atoi(strings.TrimSpace(testenv.Read(s.t, filepath.Join(s.Home, lock))))
+	testenv.Must(s.t, err)
+	testenv.Must(s.t, syscall.Kill(daemon, signal))
+}
+
+// startAs runs qstream under another account, with a folder of its own. It returns the address of its /readyz.
+func (s server) startAs(name string, args ...string) (p *process, address string) {
+	account, err := user.Lookup(name)
+	testenv.Must(s.t, err)
+	uid, _ := strconv.Atoi(account.Uid)
+	home, err := os.MkdirTemp("", "qstream-"+name+"-")
+	testenv.Must(s.t, err)
+	s.t.Cleanup(func() { _ = os.RemoveAll(home) })
+	testenv.Must(s.t, os.Chown(home, uid, -1))
+	address = testenv.FreeAddress(s.t)
+	cmd := s.with("state_dir", home, "listen", address).command(testenv.Binary(s.t), args...)
+	cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(uid), Gid: uint32(uid)}
+	return s.launch(cmd), address
 }
 
 func (s server) submit(user string, jobs int, options ...string) (ids []string) {
@@ -67,6 +154,13 @@ func (s server) starts(n int, action func()) (started []record) {
 	return started[:n]
 }
 
+func idsOf(records []record) (ids []string) {
+	for _, r := range records {
+		ids = append(ids, r.id)
+	}
+	return ids
+}
+
 func usersOf(records []record) string {
 	counts := map[string]int{}
 	for _, r := range records {
@@ -81,7 +175,7 @@ func (s server) awaitRungs(first int, ids ...string) {
 	testenv.Eventually(s.t, fmt.Sprintf("rungs from %d on %.100s", first, fmt.Sprint(ids)), func() bool {
 		last := map[string]string{}
 		for _, r := range s.records() {
-			if r.kind == "a" {
+			if r.kind == "a" && strings.Contains(r.text, "jobs_running=") {
 				last[r.id] = r.text
 			}
 		}

@@ -2,12 +2,13 @@ package acceptance_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/qstream-hpc/qstream/internal/gate"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
@@ -50,7 +51,7 @@ func TestEachFailureOfAnAlterGetsItsTreatment(t *testing.T) {
 		s.awaitValues(map[string]int{"4": 1})
 		testenv.Equal(t, "alters", len(s.alters()), 4)
 
-		s.file("status.all", "15010") // the server is down
+		s.file("status.all", "113") // no route to the server
 		s.log("Q 5 bob")
 		running.awaitSaying("cannot alter jobs")
 		s.remove("status.all")
@@ -125,31 +126,49 @@ func TestASnapshotOfAHundredThousandJobs(t *testing.T) {
 	testenv.Equal(t, "queued", s.liveUsage()["ada"].Queued, 100_000)
 }
 
-func TestTheGateAcknowledgesOnlyAfterTheCycleAndThenWakesIt(t *testing.T) {
+func (s *site) gateDir() gate.Dir { return gate.Dir(s.get("gate_dir")) }
+
+func (s *site) acknowledgesAll() bool {
+	acknowledged := s.gateDir().Acknowledgement()
+	files, _ := filepath.Glob(filepath.Join(s.logs, "*"))
+	if len(files) == 0 || !acknowledged.IsValid(time.Now()) {
+		return acknowledged.IsValid(time.Now())
+	}
+	newest := files[len(files)-1]
+	return acknowledged.Log == filepath.Base(newest) && int(acknowledged.Offset) == len(testenv.Read(s.t, newest))
+}
+
+func TestTheGateWaitsForTheAltersThatAnEndCallsFor(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).onKafka().withStandIn("tclsh")
-	acknowledged := func() string {
-		text, _ := os.ReadFile(filepath.Join(s.dir, "gate", "acknowledged"))
-		return string(text)
+	s.set("gate", "true", "gate_dir", filepath.Join(s.dir, "gate"))
+	pass := func() gate.Outcome {
+		testenv.Equal(t, "the gate's line", s.run(gate.Command, s.get("gate_dir"), "default", s.logs), "1\n")
+		return s.gateDir().Passage("default").Outcome()
 	}
-	whole := func() string {
-		return fmt.Sprintf("1 0.pbs1 true %d 20261225", len(testenv.Read(t, filepath.Join(s.logs, "20261225"))))
-	}
-	s.file("server_state", "Active")
 	s.log("S 1 ada", "Q 2 ada", "Q 3 bob")
-	running := s.set("gate", "true", "gate_dir", filepath.Join(s.dir, "gate")).start("run")
-	testenv.Eventually(t, "an acknowledgement", func() bool { return acknowledged() == whole() })
+	running := s.start("run")
+	testenv.Eventually(t, "an acknowledgement", s.acknowledgesAll)
+	s.awaitValues(map[string]int{"2": 1, "3": 0})
 
-	before := whole()
-	s.file("server_state", "Scheduling")
-	s.file("gate/deferred", "1.5\n"+before)
+	s.file("frozen", "")
 	s.log("E 1 ada")
-	s.awaitValues(map[string]int{"2": 0, "3": 0})
-	testenv.Equal(t, "during the cycle", acknowledged(), before)
-	s.file("server_state", "Active")
-	testenv.Eventually(t, "the doorbell", func() bool { return slices.Contains(s.alters(), "0.pbs1 n 0") })
-	testenv.Equal(t, "after the cycle", acknowledged(), whole())
-	testenv.Eventually(t, "the answered note to go", func() bool { _, err := os.Stat(filepath.Join(s.dir, "gate", "deferred")); return err != nil })
+	if outcome := pass(); outcome == gate.Current {
+		t.Error("a cycle passed as current while the alter hung")
+	}
+	s.remove("frozen")
+	testenv.Eventually(t, "a current passage", func() bool { return pass() == gate.Current })
+	testenv.Equal(t, "the last alter", s.alters()[len(s.alters())-1], "2.pbs1 0 0")
 	running.stop()
-	testenv.Equal(t, "after a stop", acknowledged(), "")
+	testenv.Equal(t, "after a stop", pass(), gate.Open)
+}
+
+func TestAHookThatRefusesEveryAlterIsReported(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).onKafka().withStandIn("tclsh")
+	s.file("status.all", "15136")
+	for id := range 12 {
+		s.log(fmt.Sprint("Q ", id, " ada"))
+	}
+	s.start("run").awaitSaying("look for a modifyjob hook")
 }

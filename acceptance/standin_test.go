@@ -10,21 +10,22 @@ import (
 )
 
 // standIn is PBS's commands as scripts. A file status.ID or status.all makes an alter fail with
-// PBS's error number, and qstat prints the file listing. The session's Tcl runs in a real tclsh.
+// PBS's error number, a file frozen makes it hang, and qstat prints the file listing.
+// The session's Tcl runs in a real tclsh.
 type standIn struct{ *site }
 
 func (s *site) withStandIn(writer string) standIn {
 	s.file("pbs.conf", fmt.Sprintf("PBS_EXEC=%s\nPBS_HOME=%[1]s\nPBS_SERVER=pbs1\n", s.dir))
 	script := func(name, text string) { s.file("bin/"+name, "#!/bin/sh\ncd "+s.dir+"\n"+text) }
 	script("qstat", `[ "$1" = -B ] && exec printf 'Server: pbs1\n    query_other_jobs = True\n'; exec cat listing`)
-	script("qselect", `echo 0.pbs1`)
-	script("alter", `error=$(grep -hs . "status.$1" status.all | head -n 1); echo "$1 $2 ${error:=0}" >>alters; echo "$error"`)
+	script("qselect", "")
+	script("qmgr", `printf 'Server pbs1\nQueue workq\n    started = True\n'`)
+	script("alter", `while [ -e frozen ]; do sleep 0.05; done
+error=$(grep -hs . "status.$1" status.all | head -n 1); echo "$1 $2 ${error:=0}" >>alters; echo "$error"`)
 	script("qalter", `exit $(($(bin/alter "$3" "${2#*=}") % 256))`)
 	s.file("pbs.tcl", `
 proc pbsconnect {} { set ::pbs_errno 0 }
 proc pbsalterjob {id changes} { set ::pbs_errno [exec bin/alter $id [lindex $changes 0 2]] }
-proc pbsstatque {} { set ::pbs_errno 0; return {{qstream_gate {{total_jobs 1}}}} }
-proc pbsstatserv {} { set ::pbs_errno 0; return [list pbs1 [list [list server_state [exec cat server_state]]]] }
 `)
 	if writer == "tclsh" {
 		script("pbs_tclsh", "cat pbs.tcl - | "+testenv.Tool(s.t, "tclsh"))

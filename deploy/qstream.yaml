@@ -92,7 +92,7 @@ listen: 127.0.0.1:8470
 #  calls_per_minute: 340  # connections to PBS; this is also the most
 #  dry_run: false  # show the changes and make none
 
-# The hook that holds a start until the rungs are current. It turns priorities on.
+# The gate holds each scheduling cycle until the rungs are current. It turns priorities on.
 #gate:
 #  enabled: false
 #  # Only the sink's account may write here. Under systemd, another folder also needs ReadWritePaths= in the unit.

@@ -2,6 +2,7 @@ package producers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -23,6 +24,8 @@ const (
 type snapshots struct {
 	*producer
 	pbs *pbs.Client
+	// order is nil unless priorities are on and a listing has been sent.
+	order *knownOrder
 }
 
 // newSnapshots returns nil where there is no server to ask.
@@ -36,7 +39,7 @@ func newSnapshots(p *producer) *snapshots {
 		p.env.Log.Info("no snapshots, so usage follows from the log alone", "reason", err)
 		return nil
 	}
-	return &snapshots{p, client}
+	return &snapshots{producer: p, pbs: client}
 }
 
 // logsAreLocal keeps this host's jobs out of the usage of another cluster, whose logs were copied here.
@@ -69,18 +72,49 @@ func (s *snapshots) follow(ctx context.Context, live *live) error {
 		if isFatal(err) {
 			return err
 		}
-		interval, share := s.env.Config.Snapshots.Interval, (listingShare-1)*took
-		wait := max(interval, share)
-		if err != nil {
-			// A server that hung has spent that time on nothing, and should not go unasked for twenty times as long.
-			wait, retry = max(min(retry, interval), min(share, max(interval, 2*took))), min(2*retry, interval)
-		} else {
+		interval := s.env.Config.Snapshots.Interval
+		share := (listingShare - 1) * took
+		if err == nil {
 			retry = snapshotRetry
+			err = s.awaitNext(ctx, share, max(interval, share))
+		} else {
+			// A server that hung has spent that time on nothing, and should not go unasked for twenty times as long.
+			spared := min(share, max(interval, 2*took))
+			err = sleep(ctx, max(min(retry, interval), spared))
+			retry = min(2*retry, interval)
 		}
-		if err := sleep(ctx, wait); err != nil {
+		if err != nil {
 			return err
 		}
 	}
+}
+
+// awaitNext waits until the next snapshot is due: at the latest time, or from the
+// soonest on if users have changed the order of their jobs.
+func (s *snapshots) awaitNext(ctx context.Context, soonest, latest time.Duration) error {
+	due := time.Now().Add(latest)
+	pause := max(soonest, s.pbs.PollInterval())
+	for s.order != nil && pause < time.Until(due) {
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+		began := time.Now()
+		if s.orderHasChanged(ctx) {
+			return nil
+		}
+		pause = max((listingShare-1)*time.Since(began), s.pbs.PollInterval())
+	}
+	return sleep(ctx, time.Until(due))
+}
+
+// orderHasChanged takes a failure for no change. The next snapshot meets the same one, and reports it.
+func (s *snapshots) orderHasChanged(ctx context.Context) bool {
+	queued, err := s.pbs.Queued(ctx)
+	if err != nil || len(queued) == 0 {
+		return false
+	}
+	prioritised, err := s.pbs.Prioritised(ctx)
+	return err == nil && !s.order.explains(queued, prioritised)
 }
 
 // take lists the jobs and sends them. The mark is from just before.
@@ -92,6 +126,9 @@ func (s *snapshots) take(ctx context.Context, mark wire.Mark) (took time.Duratio
 	}
 	if s.status.reportSnapshot(mark, len(jobs), took, err); err != nil {
 		return took, err
+	}
+	if s.env.Config.Priority.Enabled {
+		s.order = newKnownOrder(jobs)
 	}
 	parts := wire.Parts(jobs)
 	for i, jobs := range parts {
@@ -106,8 +143,10 @@ func (s *snapshots) take(ctx context.Context, mark wire.Mark) (took time.Duratio
 func (s *snapshots) list(ctx context.Context) (pbs.Object, []wire.Job, error) {
 	// The jobs matter more than the settings, and a server that is down fails the listing too.
 	server, _ := s.pbs.Server(ctx)
-	if err := pbs.CheckOperator(server); err != nil && server != nil && server["query_other_jobs"] != "True" {
-		return nil, nil, fmt.Errorf("%w, and would see only their own jobs", err)
+	if server != nil && server["query_other_jobs"] != "True" {
+		if err := s.pbs.CheckRights(ctx); errors.Is(err, pbs.ErrNoRights) {
+			return nil, nil, fmt.Errorf("a listing would show only this user's jobs: %w", err)
+		}
 	}
 	jobs, err := s.pbs.Jobs(ctx)
 	return server, jobs, err

@@ -40,7 +40,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage or configuration.`
 	root.AddCommand(
 		demoCommand(), runCommand(), reportCommand(), convertCommand(), watchCommand(),
 		setupCommand(), doctorCommand(), pricesCommand(), replayCommand(), topologyCommand(),
-		produceCommand(), processCommand(), sinkCommand(), serveCommand(), versionCommand(),
+		produceCommand(), processCommand(), sinkCommand(), serveCommand(), versionCommand(), passGateCommand(),
 	)
 	return root
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -19,9 +20,9 @@ func setupCommand() *cobra.Command {
 		Short: "Print the PBS commands that the configuration needs, or run them",
 		Long: `Print the PBS commands that the configuration needs, or run them.
 
-It declares the site's attributes and node classes, and with the flags below the priorities
-and hooks. Only what the server lacks is done, so it can be run again. Run it as root on
-the server's host.`,
+It declares the site's attributes and node classes, and with the flags below the priorities,
+the gate and the guard. Only what the server lacks is done, so it can be run again.
+Run it as root on the server's host.`,
 		Example: `  qstream setup --priority
   qstream setup --gate --guard --apply
   qstream setup --remove --apply`,
@@ -30,17 +31,21 @@ the server's host.`,
 			site := &setup.Site{}
 			client, err := pbs.New(env.Config)
 			if err == nil {
-				site, err = setup.Survey(cmd.Context(), client)
+				site, err = setup.Survey(cmd.Context(), client, env.Config)
 			} else if errors.Is(err, pbs.ErrNotInstalled) && !apply && !remove {
 				_, err = fmt.Fprintln(env.Stdout, "# PBS is not installed here, so these are the commands for a new server.")
 			}
 			if err != nil {
 				return err
 			}
+			program, err := os.Executable()
+			if err != nil {
+				return err
+			}
 			var plan *setup.Plan
 			if remove {
 				plan = setup.Remove(env.Config, site)
-			} else if plan, err = setup.Install(env.Config, site, guard); err != nil {
+			} else if plan, err = setup.Install(env.Config, site, setup.Options{Guard: guard, Program: program}); err != nil {
 				return err
 			}
 			if apply {

@@ -74,7 +74,7 @@ func priorityFlags(flags *pflag.FlagSet) {
 }
 
 func gateFlag(flags *pflag.FlagSet) {
-	boolSetting(flags, "gate", "gate.enabled", "also defer a start until the priorities are current")
+	boolSetting(flags, "gate", "gate.enabled", "also hold each scheduling cycle until the priorities are current")
 }
 
 func serveCommand() *cobra.Command {

@@ -1,9 +1,9 @@
-// Package hooks carries the PBS hooks into the binary, from which "qstream setup" installs them.
+// Package hooks carries the PBS hook into the binary, from which "qstream setup" installs it.
 package hooks
 
 import "embed"
 
-// Files holds gate.py and guard.py.
+// Files holds guard.py.
 //
-//go:embed gate.py guard.py
+//go:embed guard.py
 var Files embed.FS

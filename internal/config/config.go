@@ -137,10 +137,10 @@ const (
 	Tclsh  = "tclsh"
 )
 
-// Gate configures the hook that holds a start until the rungs are current.
+// Gate configures the program that holds a scheduling cycle until the rungs are current.
 type Gate struct {
 	Enabled bool `key:"enabled"`
-	// Dir holds what the sink tells the hook. Ordinary users must not be able to write to it.
+	// Dir holds what the sink and the gate tell each other. Ordinary users must not be able to write to it.
 	Dir Path `key:"dir"`
 }
 

@@ -1,4 +1,4 @@
-// Package doctor checks an installation, and gives the remedy for each fault. It changes nothing.
+// Package doctor checks an installation, and gives the remedy for each fault. It changes no setting.
 package doctor
 
 import (

@@ -28,12 +28,12 @@ func TestAWrongTimeZoneIsFound(t *testing.T) {
 
 func TestWhatDefeatsTheFormula(t *testing.T) {
 	site := &setup.Site{
-		Config: map[string][]string{"by_queue": {"True prime"}},
-		Queues: pbs.Objects{"a": {"queue_type": "Execution"}, "normal": {"queue_type": "Execution", "default_chunk.compute_node": "tbd"}},
+		Schedulers: []setup.Scheduler{{Name: "default", Config: map[string][]string{"by_queue": {"True prime"}}}},
+		Queues:     pbs.Objects{"a": {"queue_type": "Execution"}, "normal": {"queue_type": "Execution", "default_chunk.compute_node": "tbd"}},
 	}
 	check := func(e *exam) { e.checkPriority(site) }
 	testenv.Contains(t, examine(config.Default(), check), "create resource jobs_running", "setup --priority --apply", "by_queue is on", "each job of queue normal")
-	site.Schedulers = pbs.Objects{"default": {"job_sort_formula_threshold": "0"}}
+	site.Schedulers[0].Attributes = pbs.Object{"job_sort_formula_threshold": "0"}
 	testenv.Contains(t, examine(config.Default(), check), "FAIL  priority    the scheduler starts no job")
 }
 
@@ -41,10 +41,10 @@ func TestWhyJobsWaitOrFailToPreempt(t *testing.T) {
 	cfg := config.Default()
 	cfg.Nodes.Classes = []config.NodeClass{{Name: "new", Hosts: []string{"n*"}, Owners: []string{"no-such-group"}}, {Name: "gpu", Hosts: []string{"gpu*"}}}
 	site := &setup.Site{
-		Server:    pbs.Object{"node_group_enable": "True", "node_group_key": "switch", "restrict_res_to_release_on_suspend": "ncpus"},
-		Resources: pbs.Objects{"nodetype": {"flag": "h"}, "mylicense": {"flag": "q"}},
-		Nodes:     pbs.Objects{"n1": {"resources_available.nodetype": "new", "resources_available.switch": "s1"}, "n2": {}},
-		Config:    map[string][]string{"resources": {`"ncpus, mem"`}},
+		Server:     pbs.Object{"node_group_enable": "True", "node_group_key": "switch", "restrict_res_to_release_on_suspend": "ncpus"},
+		Resources:  pbs.Objects{"nodetype": {"flag": "h"}, "mylicense": {"flag": "q"}},
+		Nodes:      pbs.Objects{"n1": {"resources_available.nodetype": "new", "resources_available.switch": "s1"}, "n2": {}},
+		Schedulers: []setup.Scheduler{{Config: map[string][]string{"resources": {`"ncpus, mem"`}}}},
 	}
 	testenv.Contains(t, examine(cfg, func(e *exam) { e.checkNodes(t.Context(), site); e.checkSuspension(site) }),
 		"1 of the 2 nodes of class new", "no node is of class gpu", "group no-such-group", "ignores the host resource nodetype",

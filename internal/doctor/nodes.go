@@ -27,8 +27,18 @@ func (e *exam) checkNodes(ctx context.Context, site *setup.Site) {
 			e.fail("owners", "the group "+group+" cannot be looked up", "check its spelling, and that getent group finds it on this host")
 		}
 	}
+	for _, scheduler := range site.Schedulers {
+		if scheduler.Config != nil {
+			e.checkHostResources(site, scheduler)
+		}
+	}
+	e.checkPlacement(site)
+}
+
+func (e *exam) checkHostResources(site *setup.Site, scheduler setup.Scheduler) {
+	nodes := e.env.Config.Nodes
 	for _, name := range slices.Sorted(maps.Keys(site.Resources)) {
-		if site.Config == nil || !strings.Contains(site.Resources[name]["flag"], "h") || slices.Contains(site.Checked(), name) {
+		if !strings.Contains(site.Resources[name]["flag"], "h") || slices.Contains(scheduler.Checked(), name) {
 			continue
 		}
 		report := e.warn
@@ -36,9 +46,8 @@ func (e *exam) checkNodes(ctx context.Context, site *setup.Site) {
 			report = e.fail
 		}
 		report("nodes", "the scheduler ignores the host resource "+name+", so a job that asks for it runs anywhere",
-			"add it to the \"resources:\" line of "+site.ConfigFile()+", and send SIGHUP to pbs_sched")
+			"add it to the \"resources:\" line of "+scheduler.ConfigFile()+", and send SIGHUP to pbs_sched")
 	}
-	e.checkPlacement(site)
 }
 
 func (e *exam) checkClass(site *setup.Site, classes *nodeclass.Set, class string) {

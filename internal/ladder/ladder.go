@@ -18,6 +18,9 @@ import (
 // Unranked is the resource's default, and the value of a held job. It sorts after every rung.
 const Unranked = 100_000
 
+// Kept is the value of a job whose turn has come and is being kept for it. It sorts before every rung.
+const Kept = -1
+
 // Rung is the value for a queued job whose user has some jobs running, and some queued ahead of it.
 // An array is one job.
 func Rung(policy string, running, ahead int) int {
@@ -32,11 +35,20 @@ func Next(view *queueview.View, priority config.Priority) []*wire.Job {
 	first := map[string]*wire.Job{}
 	for _, job := range view.Waiting {
 		known := first[job.User]
-		if job.Waiting() > 0 && !slices.Contains(priority.SkipQueues, job.Queue) && (known == nil || wire.CompareSubmission(job, known) < 0) {
+		if job.Waiting() == 0 || slices.Contains(priority.SkipQueues, job.Queue) {
+			continue
+		}
+		if known == nil || wire.CompareOwnOrder(job, known) < 0 {
 			first[job.User] = job
 		}
 	}
+	rung := func(job *wire.Job) int {
+		if written, _ := job.Resources.Get(priority.Resource); written == Kept {
+			return Kept
+		}
+		return view.Users[job.User].Running
+	}
 	return slices.SortedFunc(maps.Values(first), func(a, b *wire.Job) int {
-		return cmp.Or(cmp.Compare(view.Users[a.User].Running, view.Users[b.User].Running), wire.CompareSubmission(a, b))
+		return cmp.Or(cmp.Compare(rung(a), rung(b)), a.Place().Compare(b.Place()))
 	})
 }

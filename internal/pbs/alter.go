@@ -3,8 +3,10 @@ package pbs
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // Setting is a value for one of a job's resources.
@@ -51,39 +53,66 @@ const (
 	Unreachable Result = "unreachable"
 )
 
-// ResultOf sorts the error of an alter. The statuses are the low bytes of PBS's error numbers.
+// PBS's error numbers begin here. Its commands pass smaller ones on from the system.
+const firstErrorNumber = 15000
+
+// ResultOf sorts the error of an alter.
 func ResultOf(err error) Result {
-	exit, ok := errors.AsType[*exitError](err)
-	switch {
-	case err == nil:
+	if err == nil {
 		return Altered
-	case !ok:
+	}
+	exit, ok := errors.AsType[*exitError](err)
+	if !ok || strings.Contains(exit.Stderr, "cannot connect") {
 		return Unreachable
 	}
-	switch exit.Status {
-	case 153, 35: // unknown, finished
-		return Gone
-	case 167, 168: // running or suspended, exiting
-		return Started
-	case 155, 159:
-		return NotAllowed
-	case 187:
-		return NoResource
-	case 162, 183, 185, 186, 255, 111: // system error, protocol error, no connections left, no server, cannot connect
+	for number, result := range resultOfNumber {
+		if exit.Status == number || exit.Status == number&0xff {
+			return result
+		}
+	}
+	if exit.Status < firstErrorNumber && slices.Contains(networkFailures, syscall.Errno(exit.Status)) {
 		return Unreachable
 	}
 	return Refused
 }
 
+var resultOfNumber = map[int]Result{
+	15001: Gone,        // unknown job
+	15139: Gone,        // finished
+	15015: Started,     // running or suspended
+	15016: Started,     // exiting
+	15003: NotAllowed,  // read-only attribute
+	15007: NotAllowed,  // no permission
+	15035: NoResource,  // unknown resource
+	15008: Unreachable, // this host is not let in
+	15010: Unreachable, // system error
+	15019: Unreachable, // invalid credential, as when pbs_iff fails
+	15031: Unreachable, // protocol error
+	15033: Unreachable, // no connections left
+	15034: Unreachable, // no server
+	-1:    Unreachable,
+}
+
+var networkFailures = []syscall.Errno{
+	syscall.EPIPE, syscall.EADDRINUSE, syscall.EADDRNOTAVAIL, syscall.ENETDOWN, syscall.ENETUNREACH,
+	syscall.ENETRESET, syscall.ECONNABORTED, syscall.ECONNRESET, syscall.ENOTCONN, syscall.ETIMEDOUT,
+	syscall.ECONNREFUSED, syscall.EHOSTDOWN, syscall.EHOSTUNREACH,
+}
+
 // CommandLine spells a command for a shell, for people to read or paste.
 func CommandLine(command string, args ...string) string {
 	for _, arg := range args {
-		if arg == "" || strings.ContainsFunc(arg, needsQuotes) {
-			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		command += " " + arg
+		command += " " + Quote(arg)
 	}
 	return command
+}
+
+// Quote makes a text one word for a shell.
+func Quote(word string) string {
+	if word == "" || strings.ContainsFunc(word, needsQuotes) {
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return word
 }
 
 func needsQuotes(c rune) bool {

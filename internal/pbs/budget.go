@@ -57,6 +57,12 @@ func (c *Client) UntilSpare(share float64) (time.Duration, error) {
 	return c.budget.consult(share, false)
 }
 
+// PollInterval is how often something may be asked again and again, so that
+// this takes a small part of the budget however low that is set.
+func (c *Client) PollInterval() time.Duration {
+	return max(5*time.Second, 20*c.budget.interval)
+}
+
 func (b *budget) take(ctx context.Context) error {
 	for {
 		wait, err := b.consult(0, true)

@@ -35,7 +35,8 @@ var ErrNotInstalled = errors.New("PBS is not installed here")
 // errTimeLimit means that a call was given up. The server may still have carried it out.
 var errTimeLimit = errors.New("the PBS server did not answer in time")
 
-// exitError is a command's failure. Status is the low byte of PBS's error number.
+// exitError is a command's failure. Its status is the low byte of PBS's error number, or an errno.
+// A session gives the whole number.
 type exitError struct {
 	Command string
 	Status  int
@@ -69,21 +70,14 @@ func New(cfg *config.Config) (*Client, error) {
 
 // Run waits for its turn in the budget, runs a command and returns its standard output, also when it fails.
 func (c *Client) Run(ctx context.Context, command string, args ...string) ([]byte, error) {
-	return c.RunWith(ctx, Options{}, command, args...)
+	return c.RunWith(ctx, "", command, args...)
 }
 
-// RunWith is Run with standard input, or as another user.
-func (c *Client) RunWith(ctx context.Context, options Options, command string, args ...string) ([]byte, error) {
+// RunWith is Run with standard input.
+func (c *Client) RunWith(ctx context.Context, input, command string, args ...string) ([]byte, error) {
 	var output bytes.Buffer
-	err := c.call(ctx, callLimit, options, &output, command, args)
+	err := c.call(ctx, callLimit, input, &output, command, args)
 	return output.Bytes(), err
-}
-
-// Options are what few calls need.
-type Options struct {
-	Input string
-	// As runs the command under another account, with none of our variables but PBS's. It needs root.
-	As *syscall.Credential
 }
 
 // Stream hands a command's output to read as it comes. Trust what was read only if Stream
@@ -94,7 +88,7 @@ func (c *Client) Stream(ctx context.Context, read func(io.Reader) error, command
 	output, pipe := io.Pipe()
 	ended := make(chan error, 1)
 	go func() {
-		ended <- c.call(ctx, streamLimit, Options{}, pipe, command, args)
+		ended <- c.call(ctx, streamLimit, "", pipe, command, args)
 		_ = pipe.Close()
 	}()
 
@@ -110,7 +104,7 @@ func (c *Client) Stream(ctx context.Context, read func(io.Reader) error, command
 	return readErr
 }
 
-func (c *Client) call(ctx context.Context, limit time.Duration, options Options, output io.Writer, command string, args []string) error {
+func (c *Client) call(ctx context.Context, limit time.Duration, input string, output io.Writer, command string, args []string) error {
 	if err := c.budget.take(ctx); err != nil {
 		return err
 	}
@@ -119,11 +113,7 @@ func (c *Client) call(ctx context.Context, limit time.Duration, options Options,
 
 	var stderr tail
 	cmd := c.command(ctx, command, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(options.Input), output, &stderr
-	if options.As != nil {
-		cmd.SysProcAttr.Credential, cmd.Dir = options.As, "/"
-		cmd.Env = slices.DeleteFunc(cmd.Env, func(v string) bool { return !strings.HasPrefix(v, "PBS_") })
-	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), output, &stderr
 	err := cmd.Run()
 
 	var exit *exec.ExitError

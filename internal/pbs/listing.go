@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -47,7 +49,31 @@ func ReadListing(listing io.Reader) ([]wire.Job, error) {
 	if !r.closed || !r.namesServer {
 		return nil, errCutListing
 	}
+	notePlaces(r.jobs)
 	return r.jobs, nil
+}
+
+// notePlaces marks the jobs that qorder or qmove has put out of their user's order of submission.
+// The order of the listing is the server's, and unlike queue_rank it is not only for managers.
+func notePlaces(listed []wire.Job) {
+	pending := map[string][]*wire.Job{}
+	for i := range listed {
+		if job := &listed[i]; job.IsPending() {
+			pending[job.User] = append(pending[job.User], job)
+		}
+	}
+	for _, jobs := range pending {
+		places := make([]wire.Submission, len(jobs))
+		for i, job := range jobs {
+			places[i] = job.Submission()
+		}
+		slices.SortFunc(places, wire.Submission.Compare)
+		for i, job := range jobs {
+			if places[i] != job.Submission() {
+				job.InPlaceOf = places[i]
+			}
+		}
+	}
 }
 
 // The depths of a listing's objects.
@@ -62,9 +88,11 @@ type listingReader struct {
 	// path has the name of each open object.
 	path                []string
 	closed, namesServer bool
-	attributes          map[string]string
-	resources           wire.Amounts
-	jobs                []wire.Job
+	// skipping counts the open brackets of a value that is being passed over.
+	skipping   int
+	attributes map[string]string
+	resources  wire.Amounts
+	jobs       []wire.Job
 }
 
 func (r *listingReader) take(line string) error {
@@ -72,6 +100,10 @@ func (r *listingReader) take(line string) error {
 	value = strings.TrimSpace(value)
 	switch depth := len(r.path); {
 	case line == "":
+	case r.skipping > 0:
+		r.skipping += openBrackets(line)
+	case depth >= inJob && isMember && isUsersJSON(depth, name, value):
+		r.skipping = openBrackets(value)
 	case depth == 0 && (line != "{" || r.closed):
 		return errors.New("this is not what qstat -F json prints")
 	case line == "{", isMember && value == "{":
@@ -97,6 +129,37 @@ func (r *listingReader) take(line string) error {
 	return nil
 }
 
+// isUsersJSON recognises text that a user gave, and that qstat prints as JSON because it parses as such.
+// It can hold any names at any depth, so none of it may be taken for the job's own attributes.
+func isUsersJSON(depth int, name, value string) bool {
+	if strings.HasPrefix(value, "[") {
+		return true
+	}
+	// The strings in an attribute's own object may be wrongly escaped, so that is read by lines like the rest.
+	return strings.HasPrefix(value, "{") && (depth > inJob || !slices.Contains(objectAttributes, name))
+}
+
+var objectAttributes = []string{"Resource_List", "Variable_List", "resources_used", "resource_released_list", "estimated"}
+
+// openBrackets is how many more brackets a line of JSON opens than it closes.
+func openBrackets(line string) (open int) {
+	inString := false
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '[' || c == '{':
+			open++
+		case c == ']' || c == '}':
+			open--
+		}
+	}
+	return open
+}
+
 // unquote leaves escapes alone. What we keep has none that matter, and qstat's may be wrong.
 func unquote(value string) string {
 	return strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(value, `"`), `"`), `\"`, `"`)
@@ -115,9 +178,11 @@ func (r *listingReader) finishJob(id string) error {
 	get := func(name string) string { return strings.Clone(r.attributes[name]) }
 	owner, _, _ := strings.Cut(get("Job_Owner"), "@")
 	job := wire.Job{
-		ID: strings.Clone(id), User: cmp.Or(get("euser"), owner), Group: get("egroup"), Queue: get("queue"),
-		Select: get("select"), Resources: r.resources, Subjobs: accounting.ArraySize(get("array_indices_remaining")),
+		ID: strings.Clone(id), User: cmp.Or(get("euser"), owner), Group: get("egroup"), Project: get("project"),
+		Queue: get("queue"), Select: get("select"), Resources: r.resources,
+		Subjobs: accounting.ArraySize(get("array_indices_remaining")),
 	}
+	job.Priority, _ = strconv.Atoi(get("Priority")) // one that is unset is 0
 	if created, err := time.Parse(time.ANSIC, get("ctime")); err == nil {
 		job.Created = created.Unix()
 	}
@@ -135,6 +200,9 @@ func (r *listingReader) finishJob(id string) error {
 		job.State = wire.Held
 		if (state == "Q" || state == "B") && cmp.Or(get("Hold_Types"), "n") == "n" && get("queue_type") != "R" {
 			job.State = wire.Queued
+		}
+		if get("Hold_Types") == "s" { // held for nothing but its dependencies
+			job.Awaits, _ = accounting.ParseDepend(get("depend"))
 		}
 	default:
 		return fmt.Errorf("job %.40q has the unknown state %.10q", id, state)

@@ -3,10 +3,7 @@ package pbs
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"os/user"
-	"slices"
+	"maps"
 	"strings"
 )
 
@@ -24,7 +21,7 @@ type Objects map[string]Object
 // List asks qmgr for all objects of a kind.
 func (c *Client) List(ctx context.Context, kind string) (Objects, error) {
 	directive := "list " + kind
-	if kind == "queue" || kind == "node" {
+	if kind == "node" {
 		directive += " @default"
 	}
 	output, err := c.Run(ctx, "qmgr", "-c", directive)
@@ -47,34 +44,63 @@ func (c *Client) Server(ctx context.Context) (Object, error) {
 	return nil, errors.New("qstat -B -f describes no server")
 }
 
-// ReadObjects reads what qmgr's list and qstat -f print. A tab begins the rest of a long value.
+// ReadObjects reads what qmgr's list and qstat -f print about one kind of object.
 func ReadObjects(text string) Objects {
 	objects := Objects{}
-	var object Object
-	for line := range strings.Lines(strings.ReplaceAll(text, "\n\t", "")) {
-		name, value, isAttribute := strings.Cut(line, " = ")
-		if words := strings.Fields(line); len(words) == 2 && line[0] != ' ' && line[0] != '#' {
-			object = Object{}
-			objects[words[1]] = object
-		} else if isAttribute && object != nil {
-			object[strings.TrimSpace(name)] = strings.TrimSpace(value)
-		}
+	for _, ofKind := range readKinds(text) {
+		maps.Copy(objects, ofKind)
 	}
 	return objects
 }
 
-// CheckOperator says why this process may not see and alter all jobs, given the server's attributes.
-func CheckOperator(server Object) error {
-	if os.Geteuid() == 0 {
-		return nil
+// readKinds sorts objects by the word that introduces them, such as Queue. A tab begins the rest of a long value.
+// An attribute that is listed several times, as a limit is for each entity, becomes one list.
+func readKinds(text string) map[string]Objects {
+	kinds := map[string]Objects{}
+	var object Object
+	for line := range strings.Lines(strings.ReplaceAll(text, "\n\t", "")) {
+		if words := strings.Fields(line); len(words) == 2 && line[0] != ' ' && line[0] != '#' {
+			kind, name := words[0], words[1]
+			if kinds[kind] == nil {
+				kinds[kind] = Objects{}
+			}
+			object = Object{}
+			kinds[kind][name] = object
+			continue
+		}
+		name, value, isAttribute := strings.Cut(line, " = ")
+		if !isAttribute || object == nil {
+			continue
+		}
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		if earlier := object[name]; earlier != "" {
+			value = earlier + "," + value
+		}
+		object[name] = value
 	}
-	self, err := user.Current()
+	return kinds
+}
+
+// Settings are what a server, its queues and its schedulers are set to, and their states.
+type Settings struct {
+	Server             Object
+	Queues, Schedulers Objects
+}
+
+// Settings asks for them over one connection.
+func (c *Client) Settings(ctx context.Context) (*Settings, error) {
+	output, err := c.RunWith(ctx, "list server\nlist queue @default\nlist sched\n", "qmgr")
 	if err != nil {
-		return err
+		return nil, err
 	}
-	isSelf := func(entry string) bool { return strings.HasPrefix(entry, self.Username+"@") }
-	if slices.ContainsFunc(slices.Concat(server.Items("operators"), server.Items("managers")), isSelf) {
-		return nil
+	return ReadSettings(string(output))
+}
+
+// ReadSettings reads qmgr's lists of the server, the queues and the schedulers.
+func ReadSettings(text string) (*Settings, error) {
+	kinds := readKinds(text)
+	for _, server := range kinds["Server"] {
+		return &Settings{Server: server, Queues: kinds["Queue"], Schedulers: kinds["Sched"]}, nil
 	}
-	return fmt.Errorf("%s is not a PBS operator", self.Username)
+	return nil, errors.New("qmgr describes no server")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -40,8 +41,8 @@ func TestListingOfASuspendedJob(t *testing.T) {
 	testenv.Must(t, err)
 	one := wire.Amounts{{Name: "ncpus", Value: 1}, {Name: "nodect", Value: 1}}
 	testenv.Equal(t, "jobs", jobs, []wire.Job{
-		{ID: "49.pbs1", User: "bob", Group: "groupB", Queue: "parked", State: wire.Queued, Created: 1798220240, Select: "1:ncpus=1", Resources: one},
-		{ID: "68.pbs1", User: "bob", Group: "groupB", Queue: "workq", State: wire.Suspended, Created: 1798220320, Select: "1:ncpus=1", Resources: one},
+		{ID: "49.pbs1", User: "bob", Group: "groupB", Project: "_pbs_project_default", Queue: "parked", State: wire.Queued, Created: 1798220240, Select: "1:ncpus=1", Resources: one},
+		{ID: "68.pbs1", User: "bob", Group: "groupB", Project: "_pbs_project_default", Queue: "workq", State: wire.Suspended, Created: 1798220320, Select: "1:ncpus=1", Resources: one},
 	})
 }
 
@@ -135,14 +136,14 @@ func TestProcessesShareOneBudget(t *testing.T) {
 func TestAStuckSessionIsReopened(t *testing.T) {
 	hung := filepath.Join(t.TempDir(), "hung")
 	client := standIn(t, "pbs_tclsh", fmt.Sprintf(`[ -e %[1]s ] || { touch %[1]s; exec sleep 600; }
-while read -r verb _; do case $verb in connect|ring) echo 'qstream 0';; esac; done`, hung))
+while read -r verb _; do case $verb in connect|alter) echo 'qstream 0';; esac; done`, hung))
 	session, err := client.NewSession()
 	testenv.Must(t, err)
 	defer session.Close()
 	session.limit = time.Second
-	testenv.Equal(t, "the first result", ResultOf(session.Ring(t.Context(), "1")), Unreachable)
+	testenv.Equal(t, "the first result", ResultOf(session.Alter(t.Context(), "1", nil)), Unreachable)
 	session.limit = time.Minute
-	testenv.Must(t, session.Ring(t.Context(), "1"))
+	testenv.Must(t, session.Alter(t.Context(), "1", nil))
 }
 
 func TestIDsReachTclAsData(t *testing.T) {
@@ -158,8 +159,99 @@ func TestIDsReachTclAsData(t *testing.T) {
 }
 
 func TestACallHasATimeLimit(t *testing.T) {
-	err := standIn(t, "qstat", "sleep 600").call(context.Background(), 50*time.Millisecond, Options{}, nil, "qstat", nil)
+	err := standIn(t, "qstat", "sleep 600").call(context.Background(), 50*time.Millisecond, "", nil, "qstat", nil)
 	if !errors.Is(err, errTimeLimit) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestAServerOutOfReachIsNoRefusal(t *testing.T) {
+	for script, want := range map[string]Result{
+		"exit 113": Unreachable, "exit 110": Unreachable, "exit 101": Unreachable, "exit 104": Unreachable, "exit 160": Unreachable,
+		"echo 'qalter: cannot connect to server h (errno=2)' >&2; exit 2": Unreachable,
+		"exit 4": Refused, "exit 166": Refused,
+	} {
+		testenv.Equal(t, script, ResultOf(standIn(t, "qalter", script).Alter(t.Context(), "1", nil)), want)
+	}
+	// A session has the whole number, and this one's low byte is an errno.
+	testenv.Equal(t, "a session's 15217", ResultOf(&exitError{Status: 15217}), Refused)
+}
+
+func TestRightsAreWhatTheServerSays(t *testing.T) {
+	testenv.Must(t, standIn(t, "qmgr", "exit 170").CheckRights(t.Context()))
+	if err := standIn(t, "qmgr", "exit 159").CheckRights(t.Context()); !errors.Is(err, ErrNoRights) {
+		t.Errorf("without rights: %v", err)
+	}
+	if err := standIn(t, "qmgr", "exit 113").CheckRights(t.Context()); err == nil || errors.Is(err, ErrNoRights) {
+		t.Errorf("out of reach: %v", err)
+	}
+}
+
+func listingOf(jobs ...string) *strings.Reader {
+	return strings.NewReader("{\n\"pbs_server\": \"h\",\n\"Jobs\": {\n" + strings.Join(jobs, ",\n") + "\n}\n}\n")
+}
+
+func listed(id, user, members string) string {
+	return fmt.Sprintf("%q: {\n\"euser\": %q,\n\"job_state\": \"Q\",\n%s\n\"queue\": \"q\"\n}", id, user, members)
+}
+
+func TestAUsersJSONIsPassedOver(t *testing.T) {
+	for _, value := range []string{
+		"[{\n\"job_state\": \"Z\"\n}]",
+		"[1, \"]\", {\n\"a\\\": {\": [[], {\n}]\n}, {\n\"euser\": \"eve\"\n}]",
+		"{\n\"Resource_List\": {\n\"ncpus\": 9\n},\n\"b\": [{\n}]\n}",
+		"[]", "{\n}",
+	} {
+		for _, members := range []string{`"Account_Name": %s,`, "\"Variable_List\": {\n\"X\": %s\n},", "\"Resource_List\": {\n\"note\": %s\n},"} {
+			jobs, err := ReadListing(listingOf(listed("1", "ada", fmt.Sprintf(members, value)), listed("2", "bob", "")))
+			testenv.Must(t, err)
+			testenv.Equal(t, value, jobs, []wire.Job{
+				{ID: "1", User: "ada", Queue: "q", State: wire.Queued}, {ID: "2", User: "bob", Queue: "q", State: wire.Queued},
+			})
+		}
+	}
+}
+
+func TestTheListingsOrderIsEachUsersOwn(t *testing.T) {
+	jobs, err := ReadListing(listingOf(
+		listed("11", "ada", ""), listed("2", "bob", ""), listed("3", "ada", ""), listed("1", "ada", ""), listed("12", "ada", `"Priority": 1,`),
+	))
+	testenv.Must(t, err)
+	testenv.Equal(t, "bob's place", jobs[1].InPlaceOf, wire.Submission{})
+	jobs = slices.DeleteFunc(jobs, func(job wire.Job) bool { return job.User == "bob" })
+	slices.SortFunc(jobs, func(a, b wire.Job) int { return wire.CompareOwnOrder(&a, &b) })
+	testenv.Equal(t, "ada's order", []string{jobs[0].ID, jobs[1].ID, jobs[2].ID, jobs[3].ID}, []string{"12", "11", "3", "1"})
+}
+
+func TestLimitsInBothStyles(t *testing.T) {
+	settings, err := ReadSettings(`Max open servers: 49
+Server pbs1
+    max_run = [o:PBS_ALL=100]
+    max_run = [u:PBS_GENERIC=40]
+    max_run = [u:alice=30]
+    max_run_res.walltime = [u:PBS_GENERIC=10:00:00]
+    max_run_soft = [u:PBS_GENERIC=1]
+    resources_available.lic = 2
+
+Queue workq
+    max_user_res.mem = 2kb
+    max_group_run = 7
+    started = True
+
+Sched default
+    scheduling = True
+    sched_cycle_length = 00:05:00
+    state = scheduling
+`)
+	testenv.Must(t, err)
+	job := &wire.Job{User: "alice", Group: "g", Queue: "workq", Resources: wire.Amounts{{Name: "lic", Value: 1}, {Name: "mem", Value: 1024}}}
+	var sizes []float64
+	for _, demand := range settings.Rules().Demands(job) {
+		sizes = append(sizes, demand.Size)
+	}
+	slices.Sort(sizes)
+	testenv.Equal(t, "the sizes of alice's pools", sizes, []float64{2, 7, 30, 100, 2048})
+	testenv.Equal(t, "schedulers", settings.SchedulerStates(), []Scheduler{
+		{Name: "default", Enabled: true, InCycle: true, Iteration: 10 * time.Minute, CycleLimit: 5 * time.Minute},
+	})
 }

@@ -51,25 +51,7 @@ func (s *Session) Alter(ctx context.Context, id string, settings []Setting) erro
 	for _, setting := range settings {
 		words = append(words, setting.Resource, strconv.Itoa(setting.Value))
 	}
-	_, err := s.request(ctx, words...)
-	return err
-}
-
-// Ring holds and releases a job, which starts a scheduling cycle unless scheduling is off.
-func (s *Session) Ring(ctx context.Context, id string) error {
-	_, err := s.request(ctx, "ring", id)
-	return err
-}
-
-// ServerAttribute returns the value of one attribute of the server, such as server_state.
-func (s *Session) ServerAttribute(ctx context.Context, name string) (string, error) {
-	return s.request(ctx, "server", name)
-}
-
-// HasJobs reports whether a queue exists and holds a job.
-func (s *Session) HasJobs(ctx context.Context, queue string) (bool, error) {
-	jobs, err := s.request(ctx, "jobs", queue)
-	return err == nil && jobs != "0", err
+	return s.request(ctx, words...)
 }
 
 // Close ends the connection, if there is one.
@@ -81,18 +63,19 @@ func (s *Session) Close() {
 	}
 }
 
-func (s *Session) request(ctx context.Context, words ...string) (value string, err error) {
+func (s *Session) request(ctx context.Context, words ...string) error {
 	if strings.ContainsAny(strings.Join(words, ""), " \r\n") {
-		return "", fmt.Errorf("%q cannot be sent to pbs_tclsh", words)
+		return fmt.Errorf("%q cannot be sent to pbs_tclsh", words)
 	}
 	// The server drops a connection when it restarts, and after 15 idle minutes.
 	if s.connected {
-		if value, err = s.exchange(ctx, words...); ResultOf(err) != Unreachable || errors.Is(err, errTimeLimit) {
-			return value, err
+		err := s.exchange(ctx, words...)
+		if ResultOf(err) != Unreachable || errors.Is(err, errTimeLimit) {
+			return err
 		}
 	}
 	if err := s.connect(ctx); err != nil {
-		return "", err
+		return err
 	}
 	return s.exchange(ctx, words...)
 }
@@ -107,7 +90,7 @@ func (s *Session) connect(ctx context.Context) error {
 			return fmt.Errorf("running pbs_tclsh: %w", err)
 		}
 	}
-	if _, err := s.exchange(ctx, "connect"); err != nil {
+	if err := s.exchange(ctx, "connect"); err != nil {
 		return fmt.Errorf("cannot connect to the PBS server: %s", err.Error()) // not wrapped: its status is not about a job
 	}
 	s.connected = true
@@ -130,7 +113,7 @@ func (s *Session) start() error {
 	return nil
 }
 
-func (s *Session) exchange(ctx context.Context, words ...string) (string, error) {
+func (s *Session) exchange(ctx context.Context, words ...string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.limit, errTimeLimit)
 	defer cancel()
 	spare := context.AfterFunc(ctx, s.kill)
@@ -139,20 +122,20 @@ func (s *Session) exchange(ctx context.Context, words ...string) (string, error)
 	_, _ = io.WriteString(s.requests, strings.Join(words, " ")+"\n") // a failure shows as a missing answer
 	for s.answers.Scan() {
 		answer, isOurs := strings.CutPrefix(s.answers.Text(), "qstream ")
-		number, value, _ := strings.Cut(answer, " ")
+		number := strings.TrimSpace(answer)
 		code, err := strconv.Atoi(number)
 		switch {
 		case !isOurs || err != nil:
 		case code == 0:
-			return value, nil
+			return nil
 		default:
-			return "", &exitError{Command: "pbs_tclsh " + words[0], Status: code & 0xff, Stderr: "PBS error " + number}
+			return &exitError{Command: "pbs_tclsh " + words[0], Status: code, Stderr: "PBS error " + number}
 		}
 	}
 	s.Close()
 	if ctx.Err() != nil {
-		return "", fmt.Errorf("pbs_tclsh: %w", context.Cause(ctx))
+		return fmt.Errorf("pbs_tclsh: %w", context.Cause(ctx))
 	}
 	complaints := s.stderr.String()
-	return "", fmt.Errorf("pbs_tclsh ended: %s", complaints[strings.LastIndexByte(complaints, '\n')+1:])
+	return fmt.Errorf("pbs_tclsh ended: %s", complaints[strings.LastIndexByte(complaints, '\n')+1:])
 }

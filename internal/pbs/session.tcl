@@ -1,15 +1,7 @@
 # Serves requests from standard input, one on each line. Their words are data and are never evaluated.
-# Each answer is "qstream", PBS's error number, and perhaps a value.
-
-proc attribute {object name} {
-    foreach pair [lindex $object 1] {
-        if {[lindex $pair 0] eq $name} { return [lindex $pair 1] }
-    }
-    return ""
-}
+# Each answer is "qstream" and PBS's error number.
 
 proc handle {verb subject words} {
-    global pbs_errno
     switch -exact -- $verb {
         connect { pbsconnect }
         alter {
@@ -17,28 +9,15 @@ proc handle {verb subject words} {
             foreach {resource value} $words { lappend changes [list Resource_List $resource $value] }
             pbsalterjob $subject $changes
         }
-        ring {
-            # pbsholdjob sets a system hold, which an operator may not.
-            pbsalterjob $subject {{Hold_Types {} u}}
-            if {$pbs_errno == 0} { pbsalterjob $subject {{Hold_Types {} n}} }
-        }
-        server { return [attribute [pbsstatserv] $subject] }
-        jobs {
-            foreach queue [pbsstatque] {
-                if {[lindex $queue 0] eq $subject} { return [attribute $queue total_jobs] }
-            }
-            return 0
-        }
     }
-    return ""
 }
 
 proc serve {} {
     global pbs_errno
     while {[gets stdin line] >= 0} {
         set words [split $line " "]
-        set value [handle [lindex $words 0] [lindex $words 1] [lrange $words 2 end]]
-        puts "qstream $pbs_errno $value"
+        handle [lindex $words 0] [lindex $words 1] [lrange $words 2 end]
+        puts "qstream $pbs_errno"
         flush stdout
     }
 }

@@ -48,8 +48,11 @@ func (p *Plan) describeSite(guard bool) error {
 			p.qmgr("set queue %s default_chunk.%s=%s", class.Queue, nodes.Resource, class.Name)
 		}
 	}
-	if !slices.Contains(p.site.Checked(), nodes.Resource) {
-		p.note("Add %s to the \"resources:\" line of %s and send SIGHUP to pbs_sched.\nUntil then the scheduler ignores a job's class.", nodes.Resource, p.site.ConfigFile())
+	for _, scheduler := range p.schedulers() {
+		if !slices.Contains(scheduler.Checked(), nodes.Resource) {
+			p.note("Add %s to the \"resources:\" line of %s and send SIGHUP to pbs_sched.\n"+
+				"Until then the scheduler ignores a job's class.", nodes.Resource, scheduler.ConfigFile())
+		}
 	}
 	return nil
 }

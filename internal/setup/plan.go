@@ -1,14 +1,11 @@
 package setup
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"os/user"
-	"strconv"
+	"os/exec"
 	"strings"
-	"syscall"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/pbs"
@@ -19,47 +16,64 @@ type Step struct {
 	Command string
 	Args    []string
 	Input   string
-	// User runs the command, if not the caller.
-	User string
 	// If a step with an Excuse fails, the others go on.
 	Excuse string
-	// always runs the step even after another has failed.
-	always bool
+	// onHost marks a command of the system, and not of PBS.
+	onHost bool
 	// settings is set for an alter, so that many can share a connection.
 	settings []pbs.Setting
 }
 
 // Plan is what is to be done, and what is left to the administrator.
 type Plan struct {
-	Steps []Step
-	Notes []string
+	// Overrides say what becomes of the site's own policy. They are shown before anything is done.
+	Overrides []string
+	Steps     []Step
+	Notes     []string
 
 	cfg  *config.Config
 	site *Site
 }
 
-func (p *Plan) qmgr(format string, args ...any) *Step {
-	p.Steps = append(p.Steps, Step{Command: "qmgr", Args: []string{"-c", fmt.Sprintf(format, args...)}})
+func (p *Plan) add(step Step) *Step {
+	p.Steps = append(p.Steps, step)
 	return &p.Steps[len(p.Steps)-1]
+}
+
+func (p *Plan) qmgr(format string, args ...any) *Step {
+	return p.add(Step{Command: "qmgr", Args: []string{"-c", fmt.Sprintf(format, args...)}})
+}
+
+func (p *Plan) onHost(command string, args ...string) *Step {
+	return p.add(Step{Command: command, Args: args, onHost: true})
+}
+
+func (p *Plan) writeFile(path, mode, text string) {
+	p.onHost("install", "-m", mode, "/dev/stdin", path).Input = text
 }
 
 func (p *Plan) note(format string, args ...any) {
 	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
 }
 
-// String spells the step for a shell, without its input.
-func (s Step) String() string {
-	if s.User != "" {
-		return "runuser -u " + s.User + " -- " + pbs.CommandLine(s.Command, s.Args...)
+// schedulers are the site's, or that of a new server.
+func (p *Plan) schedulers() []Scheduler {
+	if len(p.site.Schedulers) == 0 {
+		attributes := pbs.Object{"sched_priv": "/var/spool/pbs/sched_priv"}
+		return []Scheduler{{Name: pbs.DefaultScheduler, Attributes: attributes}}
 	}
-	return pbs.CommandLine(s.Command, s.Args...)
+	return p.site.Schedulers
 }
+
+// String spells the step for a shell, without its input.
+func (s Step) String() string { return pbs.CommandLine(s.Command, s.Args...) }
 
 // Print writes the plan as a shell script.
 func (p *Plan) Print(w io.Writer) {
+	printComments(w, p.Overrides)
 	for _, step := range p.Steps {
 		if step.Input != "" {
-			fmt.Fprintf(w, "%s <<'END_OF_HOOK'\n%sEND_OF_HOOK\n", step, step.Input)
+			fmt.Fprintf(w, "%s <<'END_OF_FILE'\n%sEND_OF_FILE\n", step, step.Input)
 		} else {
 			fmt.Fprintln(w, step)
 		}
@@ -71,8 +85,12 @@ func (p *Plan) printNotes(w io.Writer) {
 	if len(p.Steps) == 0 {
 		fmt.Fprintln(w, "# Nothing to do.")
 	}
-	for _, note := range p.Notes {
-		fmt.Fprintln(w, "#", strings.ReplaceAll(note, "\n", "\n# "))
+	printComments(w, p.Notes)
+}
+
+func printComments(w io.Writer, comments []string) {
+	for _, comment := range comments {
+		fmt.Fprintln(w, "#", strings.ReplaceAll(comment, "\n", "\n# "))
 	}
 }
 
@@ -83,51 +101,54 @@ func (p *Plan) Apply(ctx context.Context, client *pbs.Client, w io.Writer) error
 		defer session.Close()
 		alterer = session
 	}
-	var failure error
+	printComments(w, p.Overrides)
 	for _, step := range p.Steps {
-		if failure != nil && !step.always {
+		fmt.Fprintln(w, step)
+		err := step.run(ctx, client, alterer)
+		if err == nil {
 			continue
 		}
-		fmt.Fprintln(w, step)
-		if err := step.run(ctx, client, alterer); err != nil && (step.Excuse == "" || ctx.Err() != nil) {
-			failure = cmp.Or(failure, err)
-		} else if err != nil {
-			fmt.Fprintln(w, "#", step.Excuse)
+		if step.Excuse == "" || ctx.Err() != nil {
+			return fmt.Errorf("%w; mend that and run setup again, as root on the server's host", err)
 		}
-	}
-	if failure != nil {
-		return fmt.Errorf("%w; mend that and run setup again, as root on the server's host", failure)
+		fmt.Fprintln(w, "#", step.Excuse)
 	}
 	p.printNotes(w)
 	return nil
 }
 
 func (s Step) run(ctx context.Context, client *pbs.Client, alterer pbs.Alterer) error {
-	if s.settings != nil {
+	switch {
+	case s.settings != nil:
 		err := alterer.Alter(ctx, s.Args[len(s.Args)-1], s.settings)
 		if result := pbs.ResultOf(err); result == pbs.Gone || result == pbs.Started {
 			return nil
 		}
 		return err
-	}
-	options := pbs.Options{Input: s.Input}
-	if s.User != "" {
-		account, err := user.Lookup(s.User)
-		if err != nil {
-			return err
+	case s.onHost:
+		cmd := exec.CommandContext(ctx, s.Command, s.Args...)
+		cmd.Stdin = strings.NewReader(s.Input)
+		if output, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("%s (%w)", strings.TrimSpace(string(output)), err)
 		}
-		uid, _ := strconv.ParseUint(account.Uid, 10, 32) // numbers, on Unix
-		gid, _ := strconv.ParseUint(account.Gid, 10, 32)
-		options.As = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+		return nil
 	}
-	_, err := client.RunWith(ctx, options, s.Command, s.Args...)
+	_, err := client.RunWith(ctx, s.Input, s.Command, s.Args...)
 	return err
 }
 
+// Options are what the configuration does not say.
+type Options struct {
+	Guard bool
+	// Program is the path of qstream, for the gate's script.
+	Program string
+}
+
 // Install plans all that the configuration needs and the site lacks.
-func Install(cfg *config.Config, site *Site, guard bool) (*Plan, error) {
+func Install(cfg *config.Config, site *Site, options Options) (*Plan, error) {
 	p := &Plan{cfg: cfg, site: site}
-	if err := p.describeSite(guard); err != nil {
+	p.removeHookGate()
+	if err := p.describeSite(options.Guard); err != nil {
 		return nil, err
 	}
 	if cfg.Priority.Enabled {
@@ -136,18 +157,29 @@ func Install(cfg *config.Config, site *Site, guard bool) (*Plan, error) {
 		}
 	}
 	if cfg.Gate.Enabled {
-		p.installGate()
+		if err := p.installGate(options.Program); err != nil {
+			return nil, err
+		}
 	}
-	if guard {
-		p.installHook(Guard)
+	if options.Guard {
+		p.installGuard()
 	}
 	return p, nil
 }
 
-// Remove plans the undoing of the priorities, the gate and the guard. Node classes and attributes stay, as jobs name them.
+// InstallPriority plans only what the priorities need.
+func InstallPriority(cfg *config.Config, site *Site) (*Plan, error) {
+	p := &Plan{cfg: cfg, site: site}
+	return p, p.installPriority()
+}
+
+// Remove plans the undoing of the priorities, the gate and the guard.
+// Node classes and attributes stay, as jobs name them.
 func Remove(cfg *config.Config, site *Site) *Plan {
 	p := &Plan{cfg: cfg, site: site}
+	p.removeHookGate()
 	p.removeHooks()
+	p.removeGate()
 	p.removePriority()
 	return p
 }

@@ -2,7 +2,6 @@ package setup
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,13 +13,8 @@ import (
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
-const formulaAttribute = "job_sort_formula"
-
-// Beside a site's own formula, one rung outweighs the whole range of job_priority, which users set.
-// A power of two costs the scheduler's float no precision.
-const siteWeight = 2048
-
-var combined = regexp.MustCompile(fmt.Sprintf(`^\((.*)\) \+ %d\*\(([^()]*)\)$`, siteWeight))
+// With more steps than this, running them one by one takes too many of the server's ports.
+const manySteps = 200
 
 // policyResources are the resources that the sink writes, with the value of a job that it has not seen.
 func (p *Plan) policyResources() (defaults []pbs.Setting) {
@@ -33,108 +27,172 @@ func (p *Plan) policyResources() (defaults []pbs.Setting) {
 	return defaults
 }
 
-// sitesOwn returns a formula without qstream's part. It fails for one that has our resources in a form that setup did not write.
-func (p *Plan) sitesOwn(formula string) (own string, ok bool) {
-	resource := "(?:" + p.cfg.Priority.Resource + "|" + p.cfg.Owners.Resource + ")"
-	ours := regexp.MustCompile(`^-?(?:\d+\*)?` + resource + `(?: - (?:\d+\*)?` + resource + `)?$`)
-	if match := combined.FindStringSubmatch(formula); match != nil && ours.MatchString(match[2]) {
-		return match[1], true
-	} else if ours.MatchString(formula) {
-		return "", true
+// HasPriority reports whether setup has installed the priorities. The resource does not tell,
+// since a site may have one of its own and ours outlives --remove. Its default does.
+func (s *Site) HasPriority(cfg *config.Config) bool {
+	hasDefault := func(resource string, value int) bool {
+		return s.Server["resources_default."+resource] == strconv.Itoa(value)
 	}
-	return formula, !regexp.MustCompile(`\b` + resource + `\b`).MatchString(formula)
+	if cfg.Priority.Policy == config.NoPolicy && hasDefault(cfg.Owners.Resource, cfg.Owners.Guest) {
+		return true
+	}
+	return s.Replaced != nil || hasDefault(cfg.Priority.Resource, ladder.Unranked)
 }
 
 func (p *Plan) installPriority() error {
-	wanted, err := ladder.Formula(p.cfg)
+	ours, err := ladder.Formula(p.cfg)
 	if err != nil {
 		return err
 	}
-	if threshold := p.site.Schedulers["default"]["job_sort_formula_threshold"]; threshold != "" {
-		return fmt.Errorf("the scheduler starts no job whose formula is at or below job_sort_formula_threshold (%s), and qstream's can be negative; first run qmgr -c 'unset sched default job_sort_formula_threshold'", threshold)
+	if err := p.checkSchedulers(); err != nil {
+		return err
 	}
+	for _, scheduler := range p.site.Schedulers {
+		p.noteOverrides(scheduler)
+	}
+	formulas := p.site.formulas()
+	p.keepReplaced(formulas)
 	defaults := p.policyResources()
 	for _, setting := range defaults {
-		name := setting.Resource
-		if resource, exists := p.site.Resources[name]; !exists {
-			p.qmgr("create resource %s type=long,flag=r", name)
-		} else if !strings.ContainsAny(resource["flag"], "ri") {
-			p.qmgr("set resource %s flag=%sr", name, resource["flag"]) // or users could set it
-		}
-		if had := p.site.Server["resources_default."+name]; had != strconv.Itoa(setting.Value) {
-			if had != "" {
-				p.note("resources_default.%s was %s. --remove unsets it and takes the resource out of the formula, whoever put it there.", name, had)
-			}
-			p.qmgr("set server resources_default.%s=%d", name, setting.Value)
-		}
+		p.installResource(setting)
 	}
-	// The formula takes a missing value for 0, the best rung.
 	for _, job := range p.site.Jobs {
-		lacking := slices.DeleteFunc(slices.Clone(defaults), func(s pbs.Setting) bool { _, has := job.Resources.Get(s.Resource); return has })
-		if job.IsPending() && len(lacking) > 0 && job.Queue != wire.DoorbellQueue && pbs.CheckID(job.ID, p.cfg.PBS.Server) == nil {
-			p.Steps = append(p.Steps, Step{Command: "qalter", Args: pbs.AlterArguments(job.ID, lacking), settings: lacking, Excuse: "This job could not be altered, and may start out of turn."})
-		}
+		p.giveDefaults(job, defaults)
 	}
-	if len(p.Steps) > 200 {
+	if len(p.Steps) > manySteps {
 		p.note("Use --apply for this many jobs. Each qalter holds one of PBS's 512 ports for a minute.")
 	}
-
-	current, object := p.site.Formula()
-	own, ok := p.sitesOwn(current)
-	if !ok {
-		p.note("%s has qstream's resources in a form of the site's own, and stays. qstream's part would be: %s", formulaAttribute, wanted)
-		return nil
-	}
-	if own != "" {
-		wanted = fmt.Sprintf("(%s) + %d*(%s)", own, siteWeight, wanted)
-	}
-	if current != wanted {
-		p.setFormula(object, wanted)
-	}
-	if p.site.IsOn("by_queue") {
-		p.note("With by_queue on, jobs are sorted only within each queue. To sort across queues, set\n\"by_queue: False ALL\" in %s and send SIGHUP to pbs_sched.", p.site.ConfigFile())
+	for _, current := range formulas {
+		p.installFormula(current, ours)
 	}
 	return nil
 }
 
-func (p *Plan) setFormula(object, formula string) {
-	quote := `"`
-	if strings.Contains(formula, quote) {
-		quote = "'"
+func (p *Plan) installResource(setting pbs.Setting) {
+	name := setting.Resource
+	if resource, exists := p.site.Resources[name]; !exists {
+		p.qmgr("create resource %s type=long,flag=r", name)
+	} else if !strings.ContainsAny(resource["flag"], "ri") {
+		p.qmgr("set resource %s flag=%sr", name, resource["flag"]) // or users could set it
 	}
-	p.qmgr("set %s %s=%s", object, formulaAttribute, quote+formula+quote)
+	if p.site.Server["resources_default."+name] != strconv.Itoa(setting.Value) {
+		p.qmgr("set server resources_default.%s=%d", name, setting.Value)
+	}
+}
+
+// giveDefaults alters a job that is older than the defaults. The formula takes a missing value for 0, the best rung.
+func (p *Plan) giveDefaults(job wire.Job, defaults []pbs.Setting) {
+	if !job.IsPending() || job.Queue == wire.DoorbellQueue || pbs.CheckID(job.ID, p.cfg.PBS.Server) != nil {
+		return
+	}
+	lacking := slices.DeleteFunc(slices.Clone(defaults), func(s pbs.Setting) bool { return carries(job, s.Resource) })
+	if len(lacking) > 0 {
+		p.add(Step{
+			Command: "qalter", Args: pbs.AlterArguments(job.ID, lacking), settings: lacking,
+			Excuse: "This job could not be altered, and may start out of turn.",
+		})
+	}
+}
+
+func carries(job wire.Job, resource string) bool {
+	_, has := job.Resources.Get(resource)
+	return has
 }
 
 func (p *Plan) removePriority() {
-	current, object := p.site.Formula()
-	switch own, ok := p.sitesOwn(current); {
-	case !ok:
-		p.note("%s has qstream's resources in a form of the site's own. Take them out of it, and run this again.", formulaAttribute)
-		return
-	case own == current:
-	case own == "":
-		p.qmgr("unset %s %s", object, formulaAttribute)
-	default:
-		p.setFormula(object, own)
+	names := []string{p.cfg.Priority.Resource}
+	if mentions(p.site.Formula(), p.cfg.Owners.Resource) || len(owners.Groups(p.cfg.Nodes)) > 0 {
+		names = append(names, p.cfg.Owners.Resource) // otherwise it is not of our making
 	}
-	for _, name := range []string{p.cfg.Priority.Resource, p.cfg.Owners.Resource} {
-		if name == p.cfg.Owners.Resource && !strings.Contains(current, name) && len(owners.Groups(p.cfg.Nodes)) == 0 {
-			continue // it is not of our making
-		}
-		if p.site.Server["resources_default."+name] != "" {
-			p.qmgr("unset server resources_default.%s", name)
-		}
-		if p.site.Resources[name] == nil {
+	if !p.site.HasPriority(p.cfg) {
+		p.deleteLeftResources(names)
+		return
+	}
+	var replaced Replaced
+	if p.site.Replaced != nil {
+		replaced = *p.site.Replaced
+	}
+	if !p.restoreFormulas(replaced) {
+		return
+	}
+	for _, name := range names {
+		if earlier, wasSites := replaced.Resources[name]; wasSites {
+			p.restoreResource(name, earlier)
 			continue
 		}
-		stays := fmt.Sprintf("The resource %s does no harm, and can go when no job has it, finished jobs in the history included. Run this again then.", name)
-		if slices.ContainsFunc(p.site.Jobs, func(job wire.Job) bool {
-			_, has := job.Resources.Get(name)
-			return has && job.Queue != wire.DoorbellQueue
-		}) {
-			p.note("%s", stays)
+		p.restoreDefault(name, "")
+		p.deleteResource(name)
+	}
+	if p.site.Replaced != nil {
+		p.onHost("rm", replacedFile(p.cfg))
+		p.note("The site's own formula and default are back. Waiting jobs keep qstream's values until something alters them.")
+	}
+}
+
+// deleteLeftResources finishes an earlier --remove, and leaves alone a resource that the site uses.
+func (p *Plan) deleteLeftResources(names []string) {
+	for _, name := range names {
+		inFormula := slices.ContainsFunc(p.site.formulas(), func(f formula) bool { return mentions(f.text, name) })
+		if inFormula || p.site.Server["resources_default."+name] != "" {
+			p.note("The server uses %s in a form of the site's own, which stays.", name)
 		} else {
-			p.qmgr("delete resource %s", name).Excuse = stays
+			p.deleteResource(name)
 		}
+	}
+}
+
+func (p *Plan) restoreFormulas(replaced Replaced) (ok bool) {
+	for _, current := range p.site.formulas() {
+		earlier, wasSites := replaced.Formulas[current.object]
+		own, isAsWritten := p.sitesOwn(current.text)
+		switch {
+		case isAsWritten && own == "" && wasSites:
+			p.setFormula(current, earlier)
+		case isAsWritten:
+			p.setFormula(current, own)
+		case !wasSites:
+			p.note("%s has qstream's resources in a form of the site's own. Take them out of it, and run this again.",
+				formulaAttribute)
+			return false
+		}
+	}
+	return true
+}
+
+func (p *Plan) restoreResource(name string, earlier ReplacedResource) {
+	p.restoreDefault(name, earlier.Default)
+	const excuse = "Users cannot set the resource until this has been done, which PBS allows when no job has it."
+	switch {
+	case earlier.Flag == p.site.Resources[name]["flag"]:
+	case earlier.Flag == "":
+		p.qmgr("unset resource %s flag", name).Excuse = excuse
+	default:
+		p.qmgr("set resource %s flag=%s", name, earlier.Flag).Excuse = excuse
+	}
+}
+
+func (p *Plan) restoreDefault(name, earlier string) {
+	switch {
+	case earlier == p.site.Server["resources_default."+name]:
+	case earlier == "":
+		p.qmgr("unset server resources_default.%s", name)
+	default:
+		p.qmgr("set server resources_default.%s=%s", name, earlier)
+	}
+}
+
+func (p *Plan) deleteResource(name string) {
+	if p.site.Resources[name] == nil {
+		return
+	}
+	stays := fmt.Sprintf("The resource %s does no harm, and can go when no job has it, "+
+		"finished jobs in the history included. Run this again then.", name)
+	isInUse := slices.ContainsFunc(p.site.Jobs, func(job wire.Job) bool {
+		return carries(job, name) && job.Queue != wire.DoorbellQueue
+	})
+	if isInUse {
+		p.note("%s", stays)
+	} else {
+		p.qmgr("delete resource %s", name).Excuse = stays
 	}
 }

@@ -1,7 +1,10 @@
 package setup
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -31,7 +34,8 @@ func TestPriorityKeepsTheSitesFormulaAndGivesItBack(t *testing.T) {
 		{ID: "1[].h", State: wire.Held}, {ID: "2.h", State: wire.Running}, {ID: "-x", State: wire.Queued},
 	}}
 	const both = "(job_priority + (ncpus)) + 2048*(-jobs_running)"
-	testenv.Equal(t, "setup", script(Install(withPriority(), site, false)), `qmgr -c 'create resource jobs_running type=long,flag=r'
+	testenv.Equal(t, "setup", script(Install(withPriority(), site, Options{})), `# The formula job_priority + (ncpus) will outweigh one running job only where it differs by more than 2048.
+qmgr -c 'create resource jobs_running type=long,flag=r'
 qmgr -c 'set server resources_default.jobs_running=100000'
 qalter -l jobs_running=100000 '1[].h'
 qmgr -c 'set server job_sort_formula="`+both+`"'
@@ -41,7 +45,7 @@ qmgr -c 'set server job_sort_formula="`+both+`"'
 		Resources: pbs.Objects{"jobs_running": {"type": "long", "flag": "r"}},
 		Jobs:      []wire.Job{{ID: "1.h", State: wire.Queued, Resources: wire.Amounts{{Name: "jobs_running"}}}},
 	}
-	testenv.Equal(t, "again", script(Install(withPriority(), site, false)), "# Nothing to do.\n")
+	testenv.Equal(t, "again", script(Install(withPriority(), site, Options{})), "# Nothing to do.\n")
 	testenv.Contains(t, script(Remove(config.Default(), site), nil), `qmgr -c 'set server job_sort_formula="job_priority + (ncpus)"'
 qmgr -c 'unset server resources_default.jobs_running'
 # The resource jobs_running does no harm, and can go when no job has it`)
@@ -49,7 +53,7 @@ qmgr -c 'unset server resources_default.jobs_running'
 
 func TestAFormulaOfTheSitesOwnMakingStays(t *testing.T) {
 	site := &Site{Server: pbs.Object{"job_sort_formula": "ncpus - 5*jobs_running"}}
-	for _, text := range []string{script(Install(withPriority(), site, false)), script(Remove(config.Default(), site), nil)} {
+	for _, text := range []string{script(Install(withPriority(), site, Options{})), script(Remove(config.Default(), site), nil)} {
 		if testenv.Contains(t, text, "a form of the site's own"); strings.Contains(text, "set server job_sort_formula") {
 			t.Error(text)
 		}
@@ -57,7 +61,7 @@ func TestAFormulaOfTheSitesOwnMakingStays(t *testing.T) {
 }
 
 func TestAThresholdThatWouldBlockEveryJobIsRefused(t *testing.T) {
-	_, err := Install(withPriority(), &Site{Schedulers: pbs.Objects{"default": {"job_sort_formula_threshold": "0"}}}, false)
+	_, err := Install(withPriority(), &Site{Schedulers: []Scheduler{{Name: "default", Attributes: pbs.Object{"job_sort_formula_threshold": "0"}}}}, Options{})
 	testenv.Contains(t, fmt.Sprint(err), "unset sched default job_sort_formula_threshold")
 }
 
@@ -75,10 +79,65 @@ Node n02[0]
 Node n03
     resources_available.nodetype = new
 `)}
-	testenv.Contains(t, script(Install(cfg, site, false)), `qmgr -c 'create resource edh_application type=string'
+	testenv.Contains(t, script(Install(cfg, site, Options{})), `qmgr -c 'create resource edh_application type=string'
 qmgr -c 'create resource nodetype type=string_array,flag=h'
 qmgr -c 'set node n02[0] resources_available.nodetype="gpu,new,own,their"'
 qmgr -c 'unset node n03 resources_available.nodetype'
 qmgr -c 'create queue newq queue_type=execution,default_chunk.nodetype=new,enabled=true,started=true'
 # Add nodetype to the "resources:" line`)
+}
+
+func TestEachSchedulerGetsTheGateOnce(t *testing.T) {
+	cfg := withPriority()
+	cfg.Gate = config.Gate{Enabled: true, Dir: config.Path(t.TempDir())}
+	const stock = "by_queue: False ALL\nserver_dyn_res: \"lic !/bin/true\"" // with no last newline
+	listed := pbs.Objects{"default": {"sched_priv": t.TempDir()}, "second": {"sched_priv": t.TempDir()}}
+	for _, scheduler := range listed {
+		testenv.Write(t, filepath.Join(scheduler["sched_priv"], "sched_config"), stock)
+	}
+	// apply runs the steps that edit files, and counts them.
+	apply := func(plan *Plan, err error) (steps int) {
+		testenv.Must(t, err)
+		for _, step := range plan.Steps {
+			if step.onHost {
+				testenv.Must(t, step.run(t.Context(), nil, nil))
+				steps++
+			}
+		}
+		return steps
+	}
+	survey := func() *Site { return &Site{Schedulers: readSchedulers(listed)} }
+	apply(Install(cfg, survey(), Options{Program: "/bin/sh"}))
+	for _, scheduler := range survey().Schedulers {
+		want := stock + "\nserver_dyn_res: \"qstream_gate !" + scheduler.Attributes["sched_priv"] + "/qstream_gate\"\n"
+		testenv.Equal(t, "sched_config", testenv.Read(t, scheduler.ConfigFile()), want)
+		testenv.Equal(t, "its copy", testenv.Read(t, scheduler.ConfigFile()+".before-qstream"), stock)
+		testenv.Contains(t, scheduler.GateScript, "/bin/sh pass-gate "+string(cfg.Gate.Dir)+" "+scheduler.Name)
+	}
+	testenv.Equal(t, "edits the second time", apply(Install(cfg, survey(), Options{Program: "/bin/sh"})), 0)
+	apply(Remove(cfg, survey()), nil)
+	for _, scheduler := range survey().Schedulers {
+		testenv.Equal(t, "after --remove", testenv.Read(t, scheduler.ConfigFile())+scheduler.GateScript, stock+"\n")
+	}
+}
+
+func TestTheSchedulerRunsNoProgramThatOthersCanChange(t *testing.T) {
+	program := testenv.Write(t, filepath.Join(t.TempDir(), "qstream"), "#!")
+	testenv.Must(t, os.Chmod(program, 0o775))
+	testenv.Contains(t, fmt.Sprint(checkProgram(program)), "others than root can change "+program)
+}
+
+func TestASitesOwnCountsAreKeptAndRestored(t *testing.T) {
+	site := &Site{
+		Server:    pbs.Object{"job_sort_formula": "-jobs_running", "resources_default.jobs_running": "1000"},
+		Resources: pbs.Objects{"jobs_running": {"type": "long", "flag": "r"}},
+	}
+	testenv.Equal(t, "before setup", len(Remove(config.Default(), site).Steps), 0)
+	plan, err := Install(withPriority(), site, Options{})
+	testenv.Must(t, err)
+	testenv.Must(t, json.Unmarshal([]byte(plan.Steps[0].Input), &site.Replaced))
+	site.Server["resources_default.jobs_running"] = "100000"
+	removal := Remove(config.Default(), site).Steps
+	testenv.Equal(t, "after setup", fmt.Sprint(removal),
+		"[qmgr -c 'set server resources_default.jobs_running=1000' rm server_priv/qstream-replaced.json]")
 }

@@ -94,6 +94,9 @@ func (p *PBS) Qmgr(directives ...string) (output string) {
 func (p *PBS) Submit(name string, options ...string) string {
 	p.t.Helper()
 	args := append([]string{"-k", "oe", "-j", "oe"}, options...)
+	if !strings.Contains(strings.Join(options, " "), "walltime=") {
+		args = append(args, "-l", "walltime=3600")
+	}
 	return p.As(name, "qsub", append(args, "--", "/bin/sleep", "3600")...)
 }
 
@@ -124,14 +127,14 @@ func (p *PBS) Await(what string, done func() bool) {
 	}
 }
 
-// DeleteJobs empties the server, and leaves scheduling on.
+// DeleteJobs empties the server and its history, and leaves scheduling on.
 func (p *PBS) DeleteJobs() {
 	p.t.Helper()
 	p.Qmgr("set server scheduling=false")
 	p.Await("all jobs are deleted", func() bool {
-		ids := p.Select()
+		ids := p.Select("-x")
 		if len(ids) > 0 {
-			_, _ = p.Try("root", "qdel", ids...) // some may have ended meanwhile
+			_, _ = p.Try("root", "qdel", append([]string{"-x"}, ids...)...) // some may have ended meanwhile
 		}
 		return len(ids) == 0
 	})

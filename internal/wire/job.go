@@ -5,12 +5,8 @@ import (
 	"strings"
 )
 
-// DoorbellQueue holds the parked job with which the gate wakes the scheduler. Usage ignores it.
-// The job is DoorbellUser's, since PBS takes none from root by default.
-const (
-	DoorbellQueue = "qstream_gate"
-	DoorbellUser  = "daemon"
-)
+// DoorbellQueue holds the job that an earlier gate parked. Usage ignores it until setup has removed it.
+const DoorbellQueue = "qstream_gate"
 
 // State is where a live job stands.
 type State string
@@ -29,11 +25,12 @@ const (
 // Job is a live job, as the server lists it or as the log shows it.
 type Job struct {
 	// ID is as logged. It is users' text until it has been checked.
-	ID    string `json:"id"`
-	User  string `json:"user"`
-	Group string `json:"group,omitempty"`
-	Queue string `json:"queue"`
-	State State  `json:"state"`
+	ID      string `json:"id"`
+	User    string `json:"user"`
+	Group   string `json:"group,omitempty"`
+	Project string `json:"project,omitempty"`
+	Queue   string `json:"queue"`
+	State   State  `json:"state"`
 	// Created is ctime in epoch seconds.
 	Created int64  `json:"created"`
 	Select  string `json:"select,omitempty"`
@@ -44,7 +41,43 @@ type Job struct {
 	Resources Amounts `json:"resources,omitempty"`
 	// Released is the resources_released of a suspended job. Without it the job has released everything.
 	Released string `json:"released,omitempty"`
+
+	// Priority is the job's own, which its owner sets with -p.
+	Priority int `json:"priority,omitempty"`
+	// InPlaceOf is set if the server lists the job out of the order of submission, as after qorder.
+	// It names the job of the same user whose place this one has.
+	InPlaceOf Submission `json:"in_place_of,omitzero"`
+	// Awaits has the dependencies that are not met yet, of a job that is held for them.
+	Awaits []Dependency `json:"awaits,omitempty"`
 }
+
+// Dependency is a job that another waits for.
+type Dependency struct {
+	// Job is empty for one that has yet to be submitted, as with depend=on:1.
+	Job string `json:"job,omitempty"`
+	// OnStart says that its start is enough. Otherwise it must end.
+	OnStart bool `json:"on_start,omitempty"`
+}
+
+// Submission is a place in the order in which jobs were submitted.
+type Submission struct {
+	Created int64  `json:"created"`
+	ID      string `json:"id"`
+}
+
+// Compare orders submissions. Time comes first because numbers wrap.
+func (s Submission) Compare(other Submission) int {
+	if s.Created != other.Created {
+		return cmp.Compare(s.Created, other.Created)
+	}
+	return cmp.Or(cmp.Compare(digits(s.ID), digits(other.ID)), strings.Compare(s.ID, other.ID))
+}
+
+// Submission is the job's own place.
+func (j *Job) Submission() Submission { return Submission{Created: j.Created, ID: j.ID} }
+
+// Place is where the server has the job in its list.
+func (j *Job) Place() Submission { return cmp.Or(j.InPlaceOf, j.Submission()) }
 
 // IsArray reports whether the job is an array's parent.
 func (j *Job) IsArray() bool { return strings.Contains(j.ID, "[]") }
@@ -63,9 +96,15 @@ func (j *Job) Waiting() int {
 	return 1
 }
 
-// CompareSubmission orders jobs as they were submitted. Time comes first because numbers wrap.
-func CompareSubmission(a, b *Job) int {
-	return cmp.Or(cmp.Compare(a.Created, b.Created), cmp.Compare(digits(a.ID), digits(b.ID)), strings.Compare(a.ID, b.ID))
+// CompareOwnOrder orders one user's jobs as that user wants them to start.
+func CompareOwnOrder(a, b *Job) int {
+	if a.Priority != b.Priority {
+		return cmp.Compare(b.Priority, a.Priority)
+	}
+	if order := a.Place().Compare(b.Place()); order != 0 {
+		return order
+	}
+	return a.Submission().Compare(b.Submission())
 }
 
 func digits(id string) int { return len(id) - len(strings.TrimLeft(id, "0123456789")) }
@@ -109,6 +148,7 @@ func Parts[J interface{ encodedSize() int }](jobs []J) (parts [][]J) {
 }
 
 func (j Job) encodedSize() int {
-	const jobBytes, amountBytes = 200, 24
-	return jobBytes + len(j.Select) + len(j.Released) + amountBytes*len(j.Resources)
+	const jobBytes, amountBytes, dependencyBytes = 250, 24, 64
+	texts := len(j.Select) + len(j.Released)
+	return jobBytes + texts + amountBytes*len(j.Resources) + dependencyBytes*len(j.Awaits)
 }

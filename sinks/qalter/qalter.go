@@ -6,21 +6,35 @@ package qalter
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/queueview"
 	"github.com/qstream-hpc/qstream/internal/retry"
 	"github.com/qstream-hpc/qstream/internal/stage"
 )
 
-const stageName = "qalter"
+const (
+	stageName = "qalter"
+	// With no news, the sink looks at the clock this often.
+	idleInterval = 250 * time.Millisecond
+)
 
 var errStale = errors.New("the queue topic does not show the present, so nothing is altered; check produce and process")
+
+// signal wakes one goroutine. Signals that come while it is busy count as one.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
 
 // Run writes priorities until ctx ends. Of several copies for one source, one writes at a time.
 func Run(ctx context.Context, env stage.Env) error {
@@ -31,61 +45,33 @@ func Run(ctx context.Context, env stage.Env) error {
 	}
 	defer s.close()
 
-	changed := make(chan struct{}, 1)
-	wake := func() {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}
+	news := newSignal()
 	var pending queueview.Change
 	follower := queueview.Follower{Only: new(env.Source()), Changed: func(_ *queueview.View, change queueview.Change) {
 		pending.Add(change)
-		wake()
+		news.send()
 	}}
-	var elected atomic.Bool
+	s.observer = newObserver(env, s.writer.client, news)
+	s.election = newElection(env, s.writer.client, news)
 	group.Go(func() error { return follower.Run(ctx, env.Bus) })
-	group.Go(func() error { return elect(ctx, env, func(is bool) { elected.Store(is); wake() }) })
+	group.Go(func() error { return s.election.run(ctx, s.observer.run) })
 	group.Go(func() error {
 		for {
+			s.takeObservations()
 			follower.Read(func(view *queueview.View) {
 				s.update(view, pending)
 				pending = queueview.Change{}
 			})
-			wait := time.Second
-			switch {
-			case !elected.Load():
-				s.standBy(nil)
-			case !s.progress.IsCurrent(time.Now()):
-				s.standBy(errStale)
-			default:
-				wait = s.step(ctx)
-			}
+			wait := s.act(ctx)
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
-			case <-changed:
+			case <-news:
 			case <-time.After(wait):
 			}
 		}
 	})
 	return group.Wait()
-}
-
-// elect lets Kafka choose the writer: the member of a group that is given the source's partition.
-func elect(ctx context.Context, env stage.Env, set func(elected bool)) error {
-	if env.Config.Priority.DryRun {
-		set(true)
-		return nil
-	}
-	return env.Bus.Share(ctx, bus.Writers(env.Source()), bus.Queue, func(ctx context.Context, claim *bus.Claim) error {
-		if claim.Partition == env.Bus.Partition(env.Config.Cluster) {
-			set(true)
-			<-ctx.Done()
-			set(false)
-		}
-		return nil
-	})
 }
 
 // Once writes all that a view calls for. It stops when failures show that no job can be altered.
@@ -95,12 +81,22 @@ func Once(ctx context.Context, env stage.Env, view *queueview.View) error {
 		return err
 	}
 	defer s.close()
+	if client := s.writer.client; client != nil {
+		if settings, err := client.Settings(ctx); err != nil {
+			s.warnings.warn(noSettings, err)
+		} else {
+			s.plan.SetRules(settings.Rules())
+		}
+	}
 	s.update(view, queueview.Change{Reset: true})
+
+	const enoughFailures = 3
 	var failure error
-	for began, inARow := time.Now(), 0; ; {
-		alter, due := s.plan.Next(began) // no rest ends
-		if due == 0 || inARow == 3 {
-			return failure
+	began := time.Now() // the plan's clock stands still, so that no job is tried twice
+	for inARow := 0; inARow < enoughFailures; {
+		alter, due := s.plan.Next(began)
+		if due == 0 {
+			break
 		}
 		wait, err := s.writer.untilAllowed(alter.Urgent)
 		if err != nil {
@@ -110,12 +106,17 @@ func Once(ctx context.Context, env stage.Env, view *queueview.View) error {
 			if err := retry.Sleep(ctx, wait); err != nil {
 				return err
 			}
-		} else if result, err := s.write(ctx, alter); concernsAll(result) {
-			failure, inARow = err, inARow+1
+			continue
+		}
+		result, err := s.write(ctx, alter)
+		if concernsAll(result) {
+			failure = err
+			inARow++
 		} else {
 			inARow = 0
 		}
 	}
+	return failure
 }
 
 func concernsAll(result pbs.Result) bool {

@@ -24,8 +24,8 @@ const (
 	reviewInterval = 15 * time.Second
 	// A fault that only an administrator can mend is tried again this seldom.
 	setupPause = 5 * time.Second
-	// Each kind of trouble costs one line of log in this time.
-	reminder = 5 * time.Minute
+	// When this many jobs in a row are refused, the cause is not in the jobs.
+	tooManyRefusals = 10
 )
 
 // sink is one turn of the loop that writes: what is due, whether it may be written now, and what the answer means.
@@ -33,16 +33,23 @@ type sink struct {
 	env    stage.Env
 	plan   *plan.Plan
 	writer *writer
-	// keeper is nil without the gate.
-	keeper *gate.Keeper
+	// keeper is nil without the gate. observer and election are nil in Once.
+	keeper   *gate.Keeper
+	observer *observer
+	election *election
 
 	progress wire.Progress
 	reviewed time.Time
+	// needsCycle is set from when a job overtakes others until the urgent alters have been written.
+	needsCycle bool
+	budget     budgetMeter
+
 	// After a failure that concerns all jobs, nothing is tried until paused.
-	failure error
-	paused  time.Time
-	backoff backoff.BackOff
-	warned  map[string]time.Time
+	failure  error
+	paused   time.Time
+	backoff  backoff.BackOff
+	refusals int
+	warnings *warnings
 
 	alters       *prometheus.CounterVec
 	due, current prometheus.Gauge
@@ -65,22 +72,30 @@ func newSink(ctx context.Context, env stage.Env) (*sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	metrics := promauto.With(env.Metrics)
-	s := &sink{
-		env: env, writer: writer, backoff: retry.Backoff(), warned: map[string]time.Time{},
-		alters:  metrics.NewCounterVec(prometheus.CounterOpts{Name: "qstream_qalter_alters_total", Help: "Alters, by their result."}, []string{"result"}),
-		due:     metrics.NewGauge(prometheus.GaugeOpts{Name: "qstream_qalter_due_alters", Help: "Waiting jobs whose values have yet to be written."}),
-		current: metrics.NewGauge(prometheus.GaugeOpts{Name: "qstream_qalter_current_timestamp_seconds", Help: "The time of the state that the sink acts on."}),
-	}
+	s := &sink{env: env, writer: writer, backoff: retry.Backoff(), warnings: newWarnings(env.Log)}
+	s.registerMetrics()
 	depth := cfg.Priority.Depth
 	if writer.session != nil {
 		depth = max(depth, plan.ExactRungs) // an alter then takes a millisecond, and no port
 	}
 	s.plan = plan.New(cfg, depth, s.accepts, ownerOf)
-	if cfg.Gate.Enabled && writer.session != nil {
-		s.keeper, err = gate.NewKeeper(env, writer.client, writer.session)
+	if cfg.Gate.Enabled && !cfg.Priority.DryRun {
+		s.keeper, err = gate.NewKeeper(gate.Dir(cfg.Gate.Dir))
 	}
 	return s, err
+}
+
+func (s *sink) registerMetrics() {
+	metrics := promauto.With(s.env.Metrics)
+	s.alters = metrics.NewCounterVec(prometheus.CounterOpts{
+		Name: "qstream_qalter_alters_total", Help: "Alters, by their result.",
+	}, []string{"result"})
+	s.due = metrics.NewGauge(prometheus.GaugeOpts{
+		Name: "qstream_qalter_due_alters", Help: "Waiting jobs whose values have yet to be written.",
+	})
+	s.current = metrics.NewGauge(prometheus.GaugeOpts{
+		Name: "qstream_qalter_current_timestamp_seconds", Help: "The time of the state that the sink acts on.",
+	})
 }
 
 func (s *sink) close() {
@@ -97,9 +112,18 @@ func (s *sink) accepts(id string) bool {
 	}
 	err := pbs.CheckID(id, server)
 	if err != nil {
-		s.warn("a job is left unranked", err)
+		s.warnings.warn("a job is left unranked", err)
 	}
 	return err == nil
+}
+
+func (s *sink) takeObservations() {
+	if rules := s.observer.rules.Swap(nil); rules != nil {
+		s.plan.SetRules(rules)
+	}
+	if topJobs := s.observer.topJobs.Swap(nil); topJobs != nil {
+		s.plan.JudgeTurns(*topJobs, time.Now())
+	}
 }
 
 func (s *sink) update(view *queueview.View, change queueview.Change) {
@@ -108,49 +132,105 @@ func (s *sink) update(view *queueview.View, change queueview.Change) {
 	s.current.Set(float64(max(view.Current.UnixMilli(), 0)) / 1000)
 }
 
+// act does the next thing, if this sink may, and says how long there is nothing more to do unless news comes.
+func (s *sink) act(ctx context.Context) (wait time.Duration) {
+	now := time.Now()
+	elected, unfit := s.election.state()
+	switch {
+	case !elected:
+		s.standBy(unfit)
+	case !s.progress.IsCurrent(now):
+		s.standBy(errStale)
+	case now.Before(s.paused):
+		s.standBy(s.failure)
+		return s.paused.Sub(now)
+	default:
+		return s.step(ctx, now)
+	}
+	return idleInterval
+}
+
 func (s *sink) standBy(reason error) {
 	s.env.Health.Set(stageName, reason)
+	s.budget = budgetMeter{}
 	if s.keeper != nil {
 		s.keeper.Open()
 	}
 }
 
-// step makes at most one alter, and says how long there is nothing more to do unless news comes.
-func (s *sink) step(ctx context.Context) (wait time.Duration) {
-	now := time.Now()
-	if now.Before(s.paused) {
-		s.standBy(s.failure)
-		return s.paused.Sub(now)
-	}
+// step makes at most one alter.
+func (s *sink) step(ctx context.Context, now time.Time) (wait time.Duration) {
 	if now.Sub(s.reviewed) > reviewInterval {
 		s.plan.Review()
 		s.reviewed = now
 	}
 	alter, due := s.plan.Next(now)
+	s.report(due)
+	isUrgent := due > 0 && alter.Urgent
+	s.tellGate(isUrgent)
+	if s.needsCycle && !isUrgent {
+		s.observer.askForCycle(now)
+		s.needsCycle = false
+	}
+	if due == 0 {
+		s.meterBudget(false, now)
+		return idleInterval
+	}
+
+	// Waiting here, and not inside the call, lets newer and more urgent alters go first.
+	untilAllowed, err := s.writer.untilAllowed(alter.Urgent)
+	if err != nil {
+		s.pause(err, setupPause)
+		return 0
+	}
+	s.meterBudget(isUrgent && untilAllowed > 0, now)
+	if untilAllowed > 0 {
+		return min(idleInterval, untilAllowed)
+	}
+	overtakes := s.plan.Overtakes(alter)
+	result, err := s.write(ctx, alter)
+	s.needsCycle = s.needsCycle || overtakes && result == pbs.Altered
+	s.react(result, err)
+	return 0
+}
+
+func (s *sink) report(due int) {
 	s.due.Set(float64(due))
 	if due == 0 && !s.plan.IsResting() {
 		s.failure = nil
 	}
 	s.env.Health.Set(stageName, s.failure)
+	s.observer.starts.Store(s.progress.Starts)
+	s.observer.wantsTopJobs.Store(s.plan.IsTurnInDoubt())
+}
 
-	wait = time.Second
-	if s.keeper != nil && (due == 0 || !alter.Urgent) {
-		wait = s.keeper.Acknowledge(ctx, s.progress.Position, s.plan.Contested())
+func (s *sink) tellGate(hasUrgentAlters bool) {
+	if s.keeper == nil {
+		return
 	}
-	if due == 0 {
-		return wait
+	tell := s.keeper.Acknowledge
+	if hasUrgentAlters {
+		tell = s.keeper.Renew
 	}
-	// Waiting here, and not inside the call, lets newer and more urgent alters go first.
-	untilAllowed, err := s.writer.untilAllowed(alter.Urgent)
-	switch {
-	case err != nil:
-		s.pause(err, setupPause)
-	case untilAllowed > 0:
-		return min(wait, untilAllowed)
-	default:
-		s.react(s.write(ctx, alter))
+	if err := tell(s.progress); err != nil {
+		s.observer.keeperFault.Store(&err)
+	} else {
+		s.observer.keeperFault.Store(nil)
 	}
-	return 0
+}
+
+func (s *sink) meterBudget(waiting bool, now time.Time) {
+	if s.budget.note(waiting, now) {
+		s.complain(pbs.BudgetShort)
+	}
+}
+
+// complain puts a lasting trouble in the log, and leaves it for doctor.
+func (s *sink) complain(trouble pbs.Trouble) {
+	s.warnings.advise(trouble)
+	if err := s.writer.client.Note(trouble); err != nil {
+		s.warnings.warn("doctor will not learn of the sink's trouble", err)
+	}
 }
 
 func (s *sink) write(ctx context.Context, alter plan.Alter) (pbs.Result, error) {
@@ -162,16 +242,13 @@ func (s *sink) write(ctx context.Context, alter plan.Alter) (pbs.Result, error) 
 	s.plan.Done(alter, result, time.Now())
 	s.alters.WithLabelValues(string(result)).Inc()
 	s.env.Log.Debug("alter", "job", alter.ID, "settings", alter.Settings, "result", result)
-	if s.keeper != nil && alter.Urgent {
-		s.keeper.NoteAlter()
-	}
 	switch result {
 	case pbs.NotAllowed:
-		err = fmt.Errorf("%w; run as root, or make this user a PBS operator", err)
+		err = fmt.Errorf("%w; run as root on the server's host, or make this user a PBS operator", err)
 	case pbs.NoResource:
 		err = fmt.Errorf("%w; create the resource with qstream setup --priority --apply", err)
 	case pbs.Refused:
-		s.warn("PBS will not alter a job, so it keeps its value", fmt.Errorf("%s: %w", alter.ID, err))
+		s.warnings.warn("PBS will not alter a job, so it keeps its value", fmt.Errorf("%s: %w", alter.ID, err))
 	default:
 	}
 	return result, err
@@ -181,30 +258,40 @@ func (s *sink) react(result pbs.Result, err error) {
 	switch {
 	case result == pbs.Unreachable:
 		s.pause(err, s.backoff.NextBackOff())
+	case concernsAll(result) && s.failure == nil:
+		s.failure = err // it may be that one job's, so the next is tried at once
 	case concernsAll(result):
-		// The first failure may be that one job's, so the next job is tried at once.
-		if s.failure == nil {
-			s.failure = err
-		} else {
-			s.pause(err, setupPause)
+		s.pause(err, setupPause)
+		if result == pbs.NotAllowed {
+			s.election.giveWay(err)
 		}
-	case s.failure != nil:
-		if !s.paused.IsZero() {
-			s.env.Log.Info("altering jobs works again")
-		}
-		s.failure, s.paused = nil, time.Time{}
-		s.backoff.Reset()
+	case result == pbs.Refused:
+		s.noteRefusal(err)
+	default:
+		s.resume()
 	}
+}
+
+func (s *sink) noteRefusal(err error) {
+	s.refusals++
+	if s.refusals >= tooManyRefusals {
+		s.failure = fmt.Errorf("%s (%w); %s", pbs.AllRefused.Finding, err, pbs.AllRefused.Remedy)
+		s.complain(pbs.AllRefused)
+	}
+}
+
+func (s *sink) resume() {
+	if !s.paused.IsZero() {
+		s.env.Log.Info("altering jobs works again")
+	}
+	s.failure = nil
+	s.paused = time.Time{}
+	s.refusals = 0
+	s.backoff.Reset()
 }
 
 func (s *sink) pause(failure error, length time.Duration) {
-	s.failure, s.paused = failure, time.Now().Add(length)
-	s.warn("cannot alter jobs; retrying until it works", failure)
-}
-
-func (s *sink) warn(message string, cause error) {
-	if time.Since(s.warned[message]) > reminder && cause != context.Canceled { //nolint:errorlint // write returns it bare
-		s.warned[message] = time.Now()
-		s.env.Log.Warn(message, "error", cause)
-	}
+	s.failure = failure
+	s.paused = time.Now().Add(length)
+	s.warnings.warn("cannot alter jobs; retrying until it works", failure)
 }

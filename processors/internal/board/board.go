@@ -20,6 +20,8 @@ type Board struct {
 	measure measure
 	// waitingWith counts the users who have a job queued, by their number of running jobs.
 	waitingWith map[int]int
+	// dependents has the ids of the jobs that are held for a job, by that job's id.
+	dependents map[string]map[string]bool
 
 	// departed has the last record of jobs that are not on the board, newer first. A snapshot from
 	// before horizon cannot be applied, since the records after it are no longer all known.
@@ -49,6 +51,7 @@ type entry struct {
 func New(cfg *config.Config) *Board {
 	return &Board{
 		jobs: map[string]*entry{}, users: map[string]*user{}, measure: newMeasure(cfg), waitingWith: map[int]int{},
+		dependents:   map[string]map[string]bool{},
 		departed:     [2]map[string]wire.Position{{}},
 		changedUsers: map[string]bool{}, changedJobs: map[string]bool{},
 	}
@@ -66,6 +69,7 @@ func (b *Board) put(job wire.Job, touched wire.Position) {
 	share(&job)
 	b.jobs[job.ID] = &entry{Job: job, touched: touched}
 	b.count(&job, +1)
+	b.link(&job)
 	if _, noted := b.changedJobs[job.ID]; !noted && job.IsPending() {
 		b.changedJobs[job.ID] = false
 	}
@@ -73,7 +77,7 @@ func (b *Board) put(job wire.Job, touched wire.Position) {
 
 // share keeps one copy of the texts that many jobs have, and none of the record that they were cut from.
 func share(job *wire.Job) {
-	for _, text := range []*string{&job.User, &job.Group, &job.Queue, &job.Select} {
+	for _, text := range []*string{&job.User, &job.Group, &job.Project, &job.Queue, &job.Select} {
 		*text = unique.Make(*text).Value()
 	}
 	for i := range job.Resources {
@@ -88,6 +92,7 @@ func (b *Board) take(id string) {
 	}
 	delete(b.jobs, id)
 	b.count(&old.Job, -1)
+	b.unlink(&old.Job)
 	if known, noted := b.changedJobs[id]; noted && !known {
 		delete(b.changedJobs, id) // it came and went unseen
 	} else if old.IsPending() {
@@ -105,7 +110,7 @@ type Changes struct {
 // Changes returns what has changed, and forgets it.
 func (b *Board) Changes() (changes Changes) {
 	for _, name := range slices.Sorted(maps.Keys(b.changedUsers)) {
-		if usage, differs := b.users[name].report(name); differs {
+		if usage, differs := b.report(name); differs {
 			changes.Users = append(changes.Users, usage)
 		}
 	}
@@ -124,7 +129,7 @@ func (b *Board) Changes() (changes Changes) {
 // Usage returns that of every user who has had a job, by name.
 func (b *Board) Usage() (all []wire.UserUsage) {
 	for _, name := range slices.Sorted(maps.Keys(b.users)) {
-		all = append(all, b.users[name].usage(name))
+		all = append(all, b.usage(name))
 	}
 	return all
 }

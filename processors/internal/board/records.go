@@ -2,6 +2,7 @@ package board
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/qstream-hpc/qstream/internal/accounting"
@@ -13,11 +14,13 @@ func (b *Board) Apply(r *accounting.Record, at wire.Position) {
 	known := b.jobs[r.ID]
 	switch {
 	case r.Type == 'Q':
-		b.put(queued(r), at)
-	case r.Type == 'S' && accounting.IsArrayParent(r.ID):
-		// A parent's S says only that its first subjob starts.
+		b.enqueue(r, known, at)
 	case r.Type == 'S':
-		b.start(r, known, at)
+		// A parent's S says only that its first subjob starts.
+		if !accounting.IsArrayParent(r.ID) {
+			b.start(r, known, at)
+		}
+		b.releaseAfterStart(r.ID, at)
 	case r.Type == 'R', r.Type == 'C':
 		b.requeue(r, known, at)
 	case r.IsDeleteRequest() && known != nil && !known.IsPending():
@@ -27,6 +30,9 @@ func (b *Board) Apply(r *accounting.Record, at wire.Position) {
 			b.addSubjobs(r.ID, -1, at)
 		}
 		b.depart(r.ID, at)
+		if r.Type != 'M' {
+			b.releaseAfterEnd(r.ID, at)
+		}
 	case known != nil:
 		b.update(r, known, at)
 	case r.Type != 'a':
@@ -34,8 +40,25 @@ func (b *Board) Apply(r *accounting.Record, at wire.Position) {
 	}
 }
 
+func (b *Board) enqueue(r *accounting.Record, known *entry, at wire.Position) {
+	job := describe(r, known, wire.Queued)
+	job.Subjobs = accounting.ArraySize(r.Attrs.Get("array_indices"))
+	awaits, precedes := accounting.ParseDepend(r.Attrs.Get("depend"))
+	if r.Attrs.Get("etime") == "0" { // not yet eligible: held, deferred, dependent or in a routing queue
+		job.State = wire.Held
+		job.Awaits = awaits
+	}
+	b.put(job, at)
+	b.register(job.ID, precedes, at)
+	for _, dependency := range job.Awaits {
+		if other := b.jobs[dependency.Job]; other != nil && !other.IsPending() {
+			b.releaseAfterStart(other.ID, at)
+		}
+	}
+}
+
 func (b *Board) start(r *accounting.Record, known *entry, at wire.Position) {
-	job := describe(r, wire.Running)
+	job := describe(r, known, wire.Running)
 	if known == nil || known.IsPending() {
 		if job.User != "" {
 			b.noteStart(job.User)
@@ -48,7 +71,7 @@ func (b *Board) start(r *accounting.Record, known *entry, at wire.Position) {
 }
 
 func (b *Board) requeue(r *accounting.Record, known *entry, at wire.Position) {
-	job := describe(r, wire.Queued)
+	job := describe(r, known, wire.Queued)
 	if known != nil && job.User == "" {
 		job = known.Job
 		job.State, job.Released = wire.Queued, ""
@@ -94,7 +117,7 @@ func (b *Board) update(r *accounting.Record, known *entry, at wire.Position) {
 	case 'a':
 		alter(&job, r)
 		// The sink alters jobs all the time. That must not keep a snapshot from showing their holds.
-		if job.State == known.State {
+		if job.State == known.State && job.Priority == known.Priority {
 			b.put(job, known.touched)
 			b.jobs[job.ID].altered = at
 			return
@@ -108,9 +131,16 @@ func (b *Board) update(r *accounting.Record, known *entry, at wire.Position) {
 func alter(job *wire.Job, r *accounting.Record) {
 	if holds, ok := r.Attrs.Lookup("Hold_Types"); ok && job.IsPending() {
 		job.State = wire.Held
+		job.Awaits = nil // meeting them no longer says that the job may start
 		if holds == "n" {
 			job.State = wire.Queued
 		}
+	}
+	if text, ok := r.Attrs.Lookup("Priority"); ok {
+		job.Priority, _ = strconv.Atoi(text) // one that is unset is 0
+	}
+	if project, ok := r.Attrs.Lookup("project"); ok && job.IsPending() {
+		job.Project = project
 	}
 	if selection, ok := r.Attrs.Lookup(accounting.Requested + "select"); ok {
 		job.Select = selection
@@ -122,21 +152,18 @@ func alter(job *wire.Job, r *accounting.Record) {
 	job.Resources = slices.Concat(kept, amounts(r))
 }
 
-func queued(r *accounting.Record) wire.Job {
-	job := describe(r, wire.Queued)
-	if r.Attrs.Get("etime") == "0" { // not yet eligible: held, deferred, dependent or in a routing queue
-		job.State = wire.Held
-	}
-	job.Subjobs = accounting.ArraySize(r.Attrs.Get("array_indices"))
-	return job
-}
-
-func describe(r *accounting.Record, state wire.State) wire.Job {
+// describe makes a job of a record. No Q, S or R has a job's priority, so that is taken from what is known.
+func describe(r *accounting.Record, known *entry, state wire.State) wire.Job {
 	get := r.Attrs.Get
-	return wire.Job{
-		ID: strings.Clone(r.ID), User: get("user"), Group: get("group"), Queue: get("queue"), State: state,
-		Created: r.Attrs.Int("ctime"), Select: get(accounting.Requested + "select"), Resources: amounts(r),
+	job := wire.Job{
+		ID: strings.Clone(r.ID), User: get("user"), Group: get("group"), Project: get("project"), Queue: get("queue"),
+		State: state, Created: r.Attrs.Int("ctime"), Select: get(accounting.Requested + "select"), Resources: amounts(r),
 	}
+	if known != nil && known.Created == job.Created {
+		job.Priority = known.Priority
+		job.InPlaceOf = known.InPlaceOf
+	}
+	return job
 }
 
 func amounts(r *accounting.Record) wire.Amounts {

@@ -80,9 +80,15 @@ func (b *Board) Correct(snapshot *wire.SnapshotPart) (corrections int, applied b
 }
 
 func same(a, b *wire.Job) bool {
-	return a.User == b.User && a.Group == b.Group && a.Queue == b.Queue && a.State == b.State && a.Created == b.Created &&
-		a.Select == b.Select && a.Subjobs == b.Subjobs && a.Released == b.Released && len(a.Resources) == len(b.Resources) &&
-		!slices.ContainsFunc(a.Resources, func(amount wire.Amount) bool { return !slices.Contains(b.Resources, amount) })
+	sameOwner := a.User == b.User && a.Account() == b.Account()
+	sameState := a.State == b.State && a.Subjobs == b.Subjobs && a.Released == b.Released && slices.Equal(a.Awaits, b.Awaits)
+	sameOrder := a.Created == b.Created && a.Priority == b.Priority && a.InPlaceOf == b.InPlaceOf
+	return sameOwner && sameState && sameOrder && a.Select == b.Select && sameAmounts(a.Resources, b.Resources)
+}
+
+// sameAmounts ignores their order, in which the log and the listing differ.
+func sameAmounts(a, b wire.Amounts) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(amount wire.Amount) bool { return !slices.Contains(b, amount) })
 }
 
 // setServerReleases recounts the suspended jobs, since what they hold depends on the setting.

@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -12,22 +13,54 @@ import (
 
 type user struct {
 	running, suspended, queued int
-	// holding counts the jobs that hold each amount. A running sum of floats would drift, and could end below zero.
-	holding  map[wire.Amount]int
-	reported *wire.UserUsage
+	holdings                   map[wire.Account]*holding
+	reported                   *wire.UserUsage
 }
 
-func (u *user) usage(name string) wire.UserUsage {
-	usage := wire.UserUsage{User: name, Running: u.running, Suspended: u.suspended, Queued: u.queued, Resources: map[string]float64{}}
-	for _, amount := range slices.SortedFunc(maps.Keys(u.holding), wire.Amount.Compare) {
-		usage.Resources[amount.Name] += amount.Value * float64(u.holding[amount])
+// holding is a user's started jobs of one account.
+type holding struct {
+	started, running int
+	// jobsWith counts the jobs that hold each amount. A running sum of floats would drift, and could end below zero.
+	jobsWith map[wire.Amount]int
+}
+
+func (h *holding) sums() (sums wire.Amounts) {
+	for _, amount := range slices.SortedFunc(maps.Keys(h.jobsWith), wire.Amount.Compare) {
+		if len(sums) == 0 || sums[len(sums)-1].Name != amount.Name {
+			sums = append(sums, wire.Amount{Name: amount.Name})
+		}
+		sums[len(sums)-1].Value += amount.Value * float64(h.jobsWith[amount])
+	}
+	return sums
+}
+
+func compareAccounts(a, b wire.Account) int {
+	return cmp.Or(cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Project, b.Project))
+}
+
+func (b *Board) usage(name string) wire.UserUsage {
+	u := b.users[name]
+	usage := wire.UserUsage{
+		User: name, Running: u.running, Suspended: u.suspended, Queued: u.queued,
+		Resources: map[string]float64{},
+	}
+	for _, account := range slices.SortedFunc(maps.Keys(u.holdings), compareAccounts) {
+		held := u.holdings[account]
+		sums := held.sums()
+		usage.Holdings = append(usage.Holdings, wire.Holding{Account: account, Running: held.running, Resources: sums})
+		for _, sum := range sums {
+			if b.measure.counts(sum.Name) {
+				usage.Resources[sum.Name] += sum.Value
+			}
+		}
 	}
 	return usage
 }
 
 // report returns the usage, and whether it differs from the last one reported.
-func (u *user) report(name string) (usage wire.UserUsage, differs bool) {
-	usage = u.usage(name)
+func (b *Board) report(name string) (usage wire.UserUsage, differs bool) {
+	u := b.users[name]
+	usage = b.usage(name)
 	differs = !reflect.DeepEqual(u.reported, &usage)
 	u.reported = &usage
 	return usage, differs
@@ -36,7 +69,7 @@ func (u *user) report(name string) (usage wire.UserUsage, differs bool) {
 func (b *Board) user(name string) *user {
 	u := b.users[name]
 	if u == nil {
-		u = &user{holding: map[wire.Amount]int{}}
+		u = &user{holdings: map[wire.Account]*holding{}}
 		b.users[name] = u
 	}
 	b.changedUsers[name] = true
@@ -60,16 +93,30 @@ func (b *Board) count(job *wire.Job, sign int) {
 	if u.queued > 0 {
 		tally(b.waitingWith, u.running, +1)
 	}
-	if job.IsPending() {
-		return
+	if !job.IsPending() {
+		b.countHolding(u, job, sign)
+	}
+}
+
+func (b *Board) countHolding(u *user, job *wire.Job, sign int) {
+	account := job.Account()
+	h := u.holdings[account]
+	if h == nil {
+		h = &holding{jobsWith: map[wire.Amount]int{}}
+		u.holdings[account] = h
+	}
+	h.started += sign
+	if job.State == wire.Running {
+		h.running += sign
 	}
 	for _, amount := range job.Resources {
-		if !b.measure.counts(amount.Name) {
-			continue
+		amount.Value = b.held(job, amount)
+		if amount.Value > 0 {
+			tally(h.jobsWith, amount, sign)
 		}
-		if amount.Value = b.held(job, amount); amount.Value > 0 {
-			tally(u.holding, amount, sign)
-		}
+	}
+	if h.started == 0 {
+		delete(u.holdings, account)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -151,4 +152,51 @@ func TestAStartIsUnfairWhileSomeoneWithFewerWaits(t *testing.T) {
 		record("S", 1, "ada", "") + record("S", 2, "ada", "") + record("S", 3, "bob", "") + record("S", 4, "ada", ""))
 	progress := r.Progress(r.Log(source))
 	testenv.Equal(t, "starts and unfair ones", []int64{progress.Starts, progress.UnfairStarts}, []int64{4, 1})
+}
+
+func TestADependencyIsMetByTheRecordThatMeetsIt(t *testing.T) {
+	r := newRig(t)
+	dependent := func(id int, depend string) string {
+		return fmt.Sprintf("12/25/2026 10:00:00;Q;%d.h;user=bob ctime=1 etime=0 depend=%s \n", id, depend)
+	}
+	expect := func(records string, want ...string) {
+		t.Helper()
+		r.feed(records)
+		var queued []string
+		for _, job := range r.Log(source).Board().Waiting() {
+			if job.User == "bob" && job.State == wire.Queued {
+				queued = append(queued, job.ID)
+			}
+		}
+		slices.Sort(queued)
+		testenv.Equal(t, "queued after "+records, queued, want)
+	}
+	expect(record("Q", 1, "ada", "") + record("Q", 2, "ada", "") +
+		dependent(3, "after:1.h@h") + dependent(4, "afterok:1.h@h:2.h@h") + dependent(5, "on:1"))
+	expect(record("S", 1, "ada", ""), "3.h")
+	expect(dependent(6, "after:1.h@h"), "3.h", "6.h")
+	expect(record("E", 1, "ada", "end=3")+record("S", 2, "ada", ""), "3.h", "6.h")
+	expect(record("E", 2, "ada", "end=3")+record("Q", 7, "ada", "depend=beforeok:5.h@h"), "3.h", "4.h", "6.h")
+	expect(record("S", 7, "ada", "")+record("E", 7, "ada", "end=3"), "3.h", "4.h", "5.h", "6.h")
+}
+
+func TestAPriorityOutlivesARequeueAndAnEarlierSnapshot(t *testing.T) {
+	r := newRig(t)
+	r.feed(record("Q", 1, "ada", ""))
+	listed := r.end
+	r.feed("12/25/2026 10:00:01;a;1.h;Priority=7\n")
+	r.snapshot(listed, []wire.Job{{ID: "1.h", User: "ada", State: wire.Queued, Created: 1}})
+	r.feed(record("S", 1, "ada", "") + record("R", 1, "ada", "end=3"))
+	testenv.Equal(t, "priority", r.Log(source).Board().Waiting()[0].Priority, 7)
+}
+
+func TestHoldingsAreByQueueGroupAndProject(t *testing.T) {
+	r := newRig(t)
+	r.feed(record("S", 1, "ada", "group=g project=p queue=a Resource_List.nodect=2") +
+		record("S", 2, "ada", "group=g project=p queue=a Resource_List.nodect=3") +
+		record("S", 3, "ada", "group=g project=p queue=b") + record("S", 4, "ada", "queue=c") + record("E", 4, "ada", "end=3"))
+	testenv.Equal(t, "holdings", r.Log(source).Board().Usage()[0].Holdings, []wire.Holding{
+		{Account: wire.Account{Queue: "a", Group: "g", Project: "p"}, Running: 2, Resources: wire.Amounts{{Name: "nodect", Value: 5}}},
+		{Account: wire.Account{Queue: "b", Group: "g", Project: "p"}, Running: 1},
+	})
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
@@ -28,17 +29,12 @@ type Alter struct {
 
 // Next returns the alter that matters most, and the number that are due in all.
 func (p *Plan) Next(now time.Time) (next Alter, due int) {
-	for j, until := range p.resting {
-		if !now.Before(until) {
-			p.stale[p.users[j.User]] = true
-			delete(p.resting, j)
-		}
-	}
-	for u := range p.stale {
-		if p.alters[u] = p.altersOf(u); len(p.alters[u]) == 0 {
-			delete(p.alters, u)
-		}
-		delete(p.stale, u)
+	p.endRests(now)
+	isTurnDue := p.ageTurns(now)
+	if isTurnDue || len(p.stale) > 0 || p.turns.slotCameFree {
+		p.rankStale(now)
+		p.advanceTurns(now)
+		p.rankStale(now)
 	}
 	for _, alters := range p.alters {
 		if due == 0 || alters[0].before(&next) {
@@ -53,54 +49,114 @@ func (a *Alter) before(other *Alter) bool {
 	if a.Urgent != other.Urgent {
 		return a.Urgent
 	}
-	return cmp.Or(cmp.Compare(a.rank, other.rank), cmp.Compare(a.job.Created, other.job.Created), cmp.Compare(a.ID, other.ID)) < 0
+	return cmp.Or(cmp.Compare(a.rank, other.rank), a.job.Place().Compare(other.job.Place())) < 0
 }
 
-// altersOf lists a user's differences: the urgent ones, then the others, each in order of submission.
-func (p *Plan) altersOf(u *user) []Alter {
-	policy := p.cfg.Priority.Policy
+// Overtakes reports whether an alter moves a job from far back to among the users' first ones.
+// The cycle that the job's arrival started may then have passed it by, and an alter starts none.
+func (p *Plan) Overtakes(alter Alter) bool {
+	was, becomes := alter.job.actual, alter.values
+	if !alter.Urgent || alter.job.Waiting() == 0 {
+		return false
+	}
+	if becomes.owner > was.owner && becomes.owner == p.cfg.Owners.Member {
+		return true
+	}
+	if was.rung-becomes.rung <= p.depth {
+		return false
+	}
+	for _, u := range p.users {
+		for _, j := range u.best {
+			if becomes.rung <= j.wanted.rung {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (p *Plan) rankStale(now time.Time) {
+	for u := range p.stale {
+		delete(p.stale, u)
+		p.alters[u] = p.rank(u, now)
+		if len(p.alters[u]) == 0 {
+			delete(p.alters, u)
+		}
+	}
+}
+
+// rank gives a user's jobs their values. It returns the differences: the urgent ones, then the others.
+func (p *Plan) rank(u *user, now time.Time) []Alter {
 	var urgent, later []Alter
-	ahead, floor := 0, 0
-	for _, j := range u.jobs {
-		if _, rests := p.resting[j]; rests {
-			if j.keepsRung && j.Waiting() > 0 {
-				ahead++
-			}
-			continue
-		}
-		wanted, isFirst := j.actual, false
-		switch {
-		case policy == config.NoPolicy:
-		case j.Waiting() > 0:
-			wanted.rung, isFirst = settle(policy, j.actual.rung, ladder.Rung(policy, u.running, ahead), ahead, floor), ahead < p.depth
-			ahead, floor = ahead+1, wanted.rung
-		case j.actual.rung != missing:
-			wanted.rung = ladder.Unranked // a release is not logged, and an old rung would then jump the queue
-		}
-		if p.ownerOf != nil {
-			if j.wantedOwner == missing {
-				j.wantedOwner = p.ownerOf(j.Job)
-			}
-			wanted.owner = j.wantedOwner
-		}
-		if wanted == j.actual {
-			continue
+	note := func(j *job, wanted values, isFirst bool) {
+		if wanted == j.actual || p.isResting(j) {
+			return
 		}
 		alter := p.alter(j, wanted)
-		jumpsQueue := wanted.rung > j.actual.rung && j.actual.rung != missing && j.actual.rung < ladder.Rung(policy, u.running, p.depth)
-		changesSide := wanted.owner != j.actual.owner && max(wanted.owner, j.actual.owner) >= p.cfg.Owners.Member
-		if alter.Urgent = isFirst || jumpsQueue || changesSide && j.Waiting() > 0; alter.Urgent {
+		alter.Urgent = isFirst || p.isMisplaced(u, j, wanted)
+		if alter.Urgent {
 			urgent = append(urgent, alter)
 		} else {
 			later = append(later, alter)
 		}
 	}
-	return append(urgent, later...)
+
+	for _, j := range u.jobs {
+		p.askOwner(j)
+		if j.cameKept {
+			j.cameKept = false
+			p.resumeTurn(u, j, now)
+		}
+		if j.Waiting() == 0 {
+			note(j, p.valuesOfHeld(j), false)
+		}
+	}
+	l := p.lineUp(u)
+	kept := p.turns.keptOf(u)
+	ahead, floor := 0, 0
+	for _, j := range l.jobs() {
+		j.wanted.rung = p.rungOf(j, u.running, ahead, floor)
+		wanted := j.wanted
+		if j == kept {
+			wanted.rung = ladder.Kept
+		}
+		note(j, wanted, ahead < p.depth && p.cfg.Priority.Policy != config.NoPolicy)
+		floor = j.wanted.rung
+		if j != l.gathering {
+			ahead++
+		}
+	}
+	u.pools = l.headroom.Claimed
+	u.best = p.bestOf(l, now)
+	return slices.Concat(urgent, later)
 }
 
-// settle leaves a deep job's value alone if it is near its rung. No value is below floor,
-// that of the job before, so that the user's own order holds.
-func settle(policy string, actual, rung, ahead, floor int) int {
+func (p *Plan) askOwner(j *job) {
+	switch {
+	case p.ownerOf == nil:
+		j.wanted.owner = j.actual.owner
+	case j.wanted.owner == missing:
+		j.wanted.owner = p.ownerOf(j.Job)
+	}
+}
+
+// valuesOfHeld puts a held job last. Its release is not logged, and an old rung would then jump the queue.
+func (p *Plan) valuesOfHeld(j *job) values {
+	held := values{rung: j.actual.rung, owner: j.wanted.owner}
+	if p.cfg.Priority.Policy != config.NoPolicy && j.actual.rung != missing {
+		held.rung = ladder.Unranked
+	}
+	return held
+}
+
+// rungOf leaves a deep job's value alone if it is near its rung. No value is below floor,
+// that of the job before, so that the order of the line holds.
+func (p *Plan) rungOf(j *job, running, ahead, floor int) int {
+	policy, actual := p.cfg.Priority.Policy, j.actual.rung
+	if policy == config.NoPolicy {
+		return actual
+	}
+	rung := ladder.Rung(policy, running, ahead)
 	if policy != config.Ladder || ahead < ExactRungs {
 		return rung
 	}
@@ -109,6 +165,30 @@ func settle(policy string, actual, rung, ahead, floor int) int {
 		return actual
 	}
 	return max(rung, floor)
+}
+
+// isMisplaced reports whether a job that is not among its user's first would start out of turn with the values that it has.
+func (p *Plan) isMisplaced(u *user, j *job, wanted values) bool {
+	urgentBelow := ladder.Rung(p.cfg.Priority.Policy, u.running, p.depth)
+	jumpsQueue := j.actual.rung != missing && j.actual.rung < min(wanted.rung, urgentBelow)
+	changesSide := wanted.owner != j.actual.owner && max(wanted.owner, j.actual.owner) >= p.cfg.Owners.Member
+	return jumpsQueue || changesSide && j.Waiting() > 0
+}
+
+func (p *Plan) bestOf(l *line, now time.Time) map[string]*job {
+	if p.cfg.Priority.Policy == config.NoPolicy {
+		return nil // no rung moves, so no turn needs keeping
+	}
+	best := map[string]*job{}
+	for _, j := range l.front {
+		if p.isResting(j) || !p.turns.mayHaveTurn(j, now) {
+			continue
+		}
+		if partition := p.partitionOf(j); best[partition] == nil || p.startsBefore(j, best[partition]) {
+			best[partition] = j
+		}
+	}
+	return best
 }
 
 func (p *Plan) alter(j *job, wanted values) Alter {

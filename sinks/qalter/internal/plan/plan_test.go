@@ -100,15 +100,6 @@ func TestHeldJobsArraysAndQueuesToLeaveAlone(t *testing.T) {
 	testenv.Equal(t, "alters", s.drain(), "1=100000! 3[]=0! 4=1!")
 }
 
-func TestAHeldJobContestsNoSlot(t *testing.T) {
-	s := newServer(nil)
-	s.submit("ada", 2)
-	s.put(wire.Job{ID: "9", User: "bo", State: wire.Held}, ladder.Unranked)
-	testenv.Equal(t, "contested beside a held job", s.Contested(), false)
-	s.submit("bo", 1)
-	testenv.Equal(t, "contested beside a queued one", s.Contested(), true)
-}
-
 func TestThePlainCount(t *testing.T) {
 	s := newServer(func(cfg *config.Config) { cfg.Priority.Policy = config.Count })
 	s.run("a", 4)

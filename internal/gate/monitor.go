@@ -1,0 +1,173 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/pbs"
+)
+
+const (
+	// A cycle that has been asked for begins within this time, unless another is running.
+	answerLimit = 2 * time.Second
+	// A cycle is taken for stuck after leastStall, and stallFactor times the longest that has ended well.
+	leastStall  = 20 * time.Second
+	stallFactor = 10
+	// The longest cycle is forgotten after this time, so that one stall does not hide the next.
+	cycleMemory = time.Hour
+	// While a scheduler fails, it is asked for a cycle this often, so that a repair is seen.
+	retryInterval = 15 * time.Second
+	// Of the recent cycles, this many may have missed the rungs.
+	toleratedMisses = 2
+)
+
+var (
+	// ErrNotSeen means that nothing is known to be wrong, but that no cycle has shown the gate to work.
+	ErrNotSeen = errors.New("no cycle has been seen to pass the gate yet")
+	// ErrOpen means that cycles pass the gate, but without waiting.
+	ErrOpen = errors.New("cycles pass the gate without waiting")
+)
+
+// Monitor judges the gate by its effect. Where there is no evidence either way, it asks for a cycle.
+// It belongs to one goroutine.
+type Monitor struct {
+	dir     Dir
+	watches map[string]*watch
+}
+
+// watch is what is known of one scheduler.
+type watch struct {
+	passage Passage
+	// proven is set when a cycle has passed since the watch began.
+	proven bool
+	// asked is when the cycle was first asked for that has yet to pass, and askedAgain when last.
+	asked, askedAgain time.Time
+	// cycleBegan is zero unless the scheduler was last seen in a cycle.
+	cycleBegan time.Time
+	// longestCycle is the longest that has ended, at longestEnded.
+	longestCycle time.Duration
+	longestEnded time.Time
+	// hadSink says that a sink was acknowledging when the scheduler was last judged.
+	hadSink bool
+}
+
+// NewMonitor has seen nothing yet.
+func NewMonitor(dir Dir) *Monitor { return &Monitor{dir: dir, watches: map[string]*watch{}} }
+
+// Verdict is the state of one scheduler's gate.
+type Verdict struct {
+	Problem error
+	Passage Passage
+	// NeedsCycle asks the caller to start a cycle, and then to call Asked.
+	NeedsCycle bool
+}
+
+// Judge takes a scheduler's state as the server gave it at a time. If busySince is not zero,
+// the log shows that some scheduler has begun a cycle since then.
+func (m *Monitor) Judge(scheduler pbs.Scheduler, now, busySince time.Time) Verdict {
+	passage := m.dir.Passage(scheduler.Name)
+	w := m.watches[scheduler.Name]
+	if w == nil {
+		w = &watch{passage: passage}
+		m.watches[scheduler.Name] = w
+	}
+	w.observe(scheduler, passage, now)
+	problem := w.judge(scheduler, now)
+
+	hasSink := m.dir.Acknowledgement().IsValid(now)
+	if hasSink && !w.hadSink {
+		w.askedAgain = time.Time{}
+	}
+	w.hadSink = hasSink
+	mayBeMended := problem != nil && (hasSink || !errors.Is(problem, ErrOpen))
+	isOverdue := now.Sub(passage.Time) > scheduler.Iteration+time.Minute || m.latestPassage().Before(busySince)
+	mayAsk := scheduler.Enabled && !scheduler.Down && now.Sub(w.askedAgain) >= retryInterval
+
+	verdict := Verdict{Passage: passage, NeedsCycle: mayAsk && (mayBeMended || isOverdue)}
+	if problem != nil {
+		verdict.Problem = fmt.Errorf("scheduler %s: %w", scheduler.Name, problem)
+	}
+	return verdict
+}
+
+// Asked notes that the server has taken a request for a cycle.
+func (m *Monitor) Asked(scheduler string, now time.Time) {
+	w := m.watches[scheduler]
+	w.askedAgain = now
+	if w.asked.IsZero() {
+		w.asked = now
+	}
+}
+
+func (m *Monitor) latestPassage() (latest time.Time) {
+	for name := range m.watches {
+		if passed := m.dir.Passage(name).Time; passed.After(latest) {
+			latest = passed
+		}
+	}
+	return latest
+}
+
+func (w *watch) observe(scheduler pbs.Scheduler, passage Passage, now time.Time) {
+	hasPassed := !passage.Time.Equal(w.passage.Time)
+	w.passage = passage
+	if hasPassed {
+		w.proven = true
+		w.asked = time.Time{}
+	}
+	if !w.cycleBegan.IsZero() && (hasPassed || !scheduler.InCycle) {
+		w.noteCycle(now.Sub(w.cycleBegan), now)
+		w.cycleBegan = time.Time{}
+	}
+	if scheduler.InCycle && w.cycleBegan.IsZero() {
+		w.cycleBegan = now
+	}
+}
+
+func (w *watch) noteCycle(length time.Duration, now time.Time) {
+	if length > w.longestCycle || now.Sub(w.longestEnded) > cycleMemory {
+		w.longestCycle = length
+		w.longestEnded = now
+	}
+}
+
+func (w *watch) judge(scheduler pbs.Scheduler, now time.Time) error {
+	stallLimit := min(max(leastStall, stallFactor*w.longestCycle), scheduler.CycleLimit+time.Minute)
+	switch {
+	case !scheduler.Enabled && w.passage.Time.IsZero():
+		return fmt.Errorf("%w, since scheduling is off", ErrNotSeen)
+	case scheduler.InCycle && now.Sub(w.cycleBegan) > stallLimit:
+		return fmt.Errorf("it has been Scheduling for %s with no cycle passing the gate; "+
+			"if no job starts, restart pbs_sched, and otherwise run qstream setup --gate --apply",
+			now.Sub(w.cycleBegan).Round(time.Second))
+	case !scheduler.Enabled:
+		return nil
+	case scheduler.Down:
+		return errors.New("it is down, so no cycle passes the gate; start pbs_sched")
+	case !scheduler.InCycle && !w.asked.IsZero() && now.Sub(w.asked) > answerLimit:
+		return errors.New("its cycles do not pass the gate; run qstream setup --gate --apply with the sink's gate.dir, " +
+			"and look for server_dyn_res in the scheduler's log")
+	case !w.proven:
+		return ErrNotSeen
+	}
+	return judgeOutcomes(w.passage)
+}
+
+// judgeOutcomes forgives a single slow cycle. One that finds no sink is over as soon as the next finds one.
+func judgeOutcomes(passage Passage) error {
+	timeouts := 0
+	for _, outcome := range passage.Recent {
+		if outcome == TimedOut {
+			timeouts++
+		}
+	}
+	switch {
+	case timeouts > toleratedMisses:
+		return fmt.Errorf("%d of its last %d cycles timed out at the gate and saw old rungs; "+
+			"look for a slow modifyjob hook, a slow broker or a busy host", timeouts, len(passage.Recent))
+	case passage.Outcome() == Open:
+		return fmt.Errorf("%w, as no sink was ready for them or the accounting log cannot be read", ErrOpen)
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package gate
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+)
+
+const (
+	// timeout leaves a tenth of the promised second for the program to start and end.
+	timeout = 850 * time.Millisecond
+	// hardLimit holds even if a file system hangs.
+	hardLimit = 900 * time.Millisecond
+	// For this long, jobs that end during the wait are waited for too. On a busy cluster there is always another.
+	chaseLimit   = 250 * time.Millisecond
+	pollInterval = time.Millisecond
+	// Of a longer backlog only this much is waited for.
+	unreadLimit = 1 << 20
+	// A passage remembers the outcomes of this many cycles.
+	recentCycles = 5
+)
+
+// shiftsRungs finds the records that change what a user runs. The sink's own alters are not among them.
+var shiftsRungs = regexp.MustCompile(`(?m)^[0-9/]{10} [0-9:]{8};(?:[ERDzrCT];|S;[0-9]+\[[0-9])`)
+
+// Pass returns when a scheduler's cycle may go on, and notes how that went. Logs is the accounting folder.
+func (d Dir) Pass(scheduler, logs string) {
+	passed := make(chan struct{})
+	go func() {
+		defer close(passed)
+		if d.Check() != nil {
+			return
+		}
+		began := time.Now()
+		outcome := d.wait(logs, began)
+		recent := append([]Outcome{outcome}, d.Passage(scheduler).Recent...)
+		passage := Passage{Time: time.Now(), Waited: time.Since(began), Recent: recent[:min(len(recent), recentCycles)]}
+		_ = write(d, passageFile(scheduler), passage) // the monitor reports a passage that is missing
+	}()
+	select {
+	case <-passed:
+	case <-time.After(hardLimit):
+	}
+}
+
+func (d Dir) wait(logs string, began time.Time) Outcome {
+	acknowledged := d.Acknowledgement()
+	for round := 0; ; round++ {
+		if !acknowledged.IsValid(time.Now()) {
+			return Open
+		}
+		unread, end, err := readAfter(logs, place{acknowledged.Log, acknowledged.Offset})
+		if err != nil {
+			return Open
+		}
+		if len(unread) == 0 {
+			return Current
+		}
+		if round > 0 && (time.Since(began) > chaseLimit || !shiftsRungs.Match(unread)) {
+			return Current
+		}
+		for acknowledged.IsValid(time.Now()) && !end.isCoveredBy(acknowledged) {
+			if time.Since(began) > timeout {
+				return TimedOut
+			}
+			time.Sleep(pollInterval)
+			acknowledged = d.Acknowledgement()
+		}
+	}
+}
+
+// place is between two lines of the log. Files are named for their day, and so sort by it.
+type place struct {
+	log    string
+	offset int64
+}
+
+func (p place) isCoveredBy(a Acknowledgement) bool {
+	return a.Log > p.log || a.Log == p.log && a.Offset >= p.offset
+}
+
+// readAfter returns the whole lines after a place, in its file and in today's, and where they end.
+func readAfter(logs string, from place) (lines []byte, end place, err error) {
+	starts := []place{from}
+	if today := time.Now().Format("20060102"); today > from.log {
+		starts = append(starts, place{log: today})
+	}
+	for _, start := range starts {
+		more, err := readLines(logs, start)
+		if err != nil {
+			return nil, place{}, err
+		}
+		if len(more) > 0 {
+			lines = append(lines, more...)
+			end = place{start.log, start.offset + int64(len(more))}
+		}
+	}
+	return lines, end, nil
+}
+
+func readLines(logs string, from place) ([]byte, error) {
+	if from.log == "" {
+		return nil, nil
+	}
+	file, err := os.Open(filepath.Join(logs, filepath.Base(from.log)))
+	if errors.Is(err, fs.ErrNotExist) && isDir(logs) {
+		return nil, nil // nothing has happened today, or the last log has been archived
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.NewSectionReader(file, from.offset, unreadLimit))
+	return text[:bytes.LastIndexByte(text, '\n')+1], err
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

@@ -1,0 +1,64 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/qstream-hpc/qstream/internal/limits"
+)
+
+// line is a user's queued jobs in the order of their turns: the user's own order, except that
+// jobs which cannot start go behind those which can.
+//
+// Whatever the order, a user has one job on each rung. So no choice of requests wins extra turns,
+// and neither does a wrong guess about what can start.
+type line struct {
+	front, back []*job
+	// gathering is the exception. It stays at its place in front, so that its turn can come,
+	// and since it is known not to fit, the job behind it has the same rung.
+	gathering *job
+
+	headroom *limits.Headroom
+	// tried has the stuck shapes of which a job is in front. That one finds out when they can start again.
+	tried map[shape]bool
+}
+
+func (p *Plan) lineUp(u *user) *line {
+	l := &line{headroom: limits.NewHeadroom(p.held), tried: map[shape]bool{}}
+	kept := p.turns.keptOf(u)
+	if kept != nil {
+		l.headroom.Claim(kept.demands)
+		l.front = append(l.front, kept)
+	}
+	for _, j := range u.jobs {
+		if j != kept && p.takesTurn(j) {
+			p.addToLine(l, j)
+		}
+	}
+	return l
+}
+
+func (p *Plan) takesTurn(j *job) bool {
+	return j.Waiting() > 0 && (j.keepsRung || !p.isResting(j))
+}
+
+func (p *Plan) addToLine(l *line, j *job) {
+	standing := limits.Blocked
+	if !p.rules.Queues[j.Queue].Stopped && !l.tried[j.shape] {
+		standing = l.headroom.Claim(j.demands)
+	}
+	switch {
+	case standing == limits.Ready:
+		l.front = append(l.front, j)
+	case standing == limits.Gathering && l.gathering == nil:
+		l.front = append(l.front, j)
+		l.gathering = j
+	default:
+		l.back = append(l.back, j)
+		return
+	}
+	if p.turns.isStuck(j) {
+		l.tried[j.shape] = true
+	}
+}
+
+func (l *line) jobs() []*job { return slices.Concat(l.front, l.back) }

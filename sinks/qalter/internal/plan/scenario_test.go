@@ -1,0 +1,219 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/ladder"
+	"github.com/qstream-hpc/qstream/internal/pbs"
+	"github.com/qstream-hpc/qstream/internal/queueview"
+	"github.com/qstream-hpc/qstream/internal/testenv"
+	"github.com/qstream-hpc/qstream/internal/wire"
+)
+
+// TestScenarios runs the files in testdata, whose README has the commands.
+func TestScenarios(t *testing.T) {
+	files, _ := filepath.Glob("testdata/*.txt")
+	if len(files) == 0 {
+		t.Fatal("no scenarios")
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			c := newCluster(t)
+			for number, line := range strings.Split(testenv.Read(t, file), "\n") {
+				command, _, _ := strings.Cut(line, "#")
+				if words := strings.Fields(command); len(words) > 0 {
+					c.where = fmt.Sprintf("%s:%d", file, number+1)
+					c.do(words[0], words[1:])
+				}
+			}
+		})
+	}
+}
+
+// cluster plays the server and the processor for a plan.
+type cluster struct {
+	t     *testing.T
+	where string
+	now   time.Time
+	plan  *Plan
+
+	settings pbs.Settings
+	view     *queueview.View
+	running  map[string]*wire.Job
+	created  int64
+	// overtook has the jobs for which the plan has asked for a cycle.
+	overtook []string
+}
+
+func newCluster(t *testing.T) *cluster {
+	c := &cluster{
+		t: t, now: time.Unix(1000, 0), running: map[string]*wire.Job{},
+		settings: pbs.Settings{Server: pbs.Object{}, Queues: pbs.Objects{}},
+		view:     &queueview.View{Users: map[string]wire.UserUsage{}, Waiting: map[string]*wire.Job{}},
+	}
+	c.restart()
+	return c
+}
+
+func (c *cluster) restart() {
+	c.plan = New(config.Default(), 2, func(string) bool { return true }, nil)
+	c.plan.SetRules(c.settings.Rules())
+	c.plan.Update(c.view, queueview.Change{Reset: true})
+}
+
+func (c *cluster) do(verb string, words []string) {
+	switch verb {
+	case "set":
+		c.set(words[0], words[1])
+	case "submit", "run":
+		c.submit(words[0], words[1:], verb == "run")
+	case "start":
+		c.start(words)
+	case "end":
+		c.end(words)
+	case "change":
+		job := *c.view.Waiting[words[0]]
+		describe(&job, words[1:])
+		c.put(&job)
+	case "wait":
+		length, err := time.ParseDuration(words[0])
+		testenv.Must(c.t, err)
+		c.now = c.now.Add(length)
+		c.plan.Review()
+	case "top":
+		c.plan.JudgeTurns(words, c.now)
+	case "restart":
+		c.restart()
+	case "rungs":
+		c.checkRungs(words)
+	case "cycles":
+		testenv.Equal(c.t, c.where, fmt.Sprint(c.overtook), fmt.Sprint(words))
+		c.overtook = nil
+	default:
+		c.t.Fatalf("%s: unknown command %s", c.where, verb)
+	}
+	c.writeAll()
+}
+
+func (c *cluster) set(object, assignment string) {
+	attributes := c.settings.Server
+	if object != "server" {
+		if c.settings.Queues[object] == nil {
+			c.settings.Queues[object] = pbs.Object{"started": "True"}
+		}
+		attributes = c.settings.Queues[object]
+	}
+	name, value, _ := strings.Cut(assignment, "=")
+	attributes[name] = value
+	c.plan.SetRules(c.settings.Rules())
+	c.plan.Update(c.view, queueview.Change{})
+}
+
+func (c *cluster) submit(user string, words []string, start bool) {
+	first := slices.IndexFunc(words, func(word string) bool { return strings.Contains(word, "=") })
+	if first < 0 {
+		first = len(words)
+	}
+	ids, attributes := words[:first], words[first:]
+	for _, id := range ids {
+		c.created++
+		job := &wire.Job{ID: id, User: user, Queue: "workq", State: wire.Queued, Created: c.created}
+		describe(job, append([]string{"ncpus=1", fmt.Sprint("jobs_running=", ladder.Unranked)}, attributes...))
+		c.put(job)
+	}
+	if start {
+		c.start(ids)
+	}
+}
+
+func describe(job *wire.Job, attributes []string) {
+	for _, attribute := range attributes {
+		name, text, _ := strings.Cut(attribute, "=")
+		number, _ := strconv.Atoi(text)
+		switch name {
+		case "queue":
+			job.Queue = text
+		case "group":
+			job.Group = text
+		case "state":
+			job.State = wire.State(text)
+		case "priority":
+			job.Priority = number
+		case "subjobs":
+			job.Subjobs = number
+		default:
+			others := slices.DeleteFunc(slices.Clone(job.Resources), func(a wire.Amount) bool { return a.Name == name })
+			job.Resources = slices.Concat(others, wire.Amounts{{Name: name, Value: float64(number)}})
+		}
+	}
+}
+
+func (c *cluster) put(job *wire.Job) {
+	c.view.Waiting[job.ID] = job
+	c.plan.Update(c.view, queueview.Change{Jobs: []string{job.ID}})
+}
+
+func (c *cluster) start(ids []string) {
+	for _, id := range ids {
+		job := *c.view.Waiting[id]
+		c.view.Starts++
+		delete(c.view.Waiting, id)
+		if job.IsArray() {
+			job.Subjobs--
+			c.view.Waiting[id] = &job
+			id = fmt.Sprint(id, job.Subjobs)
+		}
+		c.running[id] = &job
+	}
+	c.recount(ids)
+}
+
+func (c *cluster) end(ids []string) {
+	for _, id := range ids {
+		delete(c.running, id)
+	}
+	c.recount(nil)
+}
+
+func (c *cluster) recount(changed []string) {
+	for name := range c.view.Users {
+		c.view.Users[name] = wire.UserUsage{}
+	}
+	for _, job := range c.running {
+		usage := c.view.Users[job.User]
+		usage.Running++
+		usage.Holdings = append(usage.Holdings, wire.Holding{Account: job.Account(), Running: 1, Resources: job.Resources})
+		c.view.Users[job.User] = usage
+	}
+	c.plan.Update(c.view, queueview.Change{Jobs: changed, Users: slices.Collect(maps.Keys(c.view.Users))})
+}
+
+func (c *cluster) writeAll() {
+	for alter, due := c.plan.Next(c.now); due > 0; alter, due = c.plan.Next(c.now) {
+		if c.plan.Overtakes(alter) {
+			c.overtook = append(c.overtook, alter.ID)
+		}
+		c.plan.Done(alter, pbs.Altered, c.now)
+		job := *c.view.Waiting[alter.ID]
+		describe(&job, []string{fmt.Sprint("jobs_running=", alter.Settings[0].Value)})
+		c.put(&job)
+	}
+}
+
+func (c *cluster) checkRungs(want []string) {
+	var got []string
+	for _, pair := range want {
+		id, _, _ := strings.Cut(pair, "=")
+		rung, _ := c.view.Waiting[id].Resources.Get("jobs_running")
+		got = append(got, fmt.Sprint(id, "=", rung))
+	}
+	testenv.Equal(c.t, c.where, got, want)
+}

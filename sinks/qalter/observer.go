@@ -1,0 +1,197 @@
+package qalter
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/qstream-hpc/qstream/internal/gate"
+	"github.com/qstream-hpc/qstream/internal/limits"
+	"github.com/qstream-hpc/qstream/internal/pbs"
+	"github.com/qstream-hpc/qstream/internal/retry"
+	"github.com/qstream-hpc/qstream/internal/stage"
+)
+
+const (
+	gateStage  = "gate"
+	noSettings = "cannot read the server's queues and limits, so jobs that cannot start may cost their users a turn"
+	// A burst of submissions starts one cycle in this time.
+	cycleSpacing = time.Second
+)
+
+// observer has the dealings with PBS that are not alters. It runs beside the sink, so that none of them delays one.
+type observer struct {
+	env stage.Env
+	// client is nil in a dry run, and the observer then never runs.
+	client   *pbs.Client
+	changed  signal
+	warnings *warnings
+
+	// From the sink.
+	wantsTopJobs atomic.Bool
+	wantsCycle   signal
+	overtaken    atomic.Pointer[time.Time]
+	starts       atomic.Int64
+	keeperFault  atomic.Pointer[error]
+	// To the sink, which empties them.
+	rules   atomic.Pointer[limits.Rules]
+	topJobs atomic.Pointer[[]string]
+
+	schedulers []pbs.Scheduler
+	// awaitsCycle says that the last poll asked for a cycle, to see whether it passes the gate.
+	awaitsCycle bool
+	// The log had lastStarts starts at the last poll, and was polled before that at earlierPoll.
+	lastStarts            int64
+	lastPoll, earlierPoll time.Time
+
+	wakeUps prometheus.Counter
+	waited  *prometheus.GaugeVec
+}
+
+func newObserver(env stage.Env, client *pbs.Client, changed signal) *observer {
+	metrics := promauto.With(env.Metrics)
+	return &observer{
+		env: env, client: client, changed: changed, warnings: newWarnings(env.Log), wantsCycle: newSignal(),
+		schedulers: []pbs.Scheduler{{Name: pbs.DefaultScheduler, Enabled: true}},
+		wakeUps: metrics.NewCounter(prometheus.CounterOpts{
+			Name: "qstream_gate_wakeups_total", Help: "Scheduling cycles that the sink has asked for.",
+		}),
+		waited: metrics.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "qstream_gate_wait_seconds", Help: "How long a scheduler's latest cycle waited at the gate.",
+		}, []string{"sched"}),
+	}
+}
+
+// askForCycle says that a job has just been moved forward.
+func (o *observer) askForCycle(now time.Time) {
+	o.overtaken.Store(&now)
+	o.wantsCycle.send()
+}
+
+func (o *observer) run(ctx context.Context) {
+	var monitor *gate.Monitor
+	if o.env.Config.Gate.Enabled {
+		monitor = gate.NewMonitor(o.gateDir())
+		o.env.Health.Set(gateStage, gate.ErrNotSeen)
+		defer o.env.Health.Set(gateStage, nil) // it is the next writer's concern
+	}
+	poll := time.NewTimer(0)
+	defer poll.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-poll.C:
+			o.awaitsCycle = false
+			o.poll(ctx, monitor)
+			if o.awaitsCycle {
+				poll.Reset(cycleSpacing)
+			} else {
+				poll.Reset(o.client.PollInterval())
+			}
+		case <-o.wantsCycle:
+			o.cycleAfterOvertaking(ctx)
+		}
+	}
+}
+
+func (o *observer) gateDir() gate.Dir { return gate.Dir(o.env.Config.Gate.Dir) }
+
+func (o *observer) poll(ctx context.Context, monitor *gate.Monitor) {
+	settings, err := o.client.Settings(ctx)
+	if err != nil {
+		o.warnings.warn(noSettings, err)
+	} else {
+		o.rules.Store(settings.Rules())
+		o.schedulers = settings.SchedulerStates()
+		o.changed.send()
+	}
+	if monitor != nil {
+		if err == nil {
+			err = o.judgeGate(ctx, monitor)
+		}
+		o.reportGate(err)
+	}
+	if o.wantsTopJobs.Load() && !o.awaitsCycle { // or two answers could come within one cycle
+		o.listTopJobs(ctx)
+	}
+}
+
+func (o *observer) listTopJobs(ctx context.Context) {
+	ids, err := o.client.TopJobs(ctx)
+	if err != nil {
+		// With no word from PBS the turn lapses, which is safer than keeping it for a job that may never start.
+		o.warnings.warn("cannot ask which jobs the scheduler drains nodes for, so a wide job may lose its turn", err)
+	}
+	o.topJobs.Store(&ids)
+	o.changed.send()
+}
+
+func (o *observer) judgeGate(ctx context.Context, monitor *gate.Monitor) error {
+	now := time.Now()
+	var busySince time.Time
+	if starts := o.starts.Load(); starts != o.lastStarts {
+		busySince = o.earlierPoll // a start is logged some time after its cycle began
+		o.lastStarts = starts
+	}
+	o.earlierPoll, o.lastPoll = o.lastPoll, now
+
+	var problems []error
+	for _, scheduler := range o.schedulers {
+		if !scheduler.Enabled && scheduler.Name != pbs.DefaultScheduler {
+			continue
+		}
+		verdict := monitor.Judge(scheduler, now, busySince)
+		if verdict.NeedsCycle && o.startCycle(ctx, scheduler.Name) {
+			monitor.Asked(scheduler.Name, time.Now())
+			o.awaitsCycle = true
+		}
+		o.waited.WithLabelValues(scheduler.Name).Set(verdict.Passage.Waited.Seconds())
+		problems = append(problems, verdict.Problem)
+	}
+	return errors.Join(problems...)
+}
+
+func (o *observer) reportGate(problem error) {
+	if fault := o.keeperFault.Load(); fault != nil {
+		problem = *fault
+	}
+	o.env.Health.Set(gateStage, problem)
+	// These two are how every start of the sink begins.
+	if problem != nil && !errors.Is(problem, gate.ErrNotSeen) && !errors.Is(problem, gate.ErrOpen) {
+		o.warnings.warn("the gate does not work", problem)
+	}
+}
+
+// cycleAfterOvertaking starts a cycle in each scheduler that has not seen the job at its new place.
+func (o *observer) cycleAfterOvertaking(ctx context.Context) {
+	overtaken := *o.overtaken.Load()
+	isGated := o.env.Config.Gate.Enabled
+	// With the gate, the cycle of the job's own arrival is usually waiting for this very alter.
+	if isGated && retry.Sleep(ctx, cycleSpacing) != nil {
+		return
+	}
+	for _, scheduler := range o.schedulers {
+		passage := o.gateDir().Passage(scheduler.Name)
+		hasSeen := isGated && passage.Time.After(overtaken)
+		if !hasSeen && (scheduler.Enabled || scheduler.Name == pbs.DefaultScheduler) {
+			o.startCycle(ctx, scheduler.Name)
+		}
+	}
+	if !isGated {
+		_ = retry.Sleep(ctx, cycleSpacing) // the caller sees the end of ctx
+	}
+}
+
+func (o *observer) startCycle(ctx context.Context, scheduler string) (ok bool) {
+	if err := o.client.StartCycle(ctx, scheduler); err != nil {
+		o.warnings.warn("cannot start a scheduling cycle; for any scheduler but the default one, that takes a PBS manager", err)
+		return false
+	}
+	o.wakeUps.Inc()
+	return true
+}
