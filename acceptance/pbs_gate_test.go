@@ -211,9 +211,11 @@ func TestPBSTheGateIsHealthyOnlyWhileItWorks(t *testing.T) {
 		}
 		expect(0, "gate: ok")
 
-		// The scheduler runs no script that others can write to.
+		// The cycle must not wait for the line of a script that cannot be run.
 		script := filepath.Join(s.Home, "sched_priv", "qstream_gate")
-		testenv.Must(t, os.Chmod(script, 0o777))
+		testenv.Must(t, os.Chmod(script, 0o644))
+		time.Sleep(2 * time.Second) // a start just after a passage is no evidence
+		t.Log("a cycle with a script that cannot be run took", s.cycle())
 		s.occupy(12, 0, 0, 0)
 		expect(1, "its cycles do not pass the gate")
 		testenv.Must(t, os.Chmod(script, 0o755))
@@ -244,7 +246,11 @@ func TestPBSTheGateIsHealthyOnlyWhileItWorks(t *testing.T) {
 func TestPBSTheGateServesEveryScheduler(t *testing.T) {
 	onBothServers(t, "", func(t *testing.T, s server) {
 		s.Qmgr("create sched second partition=p2", "set sched second sched_host="+s.Server)
-		defer os.RemoveAll(filepath.Join(s.Home, "sched_priv_second"))
+		for _, folder := range []string{"sched_priv", "sched_logs"} {
+			copied := filepath.Join(s.Home, folder+"_second")
+			testenv.Must(t, os.CopyFS(copied, os.DirFS(filepath.Join(s.Home, folder))))
+			defer os.RemoveAll(copied)
+		}
 		defer s.Qmgr("delete sched second")
 		second := s.launch(s.command(filepath.Join(s.Exec, "sbin", "pbs_sched"), "-N", "-I", "second"))
 		defer second.kill()

@@ -48,6 +48,7 @@ func newServer(t *testing.T, livedIn bool, flags []string) server {
 	t.Cleanup(func() {
 		s.DeleteJobs()
 		s.run("setup", "--remove", "--apply")
+		s.cycle() // one that was waiting at the gate would write to its folder
 	})
 	s.run(append([]string{"setup", "--apply"}, flags...)...)
 	return s

@@ -15,7 +15,7 @@ import (
 const (
 	gateRemedy   = "run qstream setup --gate --apply"
 	gateInterval = time.Second
-	// The monitor has its verdict well before this, unless the scheduler cannot be asked for a cycle.
+	// The monitor has its verdict well before this, unless cycles are long or none can be asked for.
 	gateLimit = 45 * time.Second
 )
 
@@ -52,7 +52,9 @@ func (e *exam) checkPassage(ctx context.Context, client *pbs.Client, dir gate.Di
 		e.ok("gate", "a cycle of scheduler %s passed it after %s", scheduler, verdict.Passage.Waited.Round(time.Millisecond))
 	case errors.Is(verdict.Problem, gate.ErrOpen) && !dir.Acknowledgement().IsValid(time.Now()):
 		e.warn("gate", "a cycle of scheduler "+scheduler+" passed it, but no sink is at work, so the gate stands open",
-			"start qstream with gate: true; if it runs, its /readyz says why it writes nothing")
+			"start qstream with gate: true. If it runs, see its /readyz; in a failover pair, share gate.dir")
+	case errors.Is(verdict.Problem, gate.ErrNotSeen):
+		e.warn("gate", verdict.Problem.Error()+", in "+gateLimit.String(), "run doctor again, as root")
 	default:
 		e.fail("gate", verdict.Problem.Error(), "")
 	}

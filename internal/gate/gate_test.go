@@ -182,6 +182,10 @@ func TestAStallIsJudgedByHowLongCyclesTake(t *testing.T) {
 	testenv.Must(t, w.after(15*time.Second).Problem)
 	w.pass(Current)
 	w.after(0)
+	w.Monitor = NewMonitor(w.dir) // as doctor's, which goes by what the sink has learnt
+	w.after(0)
+	w.pass(Current)
+	w.after(0)
 	testenv.Must(t, w.after(140*time.Second).Problem)
 	testenv.Contains(t, fmt.Sprint(w.after(20*time.Second).Problem), "has been Scheduling for 2m40s")
 }

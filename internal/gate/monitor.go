@@ -11,6 +11,8 @@ import (
 const (
 	// A cycle that has been asked for begins within this time, unless another is running.
 	answerLimit = 2 * time.Second
+	// The start of a job is in the log within this time, if its cycle was short.
+	startDelay = time.Second
 	// A cycle is taken for stuck after leastStall, and stallFactor times the longest that has ended well.
 	leastStall  = 20 * time.Second
 	stallFactor = 10
@@ -45,12 +47,19 @@ type watch struct {
 	asked, askedAgain time.Time
 	// cycleBegan is zero unless the scheduler was last seen in a cycle.
 	cycleBegan time.Time
-	// longestCycle is the longest that has ended, at longestEnded.
-	longestCycle time.Duration
-	longestEnded time.Time
+	longest    cycle
 	// hadSink says that a sink was acknowledging when the scheduler was last judged.
 	hadSink bool
 }
+
+// cycle is one that has ended.
+type cycle struct {
+	Length time.Duration `json:"length_ns"`
+	Ended  time.Time     `json:"ended"`
+}
+
+// longestFile lets doctor, and the next sink, know how long a scheduler's cycles take.
+func longestFile(scheduler string) string { return "longest." + scheduler + ".json" }
 
 // NewMonitor has seen nothing yet.
 func NewMonitor(dir Dir) *Monitor { return &Monitor{dir: dir, watches: map[string]*watch{}} }
@@ -63,16 +72,20 @@ type Verdict struct {
 	NeedsCycle bool
 }
 
-// Judge takes a scheduler's state as the server gave it at a time. If busySince is not zero,
-// the log shows that some scheduler has begun a cycle since then.
-func (m *Monitor) Judge(scheduler pbs.Scheduler, now, busySince time.Time) Verdict {
+// Judge takes a scheduler's state as the server gave it at a time.
+// LastStart is when the log last showed a start by any scheduler, or zero.
+func (m *Monitor) Judge(scheduler pbs.Scheduler, now, lastStart time.Time) Verdict {
 	passage := m.dir.Passage(scheduler.Name)
 	w := m.watches[scheduler.Name]
 	if w == nil {
-		w = &watch{passage: passage}
+		w = &watch{passage: passage, longest: read[cycle](m.dir, longestFile(scheduler.Name))}
 		m.watches[scheduler.Name] = w
 	}
+	longest := w.longest
 	w.observe(scheduler, passage, now)
+	if w.longest != longest {
+		_ = write(m.dir, longestFile(scheduler.Name), w.longest) // without it, the next monitor learns anew
+	}
 	problem := w.judge(scheduler, now)
 
 	hasSink := m.dir.Acknowledgement().IsValid(now)
@@ -81,10 +94,12 @@ func (m *Monitor) Judge(scheduler pbs.Scheduler, now, busySince time.Time) Verdi
 	}
 	w.hadSink = hasSink
 	mayBeMended := problem != nil && (hasSink || !errors.Is(problem, ErrOpen))
-	isOverdue := now.Sub(passage.Time) > scheduler.Iteration+time.Minute || m.latestPassage().Before(busySince)
+	isOverdue := now.Sub(passage.Time) > scheduler.Iteration+time.Minute
+	// A start long after the last passage comes from a long cycle, from qrun, or from a cycle that went round the gate.
+	isInDoubt := !scheduler.InCycle && lastStart.Sub(m.latestPassage()) > startDelay
 	mayAsk := scheduler.Enabled && !scheduler.Down && now.Sub(w.askedAgain) >= retryInterval
 
-	verdict := Verdict{Passage: passage, NeedsCycle: mayAsk && (mayBeMended || isOverdue)}
+	verdict := Verdict{Passage: passage, NeedsCycle: mayAsk && (mayBeMended || isOverdue || isInDoubt)}
 	if problem != nil {
 		verdict.Problem = fmt.Errorf("scheduler %s: %w", scheduler.Name, problem)
 	}
@@ -126,14 +141,13 @@ func (w *watch) observe(scheduler pbs.Scheduler, passage Passage, now time.Time)
 }
 
 func (w *watch) noteCycle(length time.Duration, now time.Time) {
-	if length > w.longestCycle || now.Sub(w.longestEnded) > cycleMemory {
-		w.longestCycle = length
-		w.longestEnded = now
+	if length > w.longest.Length || now.Sub(w.longest.Ended) > cycleMemory {
+		w.longest = cycle{Length: length, Ended: now}
 	}
 }
 
 func (w *watch) judge(scheduler pbs.Scheduler, now time.Time) error {
-	stallLimit := min(max(leastStall, stallFactor*w.longestCycle), scheduler.CycleLimit+time.Minute)
+	stallLimit := min(max(leastStall, stallFactor*w.longest.Length), scheduler.CycleLimit+time.Minute)
 	switch {
 	case !scheduler.Enabled && w.passage.Time.IsZero():
 		return fmt.Errorf("%w, since scheduling is off", ErrNotSeen)

@@ -15,11 +15,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/pbs"
 )
 
-const (
-	dynamicResource = "server_dyn_res"
-	// dropGateLine is a script for sed.
-	dropGateLine = `/^[[:space:]]*` + dynamicResource + `[[:space:]]*:[[:space:]]*"` + gate.Resource + `[[:space:]]/d`
-)
+const dynamicResource = "server_dyn_res"
 
 // The script's path goes through sed, the parser of sched_config and a shell, which quote in three ways.
 var plainPath = regexp.MustCompile(`^/[A-Za-z0-9_./+-]+$`)
@@ -29,7 +25,10 @@ func (s Scheduler) gateFile() string {
 	return filepath.Join(s.Attributes["sched_priv"], gate.Resource)
 }
 
-func (s Scheduler) gateValue() string { return fmt.Sprintf(`"%s !%s"`, gate.Resource, s.gateFile()) }
+// gateValue answers even if the script cannot be run. For one that prints nothing, a cycle waits 30 seconds.
+func (s Scheduler) gateValue() string {
+	return fmt.Sprintf(`"%s !%s || echo 0"`, gate.Resource, s.gateFile())
+}
 
 // RunsGate reports whether sched_config has the gate's line, and its script is there.
 func (s Scheduler) RunsGate() bool {
@@ -72,24 +71,32 @@ func (p *Plan) installGate(program string) error {
 }
 
 func (p *Plan) addGate(scheduler Scheduler, script string) {
-	if scheduler.GateScript != script {
+	isCurrent := scheduler.GateScript == script && scheduler.gateMode == 0o755
+	if !isCurrent {
 		p.writeFile(scheduler.gateFile(), "755", script)
 	}
 	if !slices.Contains(scheduler.Config[dynamicResource], scheduler.gateValue()) {
 		if scheduler.namesGate() { // the file was copied from another scheduler's
-			p.editConfig(scheduler, dropGateLine)
+			p.dropGateLine(scheduler)
 		}
-		p.editConfig(scheduler, "$a "+dynamicResource+": "+scheduler.gateValue())
+		line := dynamicResource + ": " + scheduler.gateValue()
+		p.editConfig(scheduler, "$a "+line, "gains the line "+line)
 	}
 	// A scheduler drops the line if the script is missing when it reads the file.
-	if !scheduler.RunsGate() || scheduler.GateScript != script {
+	if !scheduler.RunsGate() || !isCurrent {
 		p.qmgr("%s", pbs.ReloadDirective(scheduler.Name))
 	}
 }
 
-func (p *Plan) editConfig(scheduler Scheduler, sedScript string) {
+func (p *Plan) dropGateLine(scheduler Scheduler) {
+	const blanks = `[[:space:]]*`
+	sedScript := `/^` + blanks + dynamicResource + blanks + `:` + blanks + `"` + gate.Resource + ` /d`
+	p.editConfig(scheduler, sedScript, "loses its line for "+gate.Resource)
+}
+
+func (p *Plan) editConfig(scheduler Scheduler, sedScript, change string) {
 	file := scheduler.ConfigFile()
-	p.onHost("cp", "-p", "--backup=numbered", file, file+".before-qstream")
+	p.onHost("cp", "-p", "--backup=numbered", file, file+".before-qstream").comment = file + " " + change
 	p.onHost("sed", "-i", "--follow-symlinks", sedScript, file)
 }
 
@@ -128,7 +135,7 @@ func checkProgram(program string) error {
 func (p *Plan) removeGate() {
 	for _, scheduler := range p.site.Schedulers {
 		if scheduler.namesGate() {
-			p.editConfig(scheduler, dropGateLine)
+			p.dropGateLine(scheduler)
 			p.qmgr("%s", pbs.ReloadDirective(scheduler.Name))
 		}
 		if scheduler.GateScript != "" {

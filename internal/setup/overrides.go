@@ -21,6 +21,10 @@ func (p *Plan) noteOverrides(scheduler Scheduler) {
 		say("the formula overrides job_sort_key (%s), which then only breaks its ties.",
 			strings.Join(strings.Fields(strings.Join(keys, ", ")), " "))
 	}
+	if period := scheduler.Attributes["attr_update_period"]; period != "" && period != "0" {
+		say("attr_update_period delays the estimates by which qstream knows that nodes are drained for a job, " +
+			"so a wide job can lose its turn. Unset it.")
+	}
 
 	queues, prioritised := p.queuesOf(scheduler)
 	for _, key := range []string{"by_queue", "round_robin"} {

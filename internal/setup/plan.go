@@ -18,6 +18,8 @@ type Step struct {
 	Input   string
 	// If a step with an Excuse fails, the others go on.
 	Excuse string
+	// comment says in words what the command is about to change.
+	comment string
 	// onHost marks a command of the system, and not of PBS.
 	onHost bool
 	// settings is set for an alter, so that many can share a connection.
@@ -49,7 +51,7 @@ func (p *Plan) onHost(command string, args ...string) *Step {
 }
 
 func (p *Plan) writeFile(path, mode, text string) {
-	p.onHost("install", "-m", mode, "/dev/stdin", path).Input = text
+	p.onHost("install", "-D", "-m", mode, "/dev/stdin", path).Input = text
 }
 
 func (p *Plan) note(format string, args ...any) {
@@ -68,15 +70,22 @@ func (p *Plan) schedulers() []Scheduler {
 // String spells the step for a shell, without its input.
 func (s Step) String() string { return pbs.CommandLine(s.Command, s.Args...) }
 
+func (s Step) print(w io.Writer, withInput bool) {
+	if s.comment != "" {
+		printComments(w, []string{s.comment})
+	}
+	if withInput && s.Input != "" {
+		fmt.Fprintf(w, "%s <<'END_OF_FILE'\n%sEND_OF_FILE\n", s, s.Input)
+	} else {
+		fmt.Fprintln(w, s)
+	}
+}
+
 // Print writes the plan as a shell script.
 func (p *Plan) Print(w io.Writer) {
 	printComments(w, p.Overrides)
 	for _, step := range p.Steps {
-		if step.Input != "" {
-			fmt.Fprintf(w, "%s <<'END_OF_FILE'\n%sEND_OF_FILE\n", step, step.Input)
-		} else {
-			fmt.Fprintln(w, step)
-		}
+		step.print(w, true)
 	}
 	p.printNotes(w)
 }
@@ -103,7 +112,7 @@ func (p *Plan) Apply(ctx context.Context, client *pbs.Client, w io.Writer) error
 	}
 	printComments(w, p.Overrides)
 	for _, step := range p.Steps {
-		fmt.Fprintln(w, step)
+		step.print(w, step.onHost)
 		err := step.run(ctx, client, alterer)
 		if err == nil {
 			continue

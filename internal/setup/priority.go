@@ -28,7 +28,8 @@ func (p *Plan) policyResources() (defaults []pbs.Setting) {
 }
 
 // HasPriority reports whether setup has installed the priorities. The resource does not tell,
-// since a site may have one of its own and ours outlives --remove. Its default does.
+// since a site may have one of its own and ours outlives --remove. Where the
+// file of replaced settings is missing or out of reach, the resource's default does.
 func (s *Site) HasPriority(cfg *config.Config) bool {
 	hasDefault := func(resource string, value int) bool {
 		return s.Server["resources_default."+resource] == strconv.Itoa(value)
@@ -70,13 +71,41 @@ func (p *Plan) installPriority() error {
 
 func (p *Plan) installResource(setting pbs.Setting) {
 	name := setting.Resource
-	if resource, exists := p.site.Resources[name]; !exists {
+	resource, exists := p.site.Resources[name]
+	if !exists {
 		p.qmgr("create resource %s type=long,flag=r", name)
-	} else if !strings.ContainsAny(resource["flag"], "ri") {
-		p.qmgr("set resource %s flag=%sr", name, resource["flag"]) // or users could set it
 	}
-	if p.site.Server["resources_default."+name] != strconv.Itoa(setting.Value) {
-		p.qmgr("set server resources_default.%s=%d", name, setting.Value)
+	flag := resource["flag"]
+	if exists && !strings.ContainsAny(flag, "ri") {
+		flag += "r" // or users could set it
+	}
+	p.setResource(name, flag, strconv.Itoa(setting.Value))
+}
+
+// setResource gives a resource its flag and its default, either of which may be empty.
+func (p *Plan) setResource(name, flag, value string) {
+	current := p.site.Server["resources_default."+name]
+	if flag != p.site.Resources[name]["flag"] {
+		// PBS changes no flag of a resource that is in use, and a default is a use.
+		p.setDefault(name, current, "")
+		current = ""
+		directive := fmt.Sprintf("set resource %s flag=%s", name, flag)
+		if flag == "" {
+			directive = fmt.Sprintf("unset resource %s flag", name)
+		}
+		p.qmgr("%s", directive).Excuse = "PBS allows that only when no job has the resource; run that command then. " +
+			"Without the flag r, users can set the resource themselves."
+	}
+	p.setDefault(name, current, value)
+}
+
+func (p *Plan) setDefault(name, current, wanted string) {
+	switch wanted {
+	case current:
+	case "":
+		p.qmgr("unset server resources_default.%s", name)
+	default:
+		p.qmgr("set server resources_default.%s=%s", name, wanted)
 	}
 }
 
@@ -117,14 +146,16 @@ func (p *Plan) removePriority() {
 	}
 	for _, name := range names {
 		if earlier, wasSites := replaced.Resources[name]; wasSites {
-			p.restoreResource(name, earlier)
+			p.setResource(name, earlier.Flag, earlier.Default)
 			continue
 		}
-		p.restoreDefault(name, "")
+		p.setDefault(name, p.site.Server["resources_default."+name], "")
 		p.deleteResource(name)
 	}
 	if p.site.Replaced != nil {
 		p.onHost("rm", replacedFile(p.cfg))
+	}
+	if len(replaced.Resources) > 0 {
 		p.note("The site's own formula and default are back. Waiting jobs keep qstream's values until something alters them.")
 	}
 }
@@ -132,8 +163,7 @@ func (p *Plan) removePriority() {
 // deleteLeftResources finishes an earlier --remove, and leaves alone a resource that the site uses.
 func (p *Plan) deleteLeftResources(names []string) {
 	for _, name := range names {
-		inFormula := slices.ContainsFunc(p.site.formulas(), func(f formula) bool { return mentions(f.text, name) })
-		if inFormula || p.site.Server["resources_default."+name] != "" {
+		if p.site.usesItself(name) {
 			p.note("The server uses %s in a form of the site's own, which stays.", name)
 		} else {
 			p.deleteResource(name)
@@ -157,28 +187,6 @@ func (p *Plan) restoreFormulas(replaced Replaced) (ok bool) {
 		}
 	}
 	return true
-}
-
-func (p *Plan) restoreResource(name string, earlier ReplacedResource) {
-	p.restoreDefault(name, earlier.Default)
-	const excuse = "Users cannot set the resource until this has been done, which PBS allows when no job has it."
-	switch {
-	case earlier.Flag == p.site.Resources[name]["flag"]:
-	case earlier.Flag == "":
-		p.qmgr("unset resource %s flag", name).Excuse = excuse
-	default:
-		p.qmgr("set resource %s flag=%s", name, earlier.Flag).Excuse = excuse
-	}
-}
-
-func (p *Plan) restoreDefault(name, earlier string) {
-	switch {
-	case earlier == p.site.Server["resources_default."+name]:
-	case earlier == "":
-		p.qmgr("unset server resources_default.%s", name)
-	default:
-		p.qmgr("set server resources_default.%s=%s", name, earlier)
-	}
 }
 
 func (p *Plan) deleteResource(name string) {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 )
@@ -15,6 +16,7 @@ const replacedVersion = 1
 
 // Replaced is what a site had made of qstream's resources before setup, as with a cron job
 // of its own. Afterwards the server no longer shows it, so it is kept in a file for --remove.
+// The file is written even if there was nothing, and so also marks a server that setup has changed.
 type Replaced struct {
 	Version int `json:"version"`
 	// Formulas are by the object that has them, as qmgr names it. Resources are by name.
@@ -51,30 +53,38 @@ func readReplaced(cfg *config.Config) (*Replaced, error) {
 	return &replaced, nil
 }
 
-// keepReplaced writes the file, if the site uses the resources in a way of its own.
 func (p *Plan) keepReplaced(formulas []formula) {
-	if p.site.HasPriority(p.cfg) {
+	if p.site.HasPriority(p.cfg) || p.cfg.PBS.Home == "" {
 		return
 	}
 	replaced := Replaced{Version: replacedVersion, Formulas: map[string]string{}, Resources: map[string]ReplacedResource{}}
 	for _, setting := range p.policyResources() {
 		name := setting.Resource
-		had := p.site.Server["resources_default."+name]
-		isUsed := had != ""
+		if !p.site.usesItself(name) {
+			continue
+		}
+		replaced.Resources[name] = ReplacedResource{
+			Default: p.site.Server["resources_default."+name],
+			Flag:    p.site.Resources[name]["flag"],
+		}
 		for _, f := range formulas {
 			if mentions(f.text, name) {
 				replaced.Formulas[f.object] = f.text
-				isUsed = true
 			}
 		}
-		if isUsed {
-			replaced.Resources[name] = ReplacedResource{Default: had, Flag: p.site.Resources[name]["flag"]}
-		}
 	}
+	text, _ := json.Marshal(replaced) // it holds only strings
+	p.writeFile(replacedFile(p.cfg), "600", string(text)+"\n")
 	if len(replaced.Resources) > 0 {
-		text, _ := json.Marshal(replaced) // it holds only strings
-		p.writeFile(replacedFile(p.cfg), "600", string(text)+"\n")
 		p.Overrides = append(p.Overrides, "The server already uses qstream's resources. Stop whatever else writes them, "+
 			"such as a cron job. --remove restores their defaults and the formula.")
 	}
+}
+
+// usesItself tells a resource of the site's own from one that an earlier --remove had to leave behind.
+func (s *Site) usesItself(name string) bool {
+	resource, exists := s.Resources[name]
+	inFormula := slices.ContainsFunc(s.formulas(), func(f formula) bool { return mentions(f.text, name) })
+	inConfig := slices.ContainsFunc(s.Schedulers, func(scheduler Scheduler) bool { return scheduler.configMentions(name) })
+	return inFormula || inConfig || s.Server["resources_default."+name] != "" || exists && resource["flag"] != "r"
 }

@@ -18,6 +18,7 @@ type Scheduler struct {
 	Config map[string][]string
 	// GateScript is the text of the gate's script, if there is one.
 	GateScript string
+	gateMode   os.FileMode
 }
 
 func readSchedulers(listed pbs.Objects) (schedulers []Scheduler) {
@@ -28,6 +29,9 @@ func readSchedulers(listed pbs.Objects) (schedulers []Scheduler) {
 		}
 		if text, err := os.ReadFile(scheduler.gateFile()); err == nil {
 			scheduler.GateScript = string(text)
+		}
+		if info, err := os.Stat(scheduler.gateFile()); err == nil {
+			scheduler.gateMode = info.Mode()
 		}
 		schedulers = append(schedulers, scheduler)
 	}
@@ -70,4 +74,14 @@ func (s Scheduler) serves(queue pbs.Object) bool {
 		return queue["partition"] == "" || queue["partition"] == s.Attributes["partition"]
 	}
 	return queue["partition"] != "" && queue["partition"] == s.Attributes["partition"]
+}
+
+// configMentions reports whether sched_config uses a resource, as a job_sort_key does.
+func (s Scheduler) configMentions(resource string) bool {
+	for _, values := range s.Config {
+		if mentions(strings.Join(values, " "), resource) {
+			return true
+		}
+	}
+	return false
 }

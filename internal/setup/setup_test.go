@@ -109,7 +109,7 @@ func TestEachSchedulerGetsTheGateOnce(t *testing.T) {
 	survey := func() *Site { return &Site{Schedulers: readSchedulers(listed)} }
 	apply(Install(cfg, survey(), Options{Program: "/bin/sh"}))
 	for _, scheduler := range survey().Schedulers {
-		want := stock + "\nserver_dyn_res: \"qstream_gate !" + scheduler.Attributes["sched_priv"] + "/qstream_gate\"\n"
+		want := stock + "\nserver_dyn_res: \"qstream_gate !" + scheduler.Attributes["sched_priv"] + "/qstream_gate || echo 0\"\n"
 		testenv.Equal(t, "sched_config", testenv.Read(t, scheduler.ConfigFile()), want)
 		testenv.Equal(t, "its copy", testenv.Read(t, scheduler.ConfigFile()+".before-qstream"), stock)
 		testenv.Contains(t, scheduler.GateScript, "/bin/sh pass-gate "+string(cfg.Gate.Dir)+" "+scheduler.Name)
@@ -133,11 +133,26 @@ func TestASitesOwnCountsAreKeptAndRestored(t *testing.T) {
 		Resources: pbs.Objects{"jobs_running": {"type": "long", "flag": "r"}},
 	}
 	testenv.Equal(t, "before setup", len(Remove(config.Default(), site).Steps), 0)
-	plan, err := Install(withPriority(), site, Options{})
+	cfg := withPriority()
+	cfg.PBS.Home = "/pbs"
+	plan, err := Install(cfg, site, Options{})
 	testenv.Must(t, err)
 	testenv.Must(t, json.Unmarshal([]byte(plan.Steps[0].Input), &site.Replaced))
 	site.Server["resources_default.jobs_running"] = "100000"
-	removal := Remove(config.Default(), site).Steps
+	removal := Remove(cfg, site).Steps
 	testenv.Equal(t, "after setup", fmt.Sprint(removal),
-		"[qmgr -c 'set server resources_default.jobs_running=1000' rm server_priv/qstream-replaced.json]")
+		"[qmgr -c 'set server resources_default.jobs_running=1000' rm /pbs/server_priv/qstream-replaced.json]")
+}
+
+func TestRemoveGoesByWhatSetupFound(t *testing.T) {
+	resources := pbs.Objects{"jobs_running": {"type": "long", "flag": "r"}}
+	sortKey := Scheduler{Config: map[string][]string{"job_sort_key": {`"jobs_running LOW"`}}}
+	own := &Site{Resources: resources, Schedulers: []Scheduler{sortKey}}
+	testenv.Equal(t, "with the site's own sort key", len(Remove(config.Default(), own).Steps), 0)
+
+	edited := &Site{
+		Resources: resources, Replaced: &Replaced{},
+		Server: pbs.Object{"job_sort_formula": "-jobs_running", "resources_default.jobs_running": "5000"},
+	}
+	testenv.Contains(t, script(Remove(config.Default(), edited), nil), "unset server job_sort_formula", "delete resource jobs_running")
 }

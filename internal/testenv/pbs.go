@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -131,10 +132,14 @@ func (p *PBS) Await(what string, done func() bool) {
 func (p *PBS) DeleteJobs() {
 	p.t.Helper()
 	p.Qmgr("set server scheduling=false")
+	var history []string
+	if strings.Contains(p.Qmgr("list server"), "job_history_enable = True") {
+		history = []string{"-x"}
+	}
 	p.Await("all jobs are deleted", func() bool {
-		ids := p.Select("-x")
-		if len(ids) > 0 {
-			_, _ = p.Try("root", "qdel", append([]string{"-x"}, ids...)...) // some may have ended meanwhile
+		ids := p.Select(history...)
+		for some := range slices.Chunk(ids, 500) { // with over a thousand, qdel can hang
+			_, _ = p.Try("root", "qdel", slices.Concat(history, some)...) // some may have ended meanwhile
 		}
 		return len(ids) == 0
 	})

@@ -35,7 +35,7 @@ type observer struct {
 	wantsTopJobs atomic.Bool
 	wantsCycle   signal
 	overtaken    atomic.Pointer[time.Time]
-	starts       atomic.Int64
+	lastStart    atomic.Pointer[time.Time]
 	keeperFault  atomic.Pointer[error]
 	// To the sink, which empties them.
 	rules   atomic.Pointer[limits.Rules]
@@ -44,9 +44,6 @@ type observer struct {
 	schedulers []pbs.Scheduler
 	// awaitsCycle says that the last poll asked for a cycle, to see whether it passes the gate.
 	awaitsCycle bool
-	// The log had lastStarts starts at the last poll, and was polled before that at earlierPoll.
-	lastStarts            int64
-	lastPoll, earlierPoll time.Time
 
 	wakeUps prometheus.Counter
 	waited  *prometheus.GaugeVec
@@ -133,19 +130,16 @@ func (o *observer) listTopJobs(ctx context.Context) {
 
 func (o *observer) judgeGate(ctx context.Context, monitor *gate.Monitor) error {
 	now := time.Now()
-	var busySince time.Time
-	if starts := o.starts.Load(); starts != o.lastStarts {
-		busySince = o.earlierPoll // a start is logged some time after its cycle began
-		o.lastStarts = starts
+	var lastStart time.Time
+	if seen := o.lastStart.Load(); seen != nil {
+		lastStart = *seen
 	}
-	o.earlierPoll, o.lastPoll = o.lastPoll, now
-
 	var problems []error
 	for _, scheduler := range o.schedulers {
 		if !scheduler.Enabled && scheduler.Name != pbs.DefaultScheduler {
 			continue
 		}
-		verdict := monitor.Judge(scheduler, now, busySince)
+		verdict := monitor.Judge(scheduler, now, lastStart)
 		if verdict.NeedsCycle && o.startCycle(ctx, scheduler.Name) {
 			monitor.Asked(scheduler.Name, time.Now())
 			o.awaitsCycle = true

@@ -128,6 +128,9 @@ func (s *sink) takeObservations() {
 
 func (s *sink) update(view *queueview.View, change queueview.Change) {
 	s.plan.Update(view, change)
+	if view.Starts != s.progress.Starts && s.observer != nil {
+		s.observer.lastStart.Store(new(time.Now()))
+	}
 	s.progress = view.Progress
 	s.current.Set(float64(max(view.Current.UnixMilli(), 0)) / 1000)
 }
@@ -200,7 +203,6 @@ func (s *sink) report(due int) {
 		s.failure = nil
 	}
 	s.env.Health.Set(stageName, s.failure)
-	s.observer.starts.Store(s.progress.Starts)
 	s.observer.wantsTopJobs.Store(s.plan.IsTurnInDoubt())
 }
 

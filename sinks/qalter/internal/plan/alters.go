@@ -62,7 +62,9 @@ func (p *Plan) Overtakes(alter Alter) bool {
 	if becomes.owner > was.owner && becomes.owner == p.cfg.Owners.Member {
 		return true
 	}
-	if was.rung-becomes.rung <= p.depth {
+	// Each end moves a user's jobs up a little, and has started a cycle of its own.
+	rise := was.rung - becomes.rung
+	if rise <= 0 || rise <= p.depth && !alter.job.reordered {
 		return false
 	}
 	for _, u := range p.users {
@@ -103,9 +105,9 @@ func (p *Plan) rank(u *user, now time.Time) []Alter {
 
 	for _, j := range u.jobs {
 		p.askOwner(j)
-		if j.cameKept {
-			j.cameKept = false
-			p.resumeTurn(u, j, now)
+		if j.keptByAnother && p.cfg.Priority.Policy != config.NoPolicy {
+			j.keptByAnother = false
+			p.resumeTurn(j, now)
 		}
 		if j.Waiting() == 0 {
 			note(j, p.valuesOfHeld(j), false)
@@ -127,7 +129,7 @@ func (p *Plan) rank(u *user, now time.Time) []Alter {
 		}
 	}
 	u.pools = l.headroom.Claimed
-	u.best = p.bestOf(l, now)
+	u.best = p.bestOf(l)
 	return slices.Concat(urgent, later)
 }
 
@@ -175,17 +177,14 @@ func (p *Plan) isMisplaced(u *user, j *job, wanted values) bool {
 	return jumpsQueue || changesSide && j.Waiting() > 0
 }
 
-func (p *Plan) bestOf(l *line, now time.Time) map[string]*job {
+func (p *Plan) bestOf(l *line) map[string]*job {
 	if p.cfg.Priority.Policy == config.NoPolicy {
 		return nil // no rung moves, so no turn needs keeping
 	}
 	best := map[string]*job{}
 	for _, j := range l.front {
-		if p.isResting(j) || !p.turns.mayHaveTurn(j, now) {
-			continue
-		}
-		if partition := p.partitionOf(j); best[partition] == nil || p.startsBefore(j, best[partition]) {
-			best[partition] = j
+		if !p.isResting(j) && !p.turns.isStuck(j) {
+			p.keepFirst(best, j)
 		}
 	}
 	return best

@@ -33,8 +33,10 @@ type job struct {
 	// written is the time of our latest write, and echoed says that the logged values have changed since.
 	written time.Time
 	echoed  bool
-	// cameKept says that the job had a kept turn when this sink first saw it, and has not been ranked since.
-	cameKept bool
+	// keptByAnother says that another sink has kept the job's turn, and that this one has yet to take that over.
+	keptByAnother bool
+	// reordered says that its user has moved it since our latest write.
+	reordered bool
 	// failures counts the alters that have failed in a row. keepsRung says that the job takes a turn while it rests.
 	failures  int
 	keepsRung bool
@@ -48,23 +50,19 @@ func (p *Plan) describe(j *job) {
 }
 
 func (p *Plan) shapeOf(j *wire.Job) shape {
-	return unique.Make(fmt.Sprint(j.Queue, " ", j.Select, p.requested(j)))
-}
-
-// requested is a job's resources without our own.
-func (p *Plan) requested(j *wire.Job) wire.Amounts {
-	amounts := slices.DeleteFunc(slices.Clone(j.Resources), func(amount wire.Amount) bool {
+	requested := slices.DeleteFunc(slices.Clone(j.Resources), func(amount wire.Amount) bool {
 		return amount.Name == p.cfg.Priority.Resource || amount.Name == p.cfg.Owners.Resource
 	})
-	slices.SortFunc(amounts, wire.Amount.Compare)
-	return amounts
+	slices.SortFunc(requested, wire.Amount.Compare)
+	return unique.Make(fmt.Sprint(j.Queue, " ", j.Select, requested))
 }
 
-// isWider reports whether a job asks for more of anything than another does.
-func (p *Plan) isWider(j, other *job) bool {
-	return slices.ContainsFunc(p.requested(j.Job), func(amount wire.Amount) bool {
-		others, _ := other.Resources.Get(amount.Name)
-		return amount.Value > others
+// isWider reports whether a job needs more of the nodes than another, and so may not fit where that one does.
+func isWider(j, other *job) bool {
+	return slices.ContainsFunc([]string{"ncpus", "ngpus", "nodect"}, func(resource string) bool {
+		own, _ := j.Resources.Get(resource)
+		others, named := other.Resources.Get(resource)
+		return named && own > others
 	})
 }
 

@@ -10,11 +10,11 @@ import (
 // jobs which cannot start go behind those which can.
 //
 // Whatever the order, a user has one job on each rung. So no choice of requests wins extra turns,
-// and neither does a wrong guess about what can start.
+// and neither does a job that is wrongly taken for blocked.
 type line struct {
 	front, back []*job
 	// gathering is the exception. It stays at its place in front, so that its turn can come,
-	// and since it is known not to fit, the job behind it has the same rung.
+	// and since the limits say that it does not fit, the job behind it has the same rung.
 	gathering *job
 
 	headroom *limits.Headroom

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/ladder"
 	"github.com/qstream-hpc/qstream/internal/limits"
 	"github.com/qstream-hpc/qstream/internal/queueview"
 	"github.com/qstream-hpc/qstream/internal/wire"
@@ -101,12 +100,12 @@ func (p *Plan) Update(view *queueview.View, change queueview.Change) {
 	for _, id := range change.Jobs {
 		p.set(id, view.Waiting[id])
 	}
-	// An end and a start in one update leave the count as it was.
-	ends := int(view.Starts - p.progress.Starts)
+	rise := 0
 	for _, name := range change.Users {
-		ends -= p.setRunning(p.user(name), view.Users[name].Running)
+		rise += p.setRunning(p.user(name), view.Users[name].Running)
 	}
-	if ends > 0 && !change.Reset {
+	// A slot that the same update shows to be taken again was no chance for the job that is first now.
+	if rise < 0 && !change.Reset {
 		p.turns.slotCameFree = true
 	}
 	if len(change.Users) > 0 || p.held == nil {
@@ -181,11 +180,10 @@ func (p *Plan) set(id string, news *wire.Job) {
 
 func (p *Plan) add(news *wire.Job) {
 	j := &job{Job: news, logged: p.carried(news)}
-	j.actual = j.logged
-	j.cameKept = j.logged.rung == ladder.Kept && p.cfg.Priority.Policy != config.NoPolicy
 	p.describe(j)
 	p.jobs[j.ID] = j
 	p.insert(j)
+	p.adoptLogged(j)
 }
 
 func (p *Plan) change(j *job, news *wire.Job) {
@@ -193,6 +191,7 @@ func (p *Plan) change(j *job, news *wire.Job) {
 	if wire.CompareOwnOrder(before, news) != 0 {
 		p.extract(j)
 		j.Job = news
+		j.reordered = true
 		p.insert(j)
 	}
 	j.Job = news

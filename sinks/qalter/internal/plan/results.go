@@ -3,6 +3,7 @@ package plan
 import (
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/ladder"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
@@ -22,6 +23,7 @@ func (p *Plan) Done(alter Alter, result pbs.Result, now time.Time) {
 	j.actual = alter.values
 	j.written = now
 	j.echoed = false
+	j.reordered = false
 	p.unconfirmed[j] = true
 
 	p.alters[u] = p.alters[u][1:]
@@ -75,7 +77,13 @@ func (p *Plan) confirm(progress wire.Progress) {
 
 func (p *Plan) believeLog(j *job) {
 	if j.actual != j.logged {
-		j.actual = j.logged
-		p.stale[p.users[j.User]] = true
+		p.adoptLogged(j)
 	}
+}
+
+// adoptLogged takes values that this sink has not written.
+func (p *Plan) adoptLogged(j *job) {
+	j.actual = j.logged
+	j.keptByAnother = j.logged.rung == ladder.Kept
+	p.stale[p.users[j.User]] = true
 }

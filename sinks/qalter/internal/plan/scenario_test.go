@@ -90,6 +90,10 @@ func (c *cluster) do(verb string, words []string) {
 		c.plan.Review()
 	case "top":
 		c.plan.JudgeTurns(words, c.now)
+	case "confirm":
+		c.now = c.now.Add(time.Second)
+		c.view.Current = c.now
+		c.plan.Update(c.view, queueview.Change{})
 	case "restart":
 		c.restart()
 	case "rungs":

@@ -1,8 +1,11 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"time"
+
+	"github.com/qstream-hpc/qstream/internal/limits"
 )
 
 // Under strict ordering the scheduler drains nodes for the first job in the queue. But each job that
@@ -12,7 +15,7 @@ import (
 // Only one job of each scheduler holds such a turn. Were the jobs behind it given turns while they wait
 // for it, every user would soon have one, and users would start in rotation whatever they run.
 // That makes it vital that a job which will never start loses its turn, and only PBS can tell: it loses
-// it if other jobs keep starting and the scheduler has no estimate for it.
+// it if the scheduler has no estimate for it, while it starts other jobs or drains nodes for another.
 
 const (
 	// A job that fits has started within this time. Until then others may overtake it,
@@ -20,10 +23,8 @@ const (
 	grace = time.Second
 	// Starts in this time after a turn has come may be those of a cycle that did not know of it.
 	settling = 2 * time.Second
-	// One strike may come from a long cycle. Two come from starts several seconds apart.
+	// One strike may come from a cycle that began before the turn came. Two are several seconds apart.
 	strikesToLose = 2
-	// After this time a shape that has lost a turn can have another.
-	retryStuck = time.Minute
 )
 
 type turn struct {
@@ -32,8 +33,9 @@ type turn struct {
 	came time.Time
 	// kept is set when another job would overtake. Until then the job needs no value but its rung.
 	kept bool
-	// starts is the number of starts in the log when the job was last known not to have been passed over.
+	// starts is the number of starts in the log when the turn was last judged. sawEnd says that a job has ended since.
 	starts  int64
+	sawEnd  bool
 	strikes int
 }
 
@@ -43,12 +45,13 @@ type turns struct {
 	first   map[string]*job
 	// slotCameFree says that a job has ended since then.
 	slotCameFree bool
-	// stuck has the shapes that have lost a turn, and when. It forgets a shape when a job of it leaves the queue.
-	stuck map[shape]time.Time
+	// stuck has the shapes that have lost a turn. They get no other until
+	// a job of that shape leaves the queue, or the scheduler drains nodes for one.
+	stuck map[shape]bool
 }
 
 func newTurns() turns {
-	return turns{current: map[string]*turn{}, first: map[string]*job{}, stuck: map[shape]time.Time{}}
+	return turns{current: map[string]*turn{}, first: map[string]*job{}, stuck: map[shape]bool{}}
 }
 
 func (t *turns) of(u *user) *turn {
@@ -67,15 +70,7 @@ func (t *turns) keptOf(u *user) *job {
 	return nil
 }
 
-func (t *turns) isStuck(j *job) bool {
-	_, stuck := t.stuck[j.shape]
-	return stuck
-}
-
-func (t *turns) mayHaveTurn(j *job, now time.Time) bool {
-	lost, stuck := t.stuck[j.shape]
-	return !stuck || now.Sub(lost) > retryStuck
-}
+func (t *turns) isStuck(j *job) bool { return t.stuck[j.shape] }
 
 // leave forgets a job that has started, or waits no longer.
 func (t *turns) leave(j *job) {
@@ -92,22 +87,36 @@ func (t *turns) leave(j *job) {
 	}
 }
 
-// resumeTurn takes over a turn that an earlier sink kept.
-func (p *Plan) resumeTurn(u *user, j *job, now time.Time) {
-	partition := p.partitionOf(j)
-	if p.turns.current[partition] == nil && p.turns.of(u) == nil && p.canHoldTurn(j) && !p.turns.isStuck(j) {
-		p.turns.current[partition] = &turn{job: j, user: u, came: now, kept: true, starts: p.progress.Starts}
+// giveTurn does nothing if the partition or the user has a turn already.
+func (p *Plan) giveTurn(j *job, now time.Time) (given *turn) {
+	partition, u := p.partitionOf(j), p.users[j.User]
+	if p.turns.current[partition] != nil || p.turns.of(u) != nil || !p.canHoldTurn(j) {
+		return nil
+	}
+	given = &turn{job: j, user: u, came: now, starts: p.progress.Starts}
+	p.turns.current[partition] = given
+	return given
+}
+
+// resumeTurn takes over a turn that another sink kept.
+func (p *Plan) resumeTurn(j *job, now time.Time) {
+	if resumed := p.giveTurn(j, now); resumed != nil {
+		resumed.kept = true
 	}
 }
 
 func (p *Plan) canHoldTurn(j *job) bool {
-	return j.Waiting() > 0 && !p.isResting(j) && !p.rules.Queues[j.Queue].Stopped
+	if j.Waiting() == 0 || p.isResting(j) || p.turns.isStuck(j) || p.rules.Queues[j.Queue].Stopped {
+		return false
+	}
+	return limits.NewHeadroom(p.held).Claim(j.demands) != limits.Blocked
 }
 
 // advanceTurns follows a change of the rungs.
 func (p *Plan) advanceTurns(now time.Time) {
 	first := p.firstJobs()
 	for partition, t := range p.turns.current {
+		t.sawEnd = t.sawEnd || p.turns.slotCameFree
 		switch {
 		case !p.canHoldTurn(t.job) || p.partitionOf(t.job) != partition:
 			p.endTurn(partition)
@@ -128,24 +137,27 @@ func (p *Plan) advanceTurns(now time.Time) {
 func (p *Plan) firstJobs() map[string]*job {
 	first := map[string]*job{}
 	for _, u := range p.users {
-		for partition, j := range u.best {
-			if first[partition] == nil || p.startsBefore(j, first[partition]) {
-				first[partition] = j
-			}
+		for _, j := range u.best {
+			p.keepFirst(first, j)
 		}
 	}
 	return first
 }
 
+// keepFirst puts a job in the place of its partition's, if it would start before that one.
+func (p *Plan) keepFirst(byPartition map[string]*job, j *job) {
+	partition := p.partitionOf(j)
+	if other := byPartition[partition]; other == nil || p.startsBefore(j, other) {
+		byPartition[partition] = j
+	}
+}
+
 func (p *Plan) offerTurn(partition string, j *job, now time.Time) {
 	// Where users are level, each end puts its own user first, and a wide job would never be first at an end.
-	if before := p.turns.first[partition]; before != nil && p.isWider(before, j) && p.turns.mayHaveTurn(before, now) {
-		j = before
+	if before := p.turns.first[partition]; before != nil && isWider(before, j) {
+		p.giveTurn(before, now)
 	}
-	u := p.users[j.User]
-	if p.turns.current[partition] == nil && p.turns.of(u) == nil {
-		p.turns.current[partition] = &turn{job: j, user: u, came: now, starts: p.progress.Starts}
-	}
+	p.giveTurn(j, now)
 }
 
 func (p *Plan) endTurn(partition string) {
@@ -159,6 +171,7 @@ func (p *Plan) ageTurns(now time.Time) (due bool) {
 		age := now.Sub(t.came)
 		if age < settling {
 			t.starts = p.progress.Starts
+			t.sawEnd = false
 		}
 		if age >= grace && !t.kept && p.turns.first[partition] != t.job {
 			due = true
@@ -167,30 +180,54 @@ func (p *Plan) ageTurns(now time.Time) (due bool) {
 	return due
 }
 
-// IsTurnInDoubt reports whether other jobs have started while one holds a turn. JudgeTurns can tell why.
+// IsTurnInDoubt reports whether a job still holds a turn although others have started or ended. JudgeTurns tells why.
 func (p *Plan) IsTurnInDoubt() bool {
 	for _, t := range p.turns.current {
-		if p.progress.Starts > t.starts {
+		if p.progress.Starts > t.starts || t.sawEnd {
 			return true
 		}
 	}
 	return false
 }
 
-// JudgeTurns takes the ids of the jobs for which the scheduler drains nodes.
+// JudgeTurns takes the ids of the jobs for which the schedulers drain nodes.
 func (p *Plan) JudgeTurns(topJobs []string, now time.Time) {
-	for partition, t := range p.turns.current {
-		switch {
-		case slices.Contains(topJobs, t.job.ID):
-			t.strikes = 0 // the others were backfilled around it
-		case p.progress.Starts > t.starts:
-			t.strikes++
+	firstTop := map[string]*job{}
+	for _, id := range topJobs {
+		j := p.jobs[id]
+		if j == nil {
+			continue
 		}
-		t.starts = p.progress.Starts
-		if t.strikes == strikesToLose {
-			p.turns.stuck[t.job.shape] = now
-			p.endTurn(partition)
+		if p.turns.isStuck(j) {
+			delete(p.turns.stuck, j.shape)
 			p.markAllStale()
 		}
+		if p.canHoldTurn(j) {
+			p.keepFirst(firstTop, j)
+		}
+	}
+	for partition, t := range maps.Clone(p.turns.current) {
+		isPassedOver := p.progress.Starts > t.starts || t.sawEnd && firstTop[partition] != nil
+		t.starts = p.progress.Starts
+		t.sawEnd = false
+		switch {
+		case slices.Contains(topJobs, t.job.ID):
+			t.strikes = 0 // whatever has started was backfilled around it
+		case isPassedOver:
+			t.strikes++
+		}
+		if t.strikes == strikesToLose {
+			p.passTurnOn(partition, firstTop[partition], now)
+		}
+	}
+}
+
+// passTurnOn gives a lost turn to the job for which the scheduler has been draining nodes instead, if any.
+func (p *Plan) passTurnOn(partition string, top *job, now time.Time) {
+	p.turns.stuck[p.turns.current[partition].job.shape] = true
+	p.endTurn(partition)
+	p.markAllStale()
+	if top != nil {
+		p.resumeTurn(top, now)
 	}
 }
