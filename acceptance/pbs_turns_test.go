@@ -23,22 +23,28 @@ func withAndWithoutTheGate(t *testing.T, test func(t *testing.T, s server)) {
 	}
 }
 
+// occupyAroundCarol leaves no CPU that a job could have for long without delaying one of eight CPUs.
+func (s server) occupyAroundCarol() (running map[string][]string) {
+	s.starts(2, func() { s.submit("carol", 2, "-l", "ncpus=2", "-l", "walltime=90000") })
+	return s.occupy(4, 4, 0, 0)
+}
+
 // Carol runs two jobs and asks for eight CPUs. Draining takes alice and bob below two, with their queues still full.
 func TestPBSATurnThatHasComeIsKept(t *testing.T) {
 	withAndWithoutTheGate(t, func(t *testing.T, s server) {
 		s.orderStrictly()
-		running := s.occupy(5, 5, 2, 0)
+		running := s.occupyAroundCarol()
 		wide := s.Submit("carol", "-l", "ncpus=8")
 		s.awaitRungs(2, wide)
 		for _, user := range []string{"alice", "bob"} {
-			s.awaitRungs(5, s.submit(user, 5, "-l", "walltime=7200")[:2]...) // too long to be backfilled
+			s.awaitRungs(4, s.submit(user, 5, "-l", "walltime=7200")[:2]...) // too long to be backfilled
 		}
 		started := s.starts(1, func() {
 			for i := range 4 {
 				s.Run("qdel", running["alice"][i])
 				time.Sleep(time.Second)
 			}
-			s.Run("qdel", running["bob"][:4]...)
+			s.Run("qdel", running["bob"]...)
 		})
 		testenv.Equal(t, "the next start", started[0].id, wide)
 	})
@@ -48,26 +54,30 @@ func TestPBSAJobThatCanNeverStartGivesUpItsTurn(t *testing.T) {
 	onBothServers(t, "--gate", func(t *testing.T, s server) {
 		s.orderStrictly()
 		s.start("run", "--gate")
-		running := s.occupy(5, 5, 2, 0)
+		running := s.occupyAroundCarol()
 		s.awaitRungs(0, s.Submit("dave", "-l", "ncpus=99"))
 		wide := s.Submit("carol", "-l", "ncpus=8")
 		s.submit("alice", 40, "-l", "walltime=7200")
 		s.submit("bob", 40, "-l", "walltime=7200")
 
-		// The oldest of the others' jobs ends each second, for as long as the wide job waits.
+		// The oldest of the others' jobs ends each second. Unless nodes are drained, there is always another.
 		ends := slices.Concat(running["alice"], running["bob"])
 		seen := len(s.records())
+		noteStarts := func() (hasStarted bool) {
+			news := s.records()[seen:]
+			seen += len(news)
+			ends = append(ends, idsOf(slices.DeleteFunc(news, func(r record) bool { return r.kind != "S" }))...)
+			return slices.Contains(ends, wide)
+		}
 		s.timed("the wide job started after", func() {
-			for ended := 0; !slices.Contains(ends, wide); ended++ {
-				if ended == len(ends) || ended == 60 {
-					t.Fatal("the wide job has not started")
+			for ended := 0; !noteStarts() && ended < len(ends); ended++ {
+				if ended == 60 {
+					t.Fatal("the others go on filling its nodes")
 				}
 				s.Run("qdel", ends[ended])
 				time.Sleep(time.Second)
-				news := s.records()[seen:]
-				seen += len(news)
-				ends = append(ends, idsOf(slices.DeleteFunc(news, func(r record) bool { return r.kind != "S" }))...)
 			}
+			testenv.Eventually(t, "the wide job", noteStarts)
 		})
 	})
 }

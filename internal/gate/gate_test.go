@@ -187,6 +187,7 @@ func TestAStallIsJudgedByHowLongCyclesTake(t *testing.T) {
 	w.pass(Current)
 	w.after(0)
 	testenv.Must(t, w.after(140*time.Second).Problem)
+	w.Monitor = NewMonitor(w.dir)
 	testenv.Contains(t, fmt.Sprint(w.after(20*time.Second).Problem), "has been Scheduling for 2m40s")
 }
 

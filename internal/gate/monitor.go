@@ -13,11 +13,6 @@ const (
 	answerLimit = 2 * time.Second
 	// The start of a job is in the log within this time, if its cycle was short.
 	startDelay = time.Second
-	// A cycle is taken for stuck after leastStall, and stallFactor times the longest that has ended well.
-	leastStall  = 20 * time.Second
-	stallFactor = 10
-	// The longest cycle is forgotten after this time, so that one stall does not hide the next.
-	cycleMemory = time.Hour
 	// While a scheduler fails, it is asked for a cycle this often, so that a repair is seen.
 	retryInterval = 15 * time.Second
 	// Of the recent cycles, this many may have missed the rungs.
@@ -45,21 +40,10 @@ type watch struct {
 	proven bool
 	// asked is when the cycle was first asked for that has yet to pass, and askedAgain when last.
 	asked, askedAgain time.Time
-	// cycleBegan is zero unless the scheduler was last seen in a cycle.
-	cycleBegan time.Time
-	longest    cycle
+	cycles            cycles
 	// hadSink says that a sink was acknowledging when the scheduler was last judged.
 	hadSink bool
 }
-
-// cycle is one that has ended.
-type cycle struct {
-	Length time.Duration `json:"length_ns"`
-	Ended  time.Time     `json:"ended"`
-}
-
-// longestFile lets doctor, and the next sink, know how long a scheduler's cycles take.
-func longestFile(scheduler string) string { return "longest." + scheduler + ".json" }
 
 // NewMonitor has seen nothing yet.
 func NewMonitor(dir Dir) *Monitor { return &Monitor{dir: dir, watches: map[string]*watch{}} }
@@ -78,13 +62,13 @@ func (m *Monitor) Judge(scheduler pbs.Scheduler, now, lastStart time.Time) Verdi
 	passage := m.dir.Passage(scheduler.Name)
 	w := m.watches[scheduler.Name]
 	if w == nil {
-		w = &watch{passage: passage, longest: read[cycle](m.dir, longestFile(scheduler.Name))}
+		w = &watch{passage: passage, cycles: read[cycles](m.dir, cyclesFile(scheduler.Name))}
 		m.watches[scheduler.Name] = w
 	}
-	longest := w.longest
+	before := w.cycles
 	w.observe(scheduler, passage, now)
-	if w.longest != longest {
-		_ = write(m.dir, longestFile(scheduler.Name), w.longest) // without it, the next monitor learns anew
+	if w.cycles != before {
+		_ = write(m.dir, cyclesFile(scheduler.Name), w.cycles) // without it, the next monitor learns anew
 	}
 	problem := w.judge(scheduler, now)
 
@@ -125,36 +109,22 @@ func (m *Monitor) latestPassage() (latest time.Time) {
 }
 
 func (w *watch) observe(scheduler pbs.Scheduler, passage Passage, now time.Time) {
-	hasPassed := !passage.Time.Equal(w.passage.Time)
-	w.passage = passage
-	if hasPassed {
+	if !passage.Time.Equal(w.passage.Time) {
 		w.proven = true
 		w.asked = time.Time{}
 	}
-	if !w.cycleBegan.IsZero() && (hasPassed || !scheduler.InCycle) {
-		w.noteCycle(now.Sub(w.cycleBegan), now)
-		w.cycleBegan = time.Time{}
-	}
-	if scheduler.InCycle && w.cycleBegan.IsZero() {
-		w.cycleBegan = now
-	}
-}
-
-func (w *watch) noteCycle(length time.Duration, now time.Time) {
-	if length > w.longest.Length || now.Sub(w.longest.Ended) > cycleMemory {
-		w.longest = cycle{Length: length, Ended: now}
-	}
+	w.passage = passage
+	w.cycles.observe(scheduler.InCycle, passage.Time, now)
 }
 
 func (w *watch) judge(scheduler pbs.Scheduler, now time.Time) error {
-	stallLimit := min(max(leastStall, stallFactor*w.longest.Length), scheduler.CycleLimit+time.Minute)
 	switch {
 	case !scheduler.Enabled && w.passage.Time.IsZero():
 		return fmt.Errorf("%w, since scheduling is off", ErrNotSeen)
-	case scheduler.InCycle && now.Sub(w.cycleBegan) > stallLimit:
+	case w.cycles.isStalled(scheduler.CycleLimit):
 		return fmt.Errorf("it has been Scheduling for %s with no cycle passing the gate; "+
 			"if no job starts, restart pbs_sched, and otherwise run qstream setup --gate --apply",
-			now.Sub(w.cycleBegan).Round(time.Second))
+			w.cycles.running().Round(time.Second))
 	case !scheduler.Enabled:
 		return nil
 	case scheduler.Down:

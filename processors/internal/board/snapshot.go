@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -54,7 +55,11 @@ func (b *Board) Correct(snapshot *wire.SnapshotPart) (corrections int, applied b
 	listed := make(map[string]bool, len(snapshot.Jobs))
 	for _, job := range snapshot.Jobs {
 		listed[job.ID] = true
-		if job.Queue == wire.DoorbellQueue || b.hasRecordSince(job.ID, snapshot.Position) {
+		if job.Queue == wire.DoorbellQueue {
+			continue
+		}
+		if b.hasRecordSince(job.ID, snapshot.Position) {
+			b.learnOrder(&job)
 			continue
 		}
 		known := b.jobs[job.ID]
@@ -77,6 +82,21 @@ func (b *Board) Correct(snapshot *wire.SnapshotPart) (corrections int, applied b
 		}
 	}
 	return corrections, true
+}
+
+// learnOrder takes from a listing what no later record can have said: a job's
+// place, and the priority that it was submitted with.
+func (b *Board) learnOrder(listed *wire.Job) {
+	known := b.jobs[listed.ID]
+	if known == nil || known.Created != listed.Created {
+		return
+	}
+	job := known.Job
+	job.Priority = cmp.Or(job.Priority, listed.Priority)
+	job.InPlaceOf = listed.InPlaceOf
+	if !same(&known.Job, &job) {
+		b.put(job, known.touched)
+	}
 }
 
 func same(a, b *wire.Job) bool {

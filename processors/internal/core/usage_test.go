@@ -200,3 +200,12 @@ func TestHoldingsAreByQueueGroupAndProject(t *testing.T) {
 		{Account: wire.Account{Queue: "b", Group: "g", Project: "p"}, Running: 1},
 	})
 }
+
+func TestAJobSubmittedDuringTheListingHasItsPriority(t *testing.T) {
+	r := newRig(t)
+	r.feed(record("S", 1, "ada", ""))
+	listed := r.end
+	r.feed(record("Q", 2, "ada", ""))
+	r.snapshot(listed, []wire.Job{{ID: "2.h", User: "ada", State: wire.Queued, Created: 1, Priority: 9}})
+	testenv.Equal(t, "priority", r.Log(source).Board().Waiting()[0].Priority, 9)
+}
