@@ -20,7 +20,7 @@ import (
 // awaitGate waits until the sink acknowledges the whole log.
 func (s server) awaitGate() {
 	s.t.Helper()
-	testenv.Eventually(s.t, "the gate", func() bool { return s.acknowledgesAll() })
+	testenv.Eventually(s.t, "the gate", s.acknowledgesAll)
 }
 
 // cycle runs a scheduling cycle, and returns how long the scheduler's log says that it took.

@@ -66,6 +66,7 @@ func (p *Plan) installGate(program string) error {
 				scheduler.Attributes["sched_priv"], scheduler.Name)
 		}
 		p.addGate(scheduler, gate.Script(program, gate.Dir(dir), scheduler.Name, p.cfg.PBS.AccountingDir()))
+		p.estimateExactly(scheduler)
 	}
 	return nil
 }
@@ -135,6 +136,7 @@ func checkProgram(program string) error {
 func (p *Plan) removeGate() {
 	for _, scheduler := range p.site.Schedulers {
 		if scheduler.namesGate() {
+			p.restoreEstimates(scheduler)
 			p.dropGateLine(scheduler)
 			p.qmgr("%s", pbs.ReloadDirective(scheduler.Name))
 		}

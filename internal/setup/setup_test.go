@@ -156,3 +156,23 @@ func TestRemoveGoesByWhatSetupFound(t *testing.T) {
 	}
 	testenv.Contains(t, script(Remove(config.Default(), edited), nil), "unset server job_sort_formula", "delete resource jobs_running")
 }
+
+func TestTheGateMakesEstimatesExactUnlessTheSiteHasChosen(t *testing.T) {
+	cfg := withPriority()
+	cfg.Gate = config.Gate{Enabled: true, Dir: config.Path(t.TempDir())}
+	const set, unset = "set sched default opt_backfill_fuzzy=1", "unset sched default opt_backfill_fuzzy"
+	for step, want := range map[string]struct{ sets, warns, unsets bool }{
+		"": {sets: true}, "1": {unsets: true}, "off": {}, "medium": {warns: true},
+	} {
+		site := &Site{Schedulers: []Scheduler{{
+			Name:       "default",
+			Attributes: pbs.Object{"sched_priv": "/pbs/sched_priv", "opt_backfill_fuzzy": step},
+			Config:     map[string][]string{"server_dyn_res": {`"qstream_gate !/pbs/sched_priv/qstream_gate"`}},
+		}}}
+		installation := script(Install(cfg, site, Options{Program: "/bin/sh"}))
+		removal := script(Remove(cfg, site), nil)
+		testenv.Equal(t, "setup sets "+step, strings.Contains(installation, set), want.sets)
+		testenv.Equal(t, "setup warns of "+step, strings.Contains(installation, "keeps opt_backfill_fuzzy"), want.warns)
+		testenv.Equal(t, "--remove unsets "+step, strings.Contains(removal, unset), want.unsets)
+	}
+}
