@@ -67,7 +67,7 @@ func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.D
 	bar := progress.New(label, end-h.next)
 	defer bar.Close()
 	for from := h.next; h.next < end; bar.Set(h.next - from) {
-		records, err := bus.Poll(ctx, h.client, batchRecords)
+		records, err := h.env.Bus.Poll(ctx, h.client, batchRecords)
 		if err != nil {
 			return err
 		}
@@ -134,14 +134,21 @@ func (h *History) add(line *wire.Line, visit func([]wire.Document) error) error 
 	case line.Kind != wire.KindAdopted:
 		h.core.Add(line)
 	default:
-		if adopted, err := h.builder.Adopt(h.core.Envelope(line.Source, line.Seq), line.Text); err == nil {
-			h.documents = append(h.documents, adopted)
-		}
+		h.adopt(line)
 	}
 	if len(h.documents) < batchRecords {
 		return nil
 	}
 	return h.flush(visit)
+}
+
+func (h *History) adopt(line *wire.Line) {
+	adopted, err := h.builder.Adopt(h.core.Envelope(line.Source, line.Seq), line.Text)
+	if err != nil {
+		h.env.Log.Warn("an adopted document is left out", "index", line.Name, "seq", line.Seq, "error", err)
+		return
+	}
+	h.documents = append(h.documents, adopted)
 }
 
 func (h *History) flush(visit func([]wire.Document) error) error {

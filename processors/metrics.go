@@ -11,16 +11,19 @@ import (
 
 type metrics struct {
 	lines, rejects, runs, unpriced, corrections, starts, unfair *prometheus.CounterVec
-	current, jobs, resources                                    *prometheus.GaugeVec
+	current                                                     *prometheus.GaugeVec
+	usage                                                       *usageMetrics
 }
 
 func newMetrics(registry prometheus.Registerer) *metrics {
 	counter := func(name, help string) *prometheus.CounterVec {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: "qstream_process_" + name, Help: help}, []string{"cluster", "scheduler"})
 	}
-	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
-		return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, append([]string{"cluster", "scheduler"}, labels...))
-	}
+	current := promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
+		Name: "qstream_process_current_timestamp_seconds", Help: "The time up to which the whole log has been processed.",
+	}, []string{"cluster", "scheduler"})
+	usage := newUsageMetrics()
+	registry.MustRegister(usage)
 	return &metrics{
 		lines:       counter("lines_total", "Lines read from the raw topic."),
 		rejects:     counter("rejects_total", "Lines that could not be used."),
@@ -29,9 +32,8 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		corrections: counter("snapshot_corrections_total", "Jobs that a snapshot added, removed or found in another state."),
 		starts:      counter("starts_total", "Runs that began."),
 		unfair:      counter("unfair_starts_total", "Runs that began while a user with fewer running jobs had one queued."),
-		current:     gauge("qstream_process_current_timestamp_seconds", "The time up to which the whole log has been processed."),
-		jobs:        gauge("qstream_usage_jobs", "A user's jobs that are running, suspended or queued.", "user", "state"),
-		resources:   gauge("qstream_usage_resources", "The amount of a resource that a user holds, as a count or in bytes.", "user", "resource"),
+		current:     current,
+		usage:       usage,
 	}
 }
 
@@ -51,19 +53,8 @@ func (m *metrics) of(source wire.Source) sourceMetrics {
 }
 
 func (m *metrics) forget(source wire.Source) {
-	for _, gauges := range []*prometheus.GaugeVec{m.current, m.jobs, m.resources} {
-		gauges.DeletePartialMatch(labelsOf(source))
-	}
-}
-
-func (m *metrics) setUsage(source wire.Source, usage wire.UserUsage) {
-	for state, jobs := range map[wire.State]int{wire.Running: usage.Running, wire.Suspended: usage.Suspended, wire.Queued: usage.Queued} {
-		m.jobs.WithLabelValues(source.Cluster, source.Scheduler, usage.User, string(state)).Set(float64(jobs))
-	}
-	m.resources.DeletePartialMatch(prometheus.Labels{"cluster": source.Cluster, "scheduler": source.Scheduler, "user": usage.User})
-	for name, amount := range usage.Resources {
-		m.resources.WithLabelValues(source.Cluster, source.Scheduler, usage.User, name).Set(amount)
-	}
+	m.current.Delete(labelsOf(source))
+	m.usage.forget(source)
 }
 
 func (m sourceMetrics) countStarts(before, now wire.Progress) {

@@ -107,7 +107,7 @@ func (o *outbox) usage(log *core.Log, out *outlet, changed []wire.UserUsage) {
 	for _, usage := range changed {
 		value, _ := json.Marshal(o.core.Usage(log, usage)) // its numbers are finite
 		o.public = append(o.public, o.bus.Record(bus.Usage, log.Source, log.Source.String()+"/"+usage.User, value))
-		o.metrics.setUsage(log.Source, usage)
+		o.metrics.usage.set(log.Source, usage)
 	}
 }
 

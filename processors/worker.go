@@ -67,7 +67,7 @@ func (w *worker) run(ctx context.Context) error {
 		}
 		saver.saveIfDue(writing, client, w.core, w.next)
 
-		records, err := bus.Poll(ctx, client, batchRecords)
+		records, err := b.Poll(ctx, client, batchRecords)
 		if ctx.Err() != nil {
 			saver.saveAtStop(writing, client, w.core, w.next)
 			return nil

@@ -50,6 +50,7 @@ type Bus struct {
 	prefix  string
 	options []kgo.Opt
 	log     *slog.Logger
+	faults  *faultLog
 }
 
 // Open prepares clients for the configured brokers. It does not contact them yet.
@@ -61,7 +62,9 @@ func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Bus, erro
 	if err != nil {
 		return nil, err
 	}
-	b := &Bus{prefix: cfg.TopicPrefix, log: log, options: append(security,
+	faults := newFaultLog(log)
+	b := &Bus{prefix: cfg.TopicPrefix, log: log, faults: faults, options: append(security,
+		kgo.WithLogger(faults),
 		kgo.SeedBrokers(cfg.Brokers...),
 		kgo.ClientID("qstream"),
 		kgo.DisableClientMetrics(),

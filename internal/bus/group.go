@@ -64,8 +64,8 @@ func (c *Claim) Commit(next int64) {
 	}
 }
 
-// keepCommitting tells the group of the claim's progress until worked is closed, and once more then.
-func (c *Claim) keepCommitting(ctx context.Context, member *kgo.Client, topic string, worked <-chan struct{}) {
+// keepCommitting tells the group of a claim's progress until worked is closed, and once more then.
+func (b *Bus) keepCommitting(ctx context.Context, member *kgo.Client, topic string, c *Claim, worked <-chan struct{}) {
 	committed := c.Committed
 	for last := false; !last; {
 		if c.finished.Load() <= committed {
@@ -83,13 +83,29 @@ func (c *Claim) keepCommitting(ctx context.Context, member *kgo.Client, topic st
 		if next <= committed {
 			continue
 		}
-		offsets := map[string]map[int32]kgo.EpochOffset{topic: {c.Partition: {Epoch: -1, Offset: next}}}
-		member.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
-			if err == nil && len(response.Topics) > 0 && response.Topics[0].Partitions[0].ErrorCode == 0 {
-				committed = next
-			}
-		})
+		if err := commit(ctx, member, topic, c.Partition, next); err != nil {
+			b.faults.warn("cannot commit what has been read of "+topic+", so a restart will repeat that work",
+				"partition", c.Partition, "error", err)
+			continue
+		}
+		committed = next
 	}
+}
+
+func commit(ctx context.Context, member *kgo.Client, topic string, partition int32, next int64) (err error) {
+	onDone := func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
+		switch {
+		case failure != nil:
+			err = failure
+		case len(response.Topics) == 0:
+			err = errors.New("the commit was not sent")
+		default:
+			err = kerr.ErrorForCode(response.Topics[0].Partitions[0].ErrorCode)
+		}
+	}
+	offsets := map[string]map[int32]kgo.EpochOffset{topic: {partition: {Epoch: -1, Offset: next}}}
+	member.CommitOffsetsSync(ctx, offsets, onDone)
+	return err
 }
 
 // hold runs work on one partition.
@@ -113,7 +129,7 @@ func (b *Bus) hold(ctx context.Context, member *kgo.Client, group Group, topic T
 		defer close(worked)
 		err = work(ctx, claim)
 	}()
-	claim.keepCommitting(committing, member, b.Name(topic), worked)
+	b.keepCommitting(committing, member, b.Name(topic), claim, worked)
 	return err
 }
 

@@ -40,25 +40,39 @@ func Send(ctx context.Context, client *kgo.Client, records ...*kgo.Record) error
 	}
 }
 
-// Poll waits for up to limit records. The client mends passing faults by itself,
-// so Poll may return none. An error other than that of ctx is permanent.
-func Poll(ctx context.Context, client *kgo.Client, limit int) ([]*kgo.Record, error) {
+// Poll waits for up to limit records. The client mends passing faults by itself, so Poll
+// logs those and may return no record. An error other than that of ctx is permanent.
+func (b *Bus) Poll(ctx context.Context, client *kgo.Client, limit int) ([]*kgo.Record, error) {
 	fetches := client.PollRecords(ctx, limit)
-	if records := fetches.Records(); len(records) > 0 {
-		return records, nil
+	records := fetches.Records()
+	if len(records) == 0 && ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
+	// The client reports a failure once, also beside the records of other partitions.
 	for _, failure := range fetches.Errors() {
-		switch {
-		case errors.Is(failure.Err, kerr.UnknownTopicID):
-			return nil, fmt.Errorf("reading %s: %w", failure.Topic, errTopicReplaced)
-		case Refused(failure.Err), errors.Is(failure.Err, kgo.ErrClientClosed):
-			return nil, fmt.Errorf("reading %s: %w", failure.Topic, failure.Err)
+		if err := b.checkFailure(failure); err != nil {
+			return nil, fmt.Errorf("reading %s: %w", failure.Topic, err)
 		}
 	}
-	return nil, nil
+	return records, nil
+}
+
+// checkFailure returns the error of a fetch if it is permanent, and otherwise logs it.
+func (b *Bus) checkFailure(failure kgo.FetchError) error {
+	var loss *kgo.ErrDataLoss
+	switch {
+	case errors.Is(failure.Err, kerr.UnknownTopicID):
+		return errTopicReplaced
+	case Refused(failure.Err), errors.Is(failure.Err, kgo.ErrClientClosed):
+		return failure.Err
+	case errors.As(failure.Err, &loss):
+		b.log.Error("Kafka has lost records that it had acknowledged", "topic", loss.Topic, "partition", loss.Partition,
+			"from", loss.ResetTo, "to", loss.ConsumedTo)
+	default: // such as a batch that is corrupt on the broker's disk
+		b.faults.warn("cannot read "+failure.Topic+"; retrying until it works",
+			"partition", failure.Partition, "error", failure.Err)
+	}
+	return nil
 }
 
 // Refused reports whether the brokers turned down our identity or our rights, which waiting does not mend.
@@ -112,7 +126,7 @@ func (b *Bus) Scan(ctx context.Context, topic Topic, partition int32, from, to i
 	}
 	defer client.Close()
 	for {
-		records, err := Poll(ctx, client, 1000)
+		records, err := b.Poll(ctx, client, 1000)
 		if err != nil {
 			return err
 		}

@@ -70,7 +70,7 @@ func (h *history) follow(ctx context.Context, b *bus.Bus) error {
 	}
 	defer client.Close()
 	for {
-		records, err := bus.Poll(ctx, client, 500)
+		records, err := b.Poll(ctx, client, 500)
 		if err != nil {
 			return err
 		}

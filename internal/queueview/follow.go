@@ -70,7 +70,7 @@ func (f *Follower) Run(ctx context.Context, b *bus.Bus) error {
 		if err := b.Notify(ctx, client, requests...); err != nil {
 			return err
 		}
-		records, err := bus.Poll(ctx, client, 100)
+		records, err := b.Poll(ctx, client, 100)
 		if err != nil {
 			return err
 		}

@@ -52,7 +52,7 @@ func (w *worker) run(ctx context.Context) error {
 	next, newer, older, turned := w.claim.Committed, w.claim.Committed, w.claim.Committed, time.Now()
 	for {
 		polling, cancel := context.WithTimeout(ctx, swapInterval)
-		records, err := bus.Poll(polling, kafka, index.BatchDocuments)
+		records, err := w.env.Bus.Poll(polling, kafka, index.BatchDocuments)
 		cancel()
 		if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 			return err

@@ -65,11 +65,14 @@ func (r *replay) adopt(ctx context.Context) (err error) {
 	}
 	defer kafka.Close()
 	defer func() {
+		if err == nil {
+			return
+		}
 		ctx, cancel := bus.WithGrace(ctx)
 		defer cancel()
 		for _, name := range r.catalog.Foreign {
-			if err != nil {
-				_ = r.blockWrites(ctx, name, nil) // as it was; the error that matters is the first
+			if failure := r.blockWrites(ctx, name, nil); failure != nil {
+				r.env.Log.Warn("the index may still be closed to writes; unset its index.blocks.write", "index", name, "error", failure)
 			}
 		}
 	}()
