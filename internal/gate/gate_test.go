@@ -82,6 +82,35 @@ func TestACycleGoesOnWhenTheSinkHasCaughtUp(t *testing.T) {
 	testenv.Equal(t, "outcome", <-outcome, Current)
 }
 
+func TestAnEndDuringTheWaitIsWaitedForToo(t *testing.T) {
+	r := newRig(t)
+	r.log(yesterday, end)
+	r.acknowledge(yesterday, 0, time.Now())
+	outcome := make(chan Outcome)
+	go func() { outcome <- r.dir.wait(r.logs, time.Now().Add(time.Hour)) }() // no timeout
+	time.Sleep(20 * time.Millisecond)
+	r.log(yesterday, end+end)
+	r.acknowledge(yesterday, len(end), time.Now())
+	select {
+	case early := <-outcome:
+		t.Fatal("it did not wait for the second end:", early)
+	case <-time.After(2 * quietTime):
+	}
+	r.acknowledge(yesterday, 2*len(end), time.Now())
+	testenv.Equal(t, "outcome", <-outcome, Current)
+}
+
+func TestACycleLeavesTimeForTheNextEndToBeReported(t *testing.T) {
+	r := newRig(t)
+	r.log(yesterday, end)
+	r.acknowledge(yesterday, len(end), time.Now())
+	ended := time.Now().Add(-startupTime)
+	testenv.Equal(t, "outcome", r.wait(), Current)
+	if quiet := time.Since(ended); quiet < quietTime {
+		t.Errorf("it went on %v after the end", quiet)
+	}
+}
+
 func TestAnyFaultOpensTheGate(t *testing.T) {
 	for name, damage := range map[string]func(rig){
 		"withdrawn":       func(r rig) { r.Open() },

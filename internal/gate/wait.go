@@ -16,7 +16,12 @@ const (
 	timeout = 850 * time.Millisecond
 	// hardLimit holds even if a file system hangs.
 	hardLimit = 900 * time.Millisecond
-	// For this long, jobs that end during the wait are waited for too. On a busy cluster there is always another.
+	// A node reports jobs that end together about 50 ms apart, and one that is reported while a cycle starts
+	// jobs changes whose turn it is. So a cycle goes on only when none has been reported for a little longer.
+	quietTime = 60 * time.Millisecond
+	// startupTime passes between the end that causes a cycle and the start of the wait.
+	startupTime = 20 * time.Millisecond
+	// On a busy cluster there is always another end, so those are waited for only this long.
 	chaseLimit   = 250 * time.Millisecond
 	pollInterval = time.Millisecond
 	// Of a longer backlog only this much is waited for.
@@ -48,30 +53,41 @@ func (d Dir) Pass(scheduler, logs string) {
 	}
 }
 
+// wait lasts until the sink has acted on the log as it is now, and on the ends that follow closely.
 func (d Dir) wait(logs string, began time.Time) Outcome {
 	acknowledged := d.Acknowledgement()
-	for round := 0; ; round++ {
-		if !acknowledged.IsValid(time.Now()) {
-			return Open
-		}
-		unread, end, err := readAfter(logs, place{acknowledged.Log, acknowledged.Offset})
-		if err != nil {
-			return Open
-		}
-		if len(unread) == 0 {
-			return Current
-		}
-		if round > 0 && (time.Since(began) > chaseLimit || !shiftsRungs.Match(unread)) {
-			return Current
-		}
-		for acknowledged.IsValid(time.Now()) && !end.isCoveredBy(acknowledged) {
-			if time.Since(began) > timeout {
-				return TimedOut
-			}
-			time.Sleep(pollInterval)
-			acknowledged = d.Acknowledgement()
-		}
+	if !acknowledged.IsValid(time.Now()) {
+		return Open
 	}
+	_, needed, err := readAfter(logs, place{acknowledged.Log, acknowledged.Offset})
+	if err != nil {
+		return Open
+	}
+	read := needed
+	lastShift := time.Now().Add(-startupTime)
+	for acknowledged.IsValid(time.Now()) {
+		isChasing := time.Since(began) < chaseLimit
+		if isChasing {
+			var lines []byte
+			if lines, read, err = readAfter(logs, read); err != nil {
+				return Open
+			}
+			if shiftsRungs.Match(lines) {
+				needed = read
+				lastShift = time.Now()
+			}
+		}
+		expectsMore := isChasing && time.Since(lastShift) < quietTime
+		if needed.isCoveredBy(acknowledged) && !expectsMore {
+			return Current
+		}
+		if time.Since(began) > timeout {
+			return TimedOut
+		}
+		time.Sleep(pollInterval)
+		acknowledged = d.Acknowledgement()
+	}
+	return Open
 }
 
 // place is between two lines of the log. Files are named for their day, and so sort by it.
@@ -86,6 +102,7 @@ func (p place) isCoveredBy(a Acknowledgement) bool {
 
 // readAfter returns the whole lines after a place, in its file and in today's, and where they end.
 func readAfter(logs string, from place) (lines []byte, end place, err error) {
+	end = from
 	starts := []place{from}
 	if today := time.Now().Format("20060102"); today > from.log {
 		starts = append(starts, place{log: today})

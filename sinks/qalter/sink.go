@@ -26,6 +26,9 @@ const (
 	setupPause = 5 * time.Second
 	// When this many jobs in a row are refused, the cause is not in the jobs.
 	tooManyRefusals = 10
+	// Over one connection an alter costs no port, so more of a user's first jobs are urgent. But a cycle
+	// waits for those at the gate, and the longer it does, the likelier another job ends under it.
+	sessionDepth = 4
 )
 
 // sink is one turn of the loop that writes: what is due, whether it may be written now, and what the answer means.
@@ -76,7 +79,7 @@ func newSink(ctx context.Context, env stage.Env) (*sink, error) {
 	s.registerMetrics()
 	depth := cfg.Priority.Depth
 	if writer.session != nil {
-		depth = max(depth, plan.ExactRungs) // an alter then takes a millisecond, and no port
+		depth = max(depth, sessionDepth)
 	}
 	s.plan = plan.New(cfg, depth, s.accepts, ownerOf)
 	if cfg.Gate.Enabled && !cfg.Priority.DryRun {

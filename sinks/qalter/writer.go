@@ -12,6 +12,10 @@ import (
 	"github.com/qstream-hpc/qstream/sinks/qalter/internal/plan"
 )
 
+// The server answers one request at a time. After an urgent alter it is left alone for this long, so
+// that the cycle which was waiting for that alter can read the queue and start its jobs.
+const cycleHeadStart = 40 * time.Millisecond
+
 // writer carries alters out: with qalter, over one connection, or in a dry run by printing them.
 type writer struct {
 	// client is nil in a dry run, and session unless pbs_tclsh is chosen.
@@ -19,6 +23,7 @@ type writer struct {
 	session *pbs.Session
 	stdout  io.Writer
 
+	lastUrgent time.Time
 	// deep has the times of the last minute's qalter calls that were not urgent.
 	deep      []time.Time
 	deepLimit int
@@ -42,11 +47,14 @@ func (w *writer) close() {
 	}
 }
 
-// untilAllowed gives alters that are not urgent at most half of the budget, and never its last half.
+// untilAllowed says how long an alter must wait. It gives qalter calls that are not urgent
+// at most half of the budget, and never its last half.
 func (w *writer) untilAllowed(urgent bool) (time.Duration, error) {
 	switch {
-	case w.client == nil || w.session != nil:
+	case w.client == nil, w.session != nil && urgent:
 		return 0, nil
+	case w.session != nil:
+		return max(cycleHeadStart-time.Since(w.lastUrgent), 0), nil
 	case urgent:
 		return w.client.UntilSpare(0)
 	}
@@ -65,7 +73,11 @@ func (w *writer) alter(ctx context.Context, alter plan.Alter) error {
 		_, err := fmt.Fprintln(w.stdout, pbs.CommandLine("qalter", pbs.AlterArguments(alter.ID, alter.Settings)...))
 		return err
 	case w.session != nil:
-		return w.session.Alter(ctx, alter.ID, alter.Settings)
+		err := w.session.Alter(ctx, alter.ID, alter.Settings)
+		if alter.Urgent {
+			w.lastUrgent = time.Now()
+		}
+		return err
 	}
 	if !alter.Urgent {
 		w.deep = append(w.deep, time.Now())

@@ -10,9 +10,9 @@ import (
 	"github.com/qstream-hpc/qstream/internal/pbs"
 )
 
-// ExactRungs is how many of a user's first jobs are kept at exactly their rung. Each end shifts
+// exactRungs is how many of a user's first jobs are kept at exactly their rung. Each end shifts
 // all of a user's rungs, so the jobs behind these may drift, by more the further back they are.
-const ExactRungs = 16
+const exactRungs = 16
 
 // Alter is a difference to write.
 type Alter struct {
@@ -159,10 +159,10 @@ func (p *Plan) rungOf(j *job, running, ahead, floor int) int {
 		return actual
 	}
 	rung := ladder.Rung(policy, running, ahead)
-	if policy != config.Ladder || ahead < ExactRungs {
+	if policy != config.Ladder || ahead < exactRungs {
 		return rung
 	}
-	slack := (ahead - ExactRungs) / 2
+	slack := (ahead - exactRungs) / 2
 	if actual != ladder.Unranked && actual >= max(floor, rung-slack) && actual <= rung+slack {
 		return actual
 	}

@@ -168,7 +168,7 @@ func TestADeepQueueKeepsItsOrderAtLittleCost(t *testing.T) {
 		for id := first + 1; id <= s.next; id++ {
 			rungs = append(rungs, s.values[fmt.Sprint(id)])
 		}
-		if !slices.IsSorted(rungs) || rungs[0] != 10 || rungs[ExactRungs-1] != 10+ExactRungs-1 || rungs[jobs-1] > 2*jobs {
+		if !slices.IsSorted(rungs) || rungs[0] != 10 || rungs[exactRungs-1] != 10+exactRungs-1 || rungs[jobs-1] > 2*jobs {
 			t.Fatalf("after %d ends: %v", first, rungs)
 		}
 	}
