@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -14,6 +15,12 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+)
+
+const (
+	// commandLimit outlasts the minute for which a command may have to wait for a privileged port.
+	commandLimit = 2 * time.Minute
+	deleteLimit  = 10 * time.Second
 )
 
 // PBS is a real server that tests may wreck. It needs the users alice, bob, carol and dave, and 12 CPUs.
@@ -50,6 +57,10 @@ func DisposablePBS(t testing.TB) *PBS {
 
 // Try runs one of PBS's commands as a user, and returns all that it printed.
 func (p *PBS) Try(name, command string, args ...string) (string, error) {
+	return p.tryWithin(commandLimit, name, command, args...)
+}
+
+func (p *PBS) tryWithin(limit time.Duration, name, command string, args ...string) (string, error) {
 	account, err := user.Lookup(name)
 	if err != nil {
 		return "", err
@@ -59,7 +70,9 @@ func (p *PBS) Try(name, command string, args ...string) (string, error) {
 	if err := errors.Join(uidErr, gidErr); err != nil {
 		return "", err
 	}
-	cmd := exec.Command(filepath.Join(p.Exec, "bin", command), args...)
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, filepath.Join(p.Exec, "bin", command), args...)
 	cmd.Dir = account.HomeDir
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
 	output, err := cmd.CombinedOutput()
@@ -138,8 +151,9 @@ func (p *PBS) DeleteJobs() {
 	}
 	p.Await("all jobs are deleted", func() bool {
 		ids := p.Select(history...)
-		for some := range slices.Chunk(ids, 500) { // with over a thousand, qdel can hang
-			_, _ = p.Try("root", "qdel", slices.Concat(history, some)...) // some may have ended meanwhile
+		for some := range slices.Chunk(ids, 500) {
+			// If a job ends by itself meanwhile, qdel fails or never returns. The next round deletes the rest.
+			_, _ = p.tryWithin(deleteLimit, "root", "qdel", slices.Concat(history, some)...)
 		}
 		return len(ids) == 0
 	})
