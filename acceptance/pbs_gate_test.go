@@ -224,14 +224,15 @@ func TestPBSTheGateIsHealthyOnlyWhileItWorks(t *testing.T) {
 
 		hook := s.file("slow.py", "import pbs, time\nif pbs.event().requestor != 'Scheduler':\n    time.sleep(1.2)\n")
 		s.Qmgr("create hook slow event=modifyjob", "import hook slow application/x-python default "+hook)
-		for range 5 {
+		defer func() { _, _ = s.Try("root", "qmgr", "-c", "delete hook slow") }() // a failure must not slow other tests
+		for range 4 {
 			s.awaitGate()
 			s.Submit("bob")
 			time.Sleep(time.Second)
 		}
 		expect(1, "timed out at the gate")
 		s.Qmgr("delete hook slow")
-		for range 3 {
+		for range 10 {
 			s.cycle()
 		}
 		expect(0, "gate: ok")

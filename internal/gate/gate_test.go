@@ -202,6 +202,16 @@ func TestOneTimeoutIsForgivenAndThreeAreNot(t *testing.T) {
 	}
 }
 
+func TestCyclesWithNothingToWaitForDoNotHideTimeouts(t *testing.T) {
+	r := newRig(t)
+	for range 3 {
+		r.dir.note("default", TimedOut, timeout)
+		r.dir.note("default", Current, 0) // the cycle that the sink asks for when it has caught up
+	}
+	r.dir.note("default", Current, 0) // doctor's
+	testenv.Contains(t, fmt.Sprint(judgeOutcomes(r.dir.Passage("default"))), "3 of its last 7 cycles timed out")
+}
+
 func TestAStallIsJudgedByHowLongCyclesTake(t *testing.T) {
 	w := newWatched(t)
 	w.after(0)

@@ -26,8 +26,9 @@ const (
 	pollInterval = time.Millisecond
 	// Of a longer backlog only this much is waited for.
 	unreadLimit = 1 << 20
-	// A passage remembers the outcomes of this many cycles.
-	recentCycles = 5
+	// A passage remembers the outcomes of this many cycles. A cycle that timed out is often followed by one that
+	// the sink or doctor asked for and that has nothing to wait for, so a few would not show a lasting fault.
+	recentCycles = 10
 )
 
 // shiftsRungs finds the records that change what a user runs. The sink's own alters are not among them.
@@ -43,14 +44,18 @@ func (d Dir) Pass(scheduler, logs string) {
 		}
 		began := time.Now()
 		outcome := d.wait(logs, began)
-		recent := append([]Outcome{outcome}, d.Passage(scheduler).Recent...)
-		passage := Passage{Time: time.Now(), Waited: time.Since(began), Recent: recent[:min(len(recent), recentCycles)]}
-		_ = write(d, passageFile(scheduler), passage) // the monitor reports a passage that is missing
+		d.note(scheduler, outcome, time.Since(began))
 	}()
 	select {
 	case <-passed:
 	case <-time.After(hardLimit):
 	}
+}
+
+func (d Dir) note(scheduler string, outcome Outcome, waited time.Duration) {
+	recent := append([]Outcome{outcome}, d.Passage(scheduler).Recent...)
+	passage := Passage{Time: time.Now(), Waited: waited, Recent: recent[:min(len(recent), recentCycles)]}
+	_ = write(d, passageFile(scheduler), passage) // the monitor reports a passage that is missing
 }
 
 // wait lasts until the sink has acted on the log as it is now, and on the ends that follow closely.
