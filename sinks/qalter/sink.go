@@ -42,6 +42,8 @@ type sink struct {
 	election *election
 
 	progress wire.Progress
+	// isActive is unset until the first step, and whenever the sink stands by.
+	isActive bool
 	reviewed time.Time
 	// needsCycle is set from when a job overtakes others until the urgent alters have been written.
 	needsCycle bool
@@ -157,6 +159,7 @@ func (s *sink) act(ctx context.Context) (wait time.Duration) {
 }
 
 func (s *sink) standBy(reason error) {
+	s.isActive = false
 	s.env.Health.Set(stageName, reason)
 	s.budget = budgetMeter{}
 	if s.keeper != nil {
@@ -166,6 +169,10 @@ func (s *sink) standBy(reason error) {
 
 // step makes at most one alter.
 func (s *sink) step(ctx context.Context, now time.Time) (wait time.Duration) {
+	if !s.isActive {
+		s.plan.ForgetEnds()
+		s.isActive = true
+	}
 	if now.Sub(s.reviewed) > reviewInterval {
 		s.plan.Review()
 		s.reviewed = now

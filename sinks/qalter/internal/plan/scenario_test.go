@@ -44,6 +44,8 @@ type cluster struct {
 	where string
 	now   time.Time
 	plan  *Plan
+	// isPaused says that the sink follows the cluster, but writes nothing.
+	isPaused bool
 
 	settings pbs.Settings
 	view     *queueview.View
@@ -96,6 +98,11 @@ func (c *cluster) do(verb string, words []string) {
 		c.plan.Update(c.view, queueview.Change{})
 	case "restart":
 		c.restart()
+	case "pause":
+		c.isPaused = true
+	case "resume":
+		c.isPaused = false
+		c.plan.ForgetEnds()
 	case "rungs":
 		c.checkRungs(words)
 	case "cycles":
@@ -104,7 +111,9 @@ func (c *cluster) do(verb string, words []string) {
 	default:
 		c.t.Fatalf("%s: unknown command %s", c.where, verb)
 	}
-	c.writeAll()
+	if !c.isPaused {
+		c.writeAll()
+	}
 }
 
 func (c *cluster) set(object, assignment string) {

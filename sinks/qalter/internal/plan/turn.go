@@ -112,6 +112,10 @@ func (p *Plan) canHoldTurn(j *job) bool {
 	return limits.NewHeadroom(p.held).Claim(j.demands) != limits.Blocked
 }
 
+// ForgetEnds is for a sink that has been reading history or standing by. The slots that came
+// free meanwhile may have been filled long ago, and were no chance for the job that is first now.
+func (p *Plan) ForgetEnds() { p.turns.slotCameFree = false }
+
 // advanceTurns follows a change of the rungs.
 func (p *Plan) advanceTurns(now time.Time) {
 	first := p.firstJobs()
