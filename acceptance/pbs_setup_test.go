@@ -76,6 +76,23 @@ func TestPBSRemoveRestoresASitesOwnCounts(t *testing.T) {
 	})
 }
 
+func TestPBSAFormulaThatIsGoneOrBackwardsIsNoticed(t *testing.T) {
+	onBothServers(t, "--priority", func(t *testing.T, s server) {
+		const restore = `set server job_sort_formula="-jobs_running"`
+		address := testenv.FreeAddress(t)
+		s.with("listen", address).start("run", "--priority")
+		awaitReadyz(t, address, "qalter: ok")
+
+		s.borrow([]string{"unset server job_sort_formula"}, restore)
+		awaitReadyz(t, address, "jobs_running has no effect")
+		s.Qmgr(`set server job_sort_formula="ncpus + 50*jobs_running"`)
+		awaitReadyz(t, address, "jobs_running has the wrong sign")
+		testenv.Contains(t, s.start("doctor", "--priority").expect(1), "jobs_running has the wrong sign")
+		s.Qmgr(restore)
+		awaitReadyz(t, address, "qalter: ok")
+	})
+}
+
 func TestPBSSetupAndDoctorSayWhatTheFormulaOverrides(t *testing.T) {
 	onBothServers(t, "--priority", func(t *testing.T, s server) {
 		s.borrow([]string{"create queue urgent queue_type=execution,Priority=90"}, "delete queue urgent")

@@ -19,7 +19,7 @@ func (s *site) withStandIn(writer string) standIn {
 	script := func(name, text string) { s.file("bin/"+name, "#!/bin/sh\ncd "+s.dir+"\n"+text) }
 	script("qstat", `[ "$1" = -B ] && exec printf 'Server: pbs1\n    query_other_jobs = True\n'; exec cat listing`)
 	script("qselect", "")
-	script("qmgr", `printf 'Server pbs1\nQueue workq\n    started = True\n'`)
+	script("qmgr", `printf 'Server pbs1\n    job_sort_formula = -jobs_running\nQueue workq\n    started = True\n'`)
 	script("alter", `while [ -e frozen ]; do sleep 0.05; done
 error=$(grep -hs . "status.$1" status.all | head -n 1); echo "$1 $2 ${error:=0}" >>alters; echo "$error"`)
 	script("qalter", `exit $(($(bin/alter "$3" "${2#*=}") % 256))`)

@@ -130,8 +130,8 @@ func (w *watch) judge(scheduler pbs.Scheduler, now time.Time) error {
 	case scheduler.Down:
 		return errors.New("it is down, so no cycle passes the gate; start pbs_sched")
 	case !scheduler.InCycle && !w.asked.IsZero() && now.Sub(w.asked) > answerLimit:
-		return errors.New("its cycles do not pass the gate; run qstream setup --gate --apply with the sink's gate.dir, " +
-			"and look for server_dyn_res in the scheduler's log")
+		return errors.New("its cycles do not pass the gate. Its sched_config must run sched_priv/qstream_gate, and that " +
+			"script must name an installed qstream and the sink's gate.dir; run qstream setup --gate --apply")
 	case !w.proven:
 		return ErrNotSeen
 	}

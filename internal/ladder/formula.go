@@ -14,7 +14,7 @@ const largestExact = 1 << 24
 // "-jobs_running" or "10001*owner_priority - jobs_running". The highest result starts first.
 func Formula(cfg *config.Config) (string, error) {
 	rung, owner := cfg.Priority.Resource, cfg.Owners.Resource
-	owned := slices.ContainsFunc(cfg.Nodes.Classes, func(class config.NodeClass) bool { return len(class.Owners) > 0 })
+	owned := hasOwners(cfg)
 	switch {
 	case cfg.Priority.Policy == config.NoPolicy && !owned:
 		return "", config.Invalid("priority.policy is none and no node class has owners, so there is nothing to sort by")
@@ -45,4 +45,8 @@ func Formula(cfg *config.Config) (string, error) {
 			member, guest, extreme, largestExact)
 	}
 	return formula, nil
+}
+
+func hasOwners(cfg *config.Config) bool {
+	return slices.ContainsFunc(cfg.Nodes.Classes, func(class config.NodeClass) bool { return len(class.Owners) > 0 })
 }

@@ -1,6 +1,7 @@
 package pbs
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -20,6 +21,8 @@ type Scheduler struct {
 	// InCycle is true from the server's request for a cycle until the scheduler says that it has finished.
 	InCycle bool
 	Down    bool
+	// Formula is the job_sort_formula in force: the server's, or else its own.
+	Formula string
 	// Iteration is the longest time between cycles, and CycleLimit the longest that one may take.
 	Iteration, CycleLimit time.Duration
 }
@@ -40,6 +43,7 @@ func (s *Settings) SchedulerState(name string) Scheduler {
 		Enabled:    attributes["scheduling"] == "True",
 		InCycle:    attributes["state"] == "scheduling",
 		Down:       attributes["state"] == "down",
+		Formula:    cmp.Or(s.Server["job_sort_formula"], attributes["job_sort_formula"]),
 		Iteration:  seconds(attributes["scheduler_iteration"], 10*time.Minute),
 		CycleLimit: seconds(attributes["sched_cycle_length"], 20*time.Minute),
 	}

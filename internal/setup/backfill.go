@@ -5,8 +5,8 @@ package setup
 // second would cost the top job a minute, in which its nodes are backfilled again, and so on for good.
 const (
 	backfillStep = "opt_backfill_fuzzy"
-	// exactSteps is in seconds. It does what "off" does, and can be told from a site's own choice of that.
-	exactSteps = "1"
+	// exactSteps is in seconds. It does what "off" or 1 does, and --remove can tell it from a site's own choice.
+	exactSteps = "01"
 )
 
 func (p *Plan) estimateExactly(scheduler Scheduler) {
@@ -14,7 +14,7 @@ func (p *Plan) estimateExactly(scheduler Scheduler) {
 	case "":
 		change := p.qmgr("set sched %s %s=%s", scheduler.Name, backfillStep, exactSteps)
 		change.comment = "Estimated starts become exact, or backfilling could put a wide job off again and again."
-	case exactSteps, "off":
+	case exactSteps, "1", "off":
 	default:
 		p.note("Scheduler %s keeps %s=%s. Jobs that run for their whole walltime can then put off a wide job "+
 			"by one such step at a time.", scheduler.Name, backfillStep, step)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/qstream-hpc/qstream/internal/ladder"
 )
 
 const formulaAttribute = "job_sort_formula"
@@ -75,12 +77,10 @@ func (p *Plan) sitesOwn(formula string) (own string, ok bool) {
 	return formula, !mentions(formula, resource)
 }
 
-func (p *Plan) installFormula(current formula, ours string) {
+func (p *Plan) installFormula(current formula, ours string) error {
 	own, ok := p.sitesOwn(current.text)
 	if !ok {
-		p.note("%s has qstream's resources in a form of the site's own, and stays. qstream's part would be: %s",
-			formulaAttribute, ours)
-		return
+		return p.leaveFormula(current, ours)
 	}
 	wanted := ours
 	if own != "" {
@@ -91,6 +91,21 @@ func (p *Plan) installFormula(current formula, ours string) {
 		}
 	}
 	p.setFormula(current, wanted)
+	return nil
+}
+
+// leaveFormula accepts a formula into which the site itself has written our resources, unless it sorts backwards.
+func (p *Plan) leaveFormula(current formula, ours string) error {
+	err := ladder.CheckFormula(p.cfg, current.text)
+	if errors.Is(err, ladder.ErrReversed) {
+		return fmt.Errorf("%w, so the wrong jobs would start first; correct it with qmgr. qstream's part would be: %s", err, ours)
+	}
+	if err != nil {
+		p.Overrides = append(p.Overrides, fmt.Sprintf("%v. Check that it sorts as %s does.", err, ours))
+	}
+	p.note("%s has qstream's resources in a form of the site's own, and stays. qstream's part would be: %s",
+		formulaAttribute, ours)
+	return nil
 }
 
 func (p *Plan) setFormula(current formula, wanted string) {

@@ -51,7 +51,9 @@ func (p *Plan) installGate(program string) error {
 			return err
 		}
 	}
-	p.makeGateDir(dir)
+	if err := p.makeGateDir(dir); err != nil {
+		return err
+	}
 	if p.site.Resources[gate.Resource] == nil {
 		p.qmgr("create resource %s type=long", gate.Resource)
 	}
@@ -81,36 +83,42 @@ func (p *Plan) addGate(scheduler Scheduler, script string) {
 			p.dropGateLine(scheduler)
 		}
 		line := dynamicResource + ": " + scheduler.gateValue()
-		p.editConfig(scheduler, "$a "+line, "gains the line "+line)
+		p.editConfig(scheduler, ".before-qstream", "$a "+line, "gains the line "+line)
 	}
 	// A scheduler drops the line if the script is missing when it reads the file.
 	if !scheduler.RunsGate() || !isCurrent {
-		p.qmgr("%s", pbs.ReloadDirective(scheduler.Name))
+		p.reload(scheduler)
 	}
+}
+
+func (p *Plan) reload(scheduler Scheduler) {
+	step := p.qmgr("%s", pbs.ReloadDirective(scheduler.Name))
+	step.comment = "This changes nothing, and makes the scheduler read sched_config again."
 }
 
 func (p *Plan) dropGateLine(scheduler Scheduler) {
 	const blanks = `[[:space:]]*`
 	sedScript := `/^` + blanks + dynamicResource + blanks + `:` + blanks + `"` + gate.Resource + ` /d`
-	p.editConfig(scheduler, sedScript, "loses its line for "+gate.Resource)
+	p.editConfig(scheduler, ".with-qstream", sedScript, "loses its line for "+gate.Resource)
 }
 
-func (p *Plan) editConfig(scheduler Scheduler, sedScript, change string) {
+func (p *Plan) editConfig(scheduler Scheduler, copySuffix, sedScript, change string) {
 	file := scheduler.ConfigFile()
-	p.onHost("cp", "-p", "--backup=numbered", file, file+".before-qstream").comment = file + " " + change
+	p.onHost("cp", "-p", "--backup=numbered", file, file+copySuffix).comment = file + " " + change
 	p.onHost("sed", "-i", "--follow-symlinks", sedScript, file)
 }
 
 // makeGateDir gives the folder to the owner of the one above it, which is where a sink that is not root keeps its state.
-func (p *Plan) makeGateDir(dir string) {
+func (p *Plan) makeGateDir(dir string) error {
 	if _, err := os.Stat(dir); err == nil {
-		return
+		return gate.Dir(dir).Check()
 	}
 	owner := uint32(0)
 	if above, err := os.Stat(filepath.Dir(dir)); err == nil {
 		owner = ownerOf(above)
 	}
 	p.onHost("install", "-d", "-m", "755", "-o", strconv.Itoa(int(owner)), dir)
+	return nil
 }
 
 func ownerOf(info os.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid }
@@ -138,7 +146,7 @@ func (p *Plan) removeGate() {
 		if scheduler.namesGate() {
 			p.restoreEstimates(scheduler)
 			p.dropGateLine(scheduler)
-			p.qmgr("%s", pbs.ReloadDirective(scheduler.Name))
+			p.reload(scheduler)
 		}
 		if scheduler.GateScript != "" {
 			p.onHost("rm", scheduler.gateFile())

@@ -60,7 +60,8 @@ func (p *Plan) removeHookGate() {
 	if p.site.Hooks[HookGate] != nil {
 		p.qmgr("delete hook %s", HookGate)
 		// A cycle whose starts the hook rejected does not come back by itself.
-		p.qmgr("%s", pbs.CycleDirective(pbs.DefaultScheduler))
+		step := p.qmgr("%s", pbs.CycleDirective(pbs.DefaultScheduler))
+		step.comment = "This leaves scheduling as it is, and starts a cycle if it is on."
 	}
 	if p.site.Queues[wire.DoorbellQueue] == nil {
 		return

@@ -64,7 +64,9 @@ func (p *Plan) installPriority() error {
 		p.note("Use --apply for this many jobs. Each qalter holds one of PBS's 512 ports for a minute.")
 	}
 	for _, current := range formulas {
-		p.installFormula(current, ours)
+		if err := p.installFormula(current, ours); err != nil {
+			return err
+		}
 	}
 	return nil
 }

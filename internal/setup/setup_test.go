@@ -60,6 +60,20 @@ func TestAFormulaOfTheSitesOwnMakingStays(t *testing.T) {
 	}
 }
 
+func TestAFormulaThatSortsBackwardsIsRefused(t *testing.T) {
+	site := &Site{Server: pbs.Object{"job_sort_formula": "ncpus + 50*jobs_running"}}
+	testenv.Contains(t, script(Install(withPriority(), site, Options{})), "jobs_running has the wrong sign")
+	site.Server["job_sort_formula"] = "pow(ncpus, 2) - jobs_running"
+	testenv.Contains(t, script(Install(withPriority(), site, Options{})), "Check that it sorts as -jobs_running does")
+}
+
+func TestAGateDirThatOthersCanWriteToIsRefused(t *testing.T) {
+	cfg := withPriority()
+	cfg.Gate = config.Gate{Enabled: true, Dir: config.Path(t.TempDir())}
+	testenv.Must(t, os.Chmod(string(cfg.Gate.Dir), 0o775))
+	testenv.Contains(t, script(Install(cfg, &Site{}, Options{Program: "/bin/sh"})), "run chmod go-w")
+}
+
 func TestAThresholdThatWouldBlockEveryJobIsRefused(t *testing.T) {
 	_, err := Install(withPriority(), &Site{Schedulers: []Scheduler{{Name: "default", Attributes: pbs.Object{"job_sort_formula_threshold": "0"}}}}, Options{})
 	testenv.Contains(t, fmt.Sprint(err), "unset sched default job_sort_formula_threshold")
@@ -118,6 +132,7 @@ func TestEachSchedulerGetsTheGateOnce(t *testing.T) {
 	apply(Remove(cfg, survey()), nil)
 	for _, scheduler := range survey().Schedulers {
 		testenv.Equal(t, "after --remove", testenv.Read(t, scheduler.ConfigFile())+scheduler.GateScript, stock+"\n")
+		testenv.Equal(t, "its copy", testenv.Read(t, scheduler.ConfigFile()+".before-qstream"), stock)
 	}
 }
 
@@ -160,9 +175,9 @@ func TestRemoveGoesByWhatSetupFound(t *testing.T) {
 func TestTheGateMakesEstimatesExactUnlessTheSiteHasChosen(t *testing.T) {
 	cfg := withPriority()
 	cfg.Gate = config.Gate{Enabled: true, Dir: config.Path(t.TempDir())}
-	const set, unset = "set sched default opt_backfill_fuzzy=1", "unset sched default opt_backfill_fuzzy"
+	const set, unset = "set sched default opt_backfill_fuzzy=01", "unset sched default opt_backfill_fuzzy"
 	for step, want := range map[string]struct{ sets, warns, unsets bool }{
-		"": {sets: true}, "1": {unsets: true}, "off": {}, "medium": {warns: true},
+		"": {sets: true}, "01": {unsets: true}, "1": {}, "off": {}, "medium": {warns: true},
 	} {
 		site := &Site{Schedulers: []Scheduler{{
 			Name:       "default",

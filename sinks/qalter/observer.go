@@ -3,6 +3,7 @@ package qalter
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/qstream-hpc/qstream/internal/gate"
+	"github.com/qstream-hpc/qstream/internal/ladder"
 	"github.com/qstream-hpc/qstream/internal/limits"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/retry"
@@ -40,6 +42,8 @@ type observer struct {
 	// To the sink, which empties them.
 	rules   atomic.Pointer[limits.Rules]
 	topJobs atomic.Pointer[[]string]
+	// formulaFault points to nil while the schedulers sort by what the sink writes.
+	formulaFault atomic.Pointer[error]
 
 	schedulers []pbs.Scheduler
 	// awaitsCycle says that the last poll asked for a cycle, to see whether it passes the gate.
@@ -105,6 +109,7 @@ func (o *observer) poll(ctx context.Context, monitor *gate.Monitor) {
 	} else {
 		o.rules.Store(settings.Rules())
 		o.schedulers = settings.SchedulerStates()
+		o.checkFormulas()
 		o.changed.send()
 	}
 	if monitor != nil {
@@ -116,6 +121,22 @@ func (o *observer) poll(ctx context.Context, monitor *gate.Monitor) {
 	if o.wantsTopJobs.Load() && !o.awaitsCycle { // or two answers could come within one cycle
 		o.listTopJobs(ctx)
 	}
+}
+
+// checkFormulas notices a formula that has been changed since setup, as by a site's configuration management.
+func (o *observer) checkFormulas() {
+	var fault error
+	for _, scheduler := range o.schedulers {
+		if !scheduler.Enabled && scheduler.Name != pbs.DefaultScheduler {
+			continue
+		}
+		err := ladder.CheckFormula(o.env.Config, scheduler.Formula)
+		if errors.Is(err, ladder.ErrIgnored) || errors.Is(err, ladder.ErrReversed) {
+			fault = fmt.Errorf("scheduler %s: %w; run qstream setup --priority", scheduler.Name, err)
+			o.warnings.warn("the scheduler does not follow the priorities", fault)
+		}
+	}
+	o.formulaFault.Store(&fault)
 }
 
 func (o *observer) listTopJobs(ctx context.Context) {
@@ -151,6 +172,9 @@ func (o *observer) judgeGate(ctx context.Context, monitor *gate.Monitor) error {
 }
 
 func (o *observer) reportGate(problem error) {
+	if err := o.gateDir().Check(); err != nil {
+		problem = err
+	}
 	if fault := o.keeperFault.Load(); fault != nil {
 		problem = *fault
 	}

@@ -212,7 +212,11 @@ func (s *sink) report(due int) {
 	if due == 0 && !s.plan.IsResting() {
 		s.failure = nil
 	}
-	s.env.Health.Set(stageName, s.failure)
+	problem := s.failure
+	if fault := s.observer.formulaFault.Load(); fault != nil && problem == nil {
+		problem = *fault
+	}
+	s.env.Health.Set(stageName, problem)
 	s.observer.wantsTopJobs.Store(s.plan.IsTurnInDoubt())
 }
 
