@@ -136,7 +136,7 @@ func TestPBSTheGateRespectsAdministrators(t *testing.T) {
 		qstream, running := s.start("run", "--gate"), s.occupy(6, 6, 0, 0)
 		waiting := s.submit("alice", 2)
 		s.awaitGate()
-		s.Qmgr("set server scheduling=false")
+		s.stopScheduling()
 		s.Run("qdel", running["bob"][:3]...)
 		s.awaitRungs(0, s.Submit("carol")) // it overtakes, so the sink asks for a cycle
 		s.starts(1, func() { s.Run("qrun", "-H", s.Server, waiting[0]) })
@@ -151,7 +151,7 @@ func TestPBSTheGateRespectsAdministrators(t *testing.T) {
 
 func TestPBSALongQueueNeverStopsTheScheduler(t *testing.T) {
 	onBothServers(t, "--gate", func(t *testing.T, s server) {
-		s.Qmgr("set server scheduling=false")
+		s.stopScheduling()
 		for _, user := range []string{"alice", "bob", "carol", "dave"} {
 			for range 500 {
 				s.As(user, "qsub", "-k", "oe", "-l", "walltime=60", "--", "/bin/sleep", "1")
@@ -170,7 +170,7 @@ func TestPBSALongQueueNeverStopsTheScheduler(t *testing.T) {
 func TestPBSAMixedWorkloadNeitherStallsNorStarves(t *testing.T) {
 	onBothServers(t, "--gate", func(t *testing.T, s server) {
 		s.start("run", "--gate")
-		s.Qmgr("set server scheduling=false")
+		s.stopScheduling()
 		before := len(s.records())
 		submit := func(user string, jobs int, options ...string) (id string) {
 			for range jobs {

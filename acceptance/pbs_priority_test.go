@@ -183,7 +183,7 @@ func TestPBSABudgetThatCannotKeepUpIsReported(t *testing.T) {
 
 func TestPBSTwoThousandWaitingJobs(t *testing.T) {
 	onBothServers(t, "--priority", func(t *testing.T, s server) {
-		s.Qmgr("set server scheduling=false")
+		s.stopScheduling()
 		alice, bob := s.submit("alice", 1000), s.submit("bob", 1000)
 		t.Log("the slowest qstat -B beside qalter:", s.slowestQstat(func() {
 			qalter := s.start("run", "--priority")

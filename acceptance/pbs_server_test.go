@@ -89,6 +89,13 @@ func (s server) checkResource(name string) {
 	})
 }
 
+// stopScheduling also waits for the end of a cycle that has begun, since that may still start jobs.
+func (s server) stopScheduling() {
+	s.t.Helper()
+	s.Qmgr("set server scheduling=false")
+	s.Await("the cycle has ended", func() bool { return !strings.Contains(s.Qmgr("list sched default state"), "scheduling") })
+}
+
 // borrow runs directives now, and others when the test has ended and its jobs are gone.
 func (s server) borrow(now []string, afterwards ...string) {
 	s.Qmgr(now...)

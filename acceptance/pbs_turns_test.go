@@ -170,7 +170,7 @@ func TestPBSAJobWhoseDependencyIsMetIsRankedAtOnce(t *testing.T) {
 		s.submit("alice", 3)
 		later := s.Submit("bob", "-W", "depend=afterany:"+running["bob"][0])
 		s.awaitGate()
-		s.Qmgr("set server scheduling=false") // the server may release the job after the end's own cycle
+		s.stopScheduling() // the server may release the job after the end's own cycle
 		s.Run("qdel", running["bob"][0])
 		s.awaitRungs(1, later)
 		testenv.Equal(t, "the start", s.starts(1, func() { s.Qmgr("set server scheduling=true") })[0].id, later)
