@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -45,6 +46,7 @@ type observer struct {
 	// formulaFault points to nil while the schedulers sort by what the sink writes.
 	formulaFault atomic.Pointer[error]
 
+	// schedulers are those in use at the last poll.
 	schedulers []pbs.Scheduler
 	// awaitsCycle says that the last poll asked for a cycle, to see whether it passes the gate.
 	awaitsCycle bool
@@ -108,7 +110,7 @@ func (o *observer) poll(ctx context.Context, monitor *gate.Monitor) {
 		o.warnings.warn(noSettings, err)
 	} else {
 		o.rules.Store(settings.Rules())
-		o.schedulers = settings.SchedulerStates()
+		o.schedulers = slices.DeleteFunc(settings.SchedulerStates(), isUnused)
 		o.checkFormulas()
 		o.changed.send()
 	}
@@ -123,13 +125,15 @@ func (o *observer) poll(ctx context.Context, monitor *gate.Monitor) {
 	}
 }
 
+// isUnused is never true of the default scheduler, which a site turns off only for a while.
+func isUnused(scheduler pbs.Scheduler) bool {
+	return !scheduler.Enabled && scheduler.Name != pbs.DefaultScheduler
+}
+
 // checkFormulas notices a formula that has been changed since setup, as by a site's configuration management.
 func (o *observer) checkFormulas() {
 	var fault error
 	for _, scheduler := range o.schedulers {
-		if !scheduler.Enabled && scheduler.Name != pbs.DefaultScheduler {
-			continue
-		}
 		err := ladder.CheckFormula(o.env.Config, scheduler.Formula)
 		if errors.Is(err, ladder.ErrIgnored) || errors.Is(err, ladder.ErrReversed) {
 			fault = fmt.Errorf("scheduler %s: %w; run qstream setup --priority", scheduler.Name, err)
@@ -157,9 +161,6 @@ func (o *observer) judgeGate(ctx context.Context, monitor *gate.Monitor) error {
 	}
 	var problems []error
 	for _, scheduler := range o.schedulers {
-		if !scheduler.Enabled && scheduler.Name != pbs.DefaultScheduler {
-			continue
-		}
 		verdict := monitor.Judge(scheduler, now, lastStart)
 		if verdict.NeedsCycle && o.startCycle(ctx, scheduler.Name) {
 			monitor.Asked(scheduler.Name, time.Now())
@@ -196,7 +197,7 @@ func (o *observer) cycleAfterOvertaking(ctx context.Context) {
 	for _, scheduler := range o.schedulers {
 		passage := o.gateDir().Passage(scheduler.Name)
 		hasSeen := isGated && passage.Time.After(overtaken)
-		if !hasSeen && (scheduler.Enabled || scheduler.Name == pbs.DefaultScheduler) {
+		if !hasSeen {
 			o.startCycle(ctx, scheduler.Name)
 		}
 	}
