@@ -7,7 +7,6 @@ import (
 	"go/token"
 	"go/types"
 	"regexp"
-	"slices"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 )
@@ -20,6 +19,11 @@ var (
 )
 
 var formulaName = regexp.MustCompile(`\b[A-Za-z_]\w*`)
+
+// Mentions reports whether a formula, or a list of resources, has the resource as a whole word.
+func Mentions(text, resource string) bool {
+	return regexp.MustCompile(`\b` + resource + `\b`).MatchString(text)
+}
 
 // CheckFormula makes sure that a formula sorts as the configured policies need: lower for a
 // higher rung, and higher for a higher owner priority.
@@ -48,7 +52,7 @@ func checkSlope(formula, resource string, wanted slope) error {
 	switch found := slopeOf(formula, resource); {
 	case found == wanted:
 		return nil
-	case !slices.Contains(formulaName.FindAllString(formula, -1), resource):
+	case !Mentions(formula, resource):
 		problem = ErrIgnored
 	case found == unclear:
 		problem = ErrUnclear

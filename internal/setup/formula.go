@@ -59,10 +59,6 @@ func (p *Plan) checkSchedulers() error {
 	return nil
 }
 
-func mentions(formula, resource string) bool {
-	return regexp.MustCompile(`\b` + resource + `\b`).MatchString(formula)
-}
-
 // sitesOwn returns a formula without qstream's part.
 // It fails for one that has our resources in a form that setup did not write.
 func (p *Plan) sitesOwn(formula string) (own string, ok bool) {
@@ -74,7 +70,7 @@ func (p *Plan) sitesOwn(formula string) (own string, ok bool) {
 	if ours.MatchString(formula) {
 		return "", true
 	}
-	return formula, !mentions(formula, resource)
+	return formula, !ladder.Mentions(formula, resource)
 }
 
 func (p *Plan) installFormula(current formula, ours string) error {

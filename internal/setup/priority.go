@@ -132,7 +132,7 @@ func carries(job wire.Job, resource string) bool {
 
 func (p *Plan) removePriority() {
 	names := []string{p.cfg.Priority.Resource}
-	if mentions(p.site.Formula(), p.cfg.Owners.Resource) || len(owners.Groups(p.cfg.Nodes)) > 0 {
+	if ladder.Mentions(p.site.Formula(), p.cfg.Owners.Resource) || len(owners.Groups(p.cfg.Nodes)) > 0 {
 		names = append(names, p.cfg.Owners.Resource) // otherwise it is not of our making
 	}
 	if !p.site.HasPriority(p.cfg) {

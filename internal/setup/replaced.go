@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/ladder"
 )
 
 const replacedVersion = 1
@@ -68,7 +69,7 @@ func (p *Plan) keepReplaced(formulas []formula) {
 			Flag:    p.site.Resources[name]["flag"],
 		}
 		for _, f := range formulas {
-			if mentions(f.text, name) {
+			if ladder.Mentions(f.text, name) {
 				replaced.Formulas[f.object] = f.text
 			}
 		}
@@ -84,7 +85,7 @@ func (p *Plan) keepReplaced(formulas []formula) {
 // usesItself tells a resource of the site's own from one that an earlier --remove had to leave behind.
 func (s *Site) usesItself(name string) bool {
 	resource, exists := s.Resources[name]
-	inFormula := slices.ContainsFunc(s.formulas(), func(f formula) bool { return mentions(f.text, name) })
+	inFormula := slices.ContainsFunc(s.formulas(), func(f formula) bool { return ladder.Mentions(f.text, name) })
 	inConfig := slices.ContainsFunc(s.Schedulers, func(scheduler Scheduler) bool { return scheduler.configMentions(name) })
 	return inFormula || inConfig || s.Server["resources_default."+name] != "" || exists && resource["flag"] != "r"
 }

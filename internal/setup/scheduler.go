@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qstream-hpc/qstream/internal/ladder"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 )
 
@@ -79,7 +80,7 @@ func (s Scheduler) serves(queue pbs.Object) bool {
 // configMentions reports whether sched_config uses a resource, as a job_sort_key does.
 func (s Scheduler) configMentions(resource string) bool {
 	for _, values := range s.Config {
-		if mentions(strings.Join(values, " "), resource) {
+		if ladder.Mentions(strings.Join(values, " "), resource) {
 			return true
 		}
 	}
