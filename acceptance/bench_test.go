@@ -20,7 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/qstream-hpc/qstream/internal/simulate"
+	"github.com/qstream-hpc/qstream/internal/pbs/simulate"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 

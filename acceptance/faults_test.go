@@ -14,7 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/qstream-hpc/qstream/internal/simulate"
+	"github.com/qstream-hpc/qstream/internal/pbs/simulate"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 

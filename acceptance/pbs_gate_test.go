@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/gate"
+	"github.com/qstream-hpc/qstream/internal/pbs/gate"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 

@@ -17,13 +17,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/pbs/pbstest"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
 // server is a site on a real PBS. Times that these tests measure are logged, and never asserted.
 type server struct {
 	*site
-	*testenv.PBS
+	*pbstest.PBS
 	t       *testing.T
 	livedIn bool
 }
@@ -35,7 +36,7 @@ func onBothServers(t *testing.T, flags string, test func(*testing.T, server)) {
 }
 
 func newServer(t *testing.T, livedIn bool, flags []string) server {
-	s := server{newSite(t).onKafka(), testenv.DisposablePBS(t), t, livedIn}
+	s := server{newSite(t).onKafka(), pbstest.Disposable(t), t, livedIn}
 	s.variables["PBS_CONF_FILE"] = cmp.Or(os.Getenv("PBS_CONF_FILE"), "/etc/pbs.conf")
 	s.logs = s.AccountingDir()
 	s.set("logs", "", "timezone", "", "gate_dir", filepath.Join(s.dir, "gate"))

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/simulate"
+	"github.com/qstream-hpc/qstream/internal/pbs/simulate"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 

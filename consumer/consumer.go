@@ -20,7 +20,7 @@ import (
 	"github.com/segmentio/kafka-go/sasl"
 
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/watch"
+	"github.com/qstream-hpc/qstream/internal/kafka/watch"
 	"github.com/qstream-hpc/qstream/schemas"
 )
 

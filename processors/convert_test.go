@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/schemas"
@@ -24,8 +23,9 @@ func testConfig() *config.Config {
 // jobsOf converts a log that has no line to reject.
 func jobsOf(t *testing.T, cfg *config.Config, log string) (jobs []schemas.Job) {
 	t.Helper()
-	env := stage.NewEnv(cfg, slog.Default(), nil)
-	testenv.Must(t, Convert(t.Context(), env, []string{"-"}, strings.NewReader(log), wire.Receiver{
+	zone, err := cfg.Zone()
+	testenv.Must(t, err)
+	testenv.Must(t, Convert(t.Context(), slog.Default(), SettingsOf(cfg), Files{Paths: []string{"-"}, Stdin: strings.NewReader(log), Source: cfg.Source(), Zone: zone}, wire.Receiver{
 		Job: func(document wire.Document) {
 			jobs = append(jobs, schemas.Job{})
 			testenv.Must(t, json.Unmarshal(document.JSON, &jobs[len(jobs)-1]))

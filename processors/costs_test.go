@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/nodeclass"
+	"github.com/qstream-hpc/qstream/internal/tariff"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
@@ -48,7 +50,7 @@ func TestARunHasThePriceInForceAtItsStart(t *testing.T) {
 	near(t, "cost", jobsOf(t, cfg, ended("Resource_List.instance_types=a Resource_List.nodect=3"))[0].Cost, 2*3)
 }
 
-func rates(t *testing.T, list string) []config.Rate {
+func rates(t *testing.T, list string) []tariff.Rate {
 	cfg, err := config.Load(testenv.Write(t, filepath.Join(t.TempDir(), "qstream.yaml"), "nodes: {classes: [{name: new, hosts: n}]}\ncosts: {rates: ["+list+"]}"))
 	testenv.Must(t, err)
 	return cfg.Costs.Rates
@@ -64,7 +66,7 @@ func TestALicencesRateMakesHardwareFreeOnlyIfItSaysSo(t *testing.T) {
 
 func TestSiteRates(t *testing.T) {
 	cfg := withBook(t, "a,100,\n")
-	cfg.Nodes.Classes = []config.NodeClass{{Name: "new", Hosts: []string{"n[1-2]"}}}
+	cfg.Nodes.Classes = []nodeclass.Class{{Name: "new", Hosts: []string{"n[1-2]"}}}
 	cfg.Costs.Rates = rates(t, "{core_hour: 1}, {class: new, core_hour: 10}, {queue: other, core_hour: 1000}")
 	for attributes, want := range map[string]float64{
 		"exec_host=n1/0-3,8+n3/0+n3/1 Resource_List.nodes=2":                      5*10 + 2*1, // Torque

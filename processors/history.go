@@ -3,12 +3,13 @@ package processors
 import (
 	"context"
 	"errors"
+	"log/slog"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
-	"github.com/qstream-hpc/qstream/internal/progress"
-	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 	"github.com/qstream-hpc/qstream/processors/internal/document"
@@ -17,9 +18,10 @@ import (
 // History makes the job documents of one partition of the raw topic again, with
 // today's configuration and prices. It joins no group and writes to no topic.
 type History struct {
-	env       stage.Env
+	bus       *kafka.Bus
+	log       *slog.Logger
 	partition int32
-	wanted    func(wire.Source) bool
+	wanted    func(job.Source) bool
 	builder   *document.Builder
 	core      *core.Core
 	client    *kgo.Client
@@ -30,17 +32,19 @@ type History struct {
 }
 
 // OpenHistory stands before the first line. Sources that are not wanted are passed over.
-func OpenHistory(env stage.Env, partition int32, wanted func(wire.Source) bool) (*History, error) {
-	builder, err := document.NewBuilder(env.Config)
+func OpenHistory(
+	bus *kafka.Bus, log *slog.Logger, settings Settings, partition int32, wanted func(job.Source) bool,
+) (*History, error) {
+	builder, err := document.NewBuilder(settings.cfg)
 	if err != nil {
 		return nil, err
 	}
-	client, err := env.Bus.Reader(bus.Raw, partition, kgo.NewOffset().AtStart())
+	client, err := bus.Reader(kafka.Raw, partition, kgo.NewOffset().AtStart())
 	if err != nil {
 		return nil, err
 	}
-	state := core.New(env.Config, builder, env.Bus.Stream, false)
-	h := &History{env: env, partition: partition, wanted: wanted, builder: builder, core: state, client: client}
+	state := core.New(settings.cfg, builder, bus.Stream, false)
+	h := &History{bus: bus, log: log, partition: partition, wanted: wanted, builder: builder, core: state, client: client}
 	state.Out.Job = func(d wire.Document) { h.documents = append(h.documents, d) }
 	return h, nil
 }
@@ -51,12 +55,12 @@ func (h *History) Close() { h.client.Close() }
 // CatchUp reads at least to the topic's present end, and can be called again for what has come since.
 // Visit gets each batch of documents, and label names the work on the progress bar.
 func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.Document) error) error {
-	start, end, err := h.env.Bus.Span(ctx, bus.Raw, h.partition)
+	start, end, err := h.bus.Span(ctx, kafka.Raw, h.partition)
 	if err != nil {
 		return err
 	}
 	if h.next < start {
-		h.env.Log.Warn("Kafka has deleted the oldest lines of the raw topic, so their runs are missing; give it unlimited retention", "partition", h.partition, "lines", start-h.next)
+		h.log.Warn("Kafka has deleted the oldest lines of the raw topic, so their runs are missing; give it unlimited retention", "partition", h.partition, "lines", start-h.next)
 		h.next = start
 	}
 	if h.latecomers == nil {
@@ -64,10 +68,10 @@ func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.D
 			return err
 		}
 	}
-	bar := progress.New(label, end-h.next)
+	bar := progressbar.New(label, end-h.next)
 	defer bar.Close()
 	for from := h.next; h.next < end; bar.Set(h.next - from) {
-		records, err := h.env.Bus.Poll(ctx, h.client, batchRecords)
+		records, err := h.bus.Poll(ctx, h.client, batchRecords)
 		if err != nil {
 			return err
 		}
@@ -83,7 +87,7 @@ func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.D
 
 func (h *History) survey(ctx context.Context, end int64) error {
 	h.latecomers = newLatecomers()
-	bar := progress.New("putting the files in order", end-h.next)
+	bar := progressbar.New("putting the files in order", end-h.next)
 	defer bar.Close()
 	return h.scan(ctx, h.next, end, func(line *wire.Line) error {
 		if bar.Set(line.Seq - h.next); line.Kind != wire.KindAdopted {
@@ -94,12 +98,12 @@ func (h *History) survey(ctx context.Context, end int64) error {
 }
 
 func (h *History) scan(ctx context.Context, from, to int64, take func(*wire.Line) error) error {
-	return h.env.Bus.Scan(ctx, bus.Raw, h.partition, from, to, func(record *kgo.Record) error { return h.read(record, take) })
+	return h.bus.Scan(ctx, kafka.Raw, h.partition, from, to, func(record *kgo.Record) error { return h.read(record, take) })
 }
 
 // read passes over what cannot be read. The live processor has sent that to the rejects.
 func (h *History) read(record *kgo.Record, take func(*wire.Line) error) error {
-	line, err := wire.ReadLine(record)
+	line, err := kafka.ReadLine(record)
 	switch {
 	case errors.As(err, &wire.NewerFormatError{}):
 		return err
@@ -145,7 +149,7 @@ func (h *History) add(line *wire.Line, visit func([]wire.Document) error) error 
 func (h *History) adopt(line *wire.Line) {
 	adopted, err := h.builder.Adopt(h.core.Envelope(line.Source, line.Seq), line.Text)
 	if err != nil {
-		h.env.Log.Warn("an adopted document is left out", "index", line.Name, "seq", line.Seq, "error", err)
+		h.log.Warn("an adopted document is left out", "index", line.Name, "seq", line.Seq, "error", err)
 		return
 	}
 	h.documents = append(h.documents, adopted)
@@ -158,7 +162,7 @@ func (h *History) flush(visit func([]wire.Document) error) error {
 }
 
 // AdoptedRunID is the run_id of a document from EDH's index, or the reason why it describes no run.
-func AdoptedRunID(source wire.Source, edh []byte) (string, error) {
+func AdoptedRunID(source job.Source, edh []byte) (string, error) {
 	run, _, err := document.ReadEDH(source, edh)
 	if err != nil {
 		return "", err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -12,17 +13,17 @@ import (
 // must take these as they come. History can put them right, and so agrees with convert.
 type latecomers struct {
 	files  map[sourceFile]*surveyed
-	newest map[wire.Source]string
-	late   map[wire.Source][]*surveyed
+	newest map[job.Source]string
+	late   map[job.Source][]*surveyed
 }
 
 type sourceFile struct {
-	wire.Source
-	id wire.FileID
+	job.Source
+	id job.FileID
 }
 
 type surveyed struct {
-	id   wire.FileID
+	id   job.FileID
 	next int64
 	// tail is the length of the unterminated line at next.
 	tail int
@@ -31,7 +32,7 @@ type surveyed struct {
 }
 
 func newLatecomers() *latecomers {
-	return &latecomers{files: map[sourceFile]*surveyed{}, newest: map[wire.Source]string{}, late: map[wire.Source][]*surveyed{}}
+	return &latecomers{files: map[sourceFile]*surveyed{}, newest: map[job.Source]string{}, late: map[job.Source][]*surveyed{}}
 }
 
 // note takes each line, in the topic's order.
@@ -56,7 +57,7 @@ func (l *latecomers) note(line *wire.Line) {
 	}
 	if file.to == 0 {
 		late := l.late[line.Source]
-		place, _ := slices.BinarySearchFunc(late, file.id, func(f *surveyed, id wire.FileID) int { return cmp.Compare(f.id, id) })
+		place, _ := slices.BinarySearchFunc(late, file.id, func(f *surveyed, id job.FileID) int { return cmp.Compare(f.id, id) })
 		file.from, l.late[line.Source] = line.Seq, slices.Insert(late, place, file)
 	}
 	file.to = line.Seq + 1

@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -43,16 +44,16 @@ type sourceMetrics struct {
 	current                                                     prometheus.Gauge
 }
 
-func labelsOf(source wire.Source) prometheus.Labels {
+func labelsOf(source job.Source) prometheus.Labels {
 	return prometheus.Labels{"cluster": source.Cluster, "scheduler": source.Scheduler}
 }
 
-func (m *metrics) of(source wire.Source) sourceMetrics {
+func (m *metrics) of(source job.Source) sourceMetrics {
 	l := labelsOf(source)
 	return sourceMetrics{m.lines.With(l), m.rejects.With(l), m.runs.With(l), m.unpriced.With(l), m.corrections.With(l), m.starts.With(l), m.unfair.With(l), m.current.With(l)}
 }
 
-func (m *metrics) forget(source wire.Source) {
+func (m *metrics) forget(source job.Source) {
 	m.current.Delete(labelsOf(source))
 	m.usage.forget(source)
 }

@@ -10,7 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/board"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
@@ -23,13 +24,13 @@ const usageRefresh = 5 * time.Minute
 
 // outbox gathers what a batch of lines leads to, as Kafka records.
 type outbox struct {
-	bus      *bus.Bus
+	bus      *kafka.Bus
 	core     *core.Core
 	metrics  *metrics
 	receiver wire.Receiver
 
 	epoch   string
-	sources map[wire.Source]*outlet
+	sources map[job.Source]*outlet
 	public  []*kgo.Record
 }
 
@@ -43,13 +44,13 @@ type outlet struct {
 	refreshed time.Time
 }
 
-func newOutbox(b *bus.Bus, state *core.Core, m *metrics) *outbox {
-	o := &outbox{bus: b, core: state, metrics: m, epoch: rand.Text(), sources: map[wire.Source]*outlet{}}
+func newOutbox(b *kafka.Bus, state *core.Core, m *metrics) *outbox {
+	o := &outbox{bus: b, core: state, metrics: m, epoch: rand.Text(), sources: map[job.Source]*outlet{}}
 	o.receiver = wire.Receiver{Event: o.event, Job: o.job, Reject: o.reject}
 	return o
 }
 
-func (o *outbox) of(source wire.Source) *outlet {
+func (o *outbox) of(source job.Source) *outlet {
 	if o.sources[source] == nil {
 		o.sources[source] = &outlet{metrics: o.metrics.of(source)}
 	}
@@ -63,12 +64,12 @@ func (o *outbox) forget() {
 	}
 }
 
-func (o *outbox) event(source wire.Source, event []byte) {
-	o.public = append(o.public, o.bus.Record(bus.Events, source, source.Cluster, bytes.Clone(event)))
+func (o *outbox) event(source job.Source, event []byte) {
+	o.public = append(o.public, o.bus.Record(kafka.Events, source, source.Cluster, bytes.Clone(event)))
 }
 
 func (o *outbox) job(document wire.Document) {
-	o.public = append(o.public, o.bus.Record(bus.Jobs, document.Source, document.RunID, document.JSON))
+	o.public = append(o.public, o.bus.Record(kafka.Jobs, document.Source, document.RunID, document.JSON))
 	metrics := o.of(document.Source).metrics
 	if metrics.runs.Inc(); document.Unpriced {
 		metrics.unpriced.Inc()
@@ -77,7 +78,7 @@ func (o *outbox) job(document wire.Document) {
 
 func (o *outbox) reject(reject schemas.Reject) {
 	o.public = append(o.public, o.bus.RejectRecord(reject))
-	o.of(wire.Source{Cluster: reject.Cluster, Scheduler: reject.Scheduler}).metrics.rejects.Inc()
+	o.of(job.Source{Cluster: reject.Cluster, Scheduler: reject.Scheduler}).metrics.rejects.Inc()
 }
 
 // send empties the outbox. The queue topic's records come first, since a start may wait for them.
@@ -88,7 +89,7 @@ func (o *outbox) send(ctx context.Context, client *kgo.Client) error {
 		for record, more := range o.queueRecords(log, out, changes) {
 			// A whole copy of a long queue is never in memory at once.
 			if records = append(records, record); more {
-				if err := bus.Send(ctx, client, records...); err != nil {
+				if err := kafka.Send(ctx, client, records...); err != nil {
 					return err
 				}
 				records = nil
@@ -97,16 +98,16 @@ func (o *outbox) send(ctx context.Context, client *kgo.Client) error {
 		o.usage(log, out, changes.Users)
 	}
 	records, o.public = append(records, o.public...), nil
-	return bus.Send(ctx, client, records...)
+	return kafka.Send(ctx, client, records...)
 }
 
-func (o *outbox) usage(log *core.Log, out *outlet, changed []wire.UserUsage) {
+func (o *outbox) usage(log *core.Log, out *outlet, changed []job.Usage) {
 	if time.Since(out.refreshed) > usageRefresh {
 		changed, out.refreshed = log.Board().Usage(), time.Now()
 	}
 	for _, usage := range changed {
 		value, _ := json.Marshal(o.core.Usage(log, usage)) // its numbers are finite
-		o.public = append(o.public, o.bus.Record(bus.Usage, log.Source, log.Source.String()+"/"+usage.User, value))
+		o.public = append(o.public, o.bus.Record(kafka.Usage, log.Source, log.Source.String()+"/"+usage.User, value))
 		o.metrics.usage.set(log.Source, usage)
 	}
 }
@@ -127,15 +128,19 @@ func (o *outbox) queueRecords(log *core.Log, out *outlet, changes board.Changes)
 		out.progress, out.copied = update.Progress, true
 
 		update.Users, update.Gone = changes.Users, changes.Gone
-		parts := wire.Parts(changes.Waiting)
+		var waiting []job.Live
+		for _, j := range changes.Waiting {
+			waiting = append(waiting, *j)
+		}
+		parts := wire.Parts(waiting)
 		for i, jobs := range parts {
 			out.serial++
 			update.Serial, update.More = out.serial, i < len(parts)-1
-			for _, job := range jobs {
-				update.Waiting = append(update.Waiting, *job)
+			for _, j := range jobs {
+				update.Waiting = append(update.Waiting, j)
 			}
 			value, _ := wire.Encode(update) // its numbers are finite
-			if !yield(o.bus.Record(bus.Queue, update.Source, update.Cluster, value), update.More) {
+			if !yield(o.bus.Record(kafka.Queue, update.Source, update.Cluster, value), update.More) {
 				return
 			}
 			update.Reset, update.Users, update.Gone, update.Waiting = false, nil, nil, update.Waiting[:0]

@@ -6,7 +6,7 @@ package processors
 import (
 	"context"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
+	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/processors/internal/document"
 )
@@ -20,7 +20,7 @@ func Run(ctx context.Context, env stage.Env) error {
 	go builder.Watch(ctx, env)
 	metrics := newMetrics(env.Metrics)
 	env.Health.Set("process", nil)
-	return env.Bus.Share(ctx, bus.Processors, bus.Raw, func(ctx context.Context, claim *bus.Claim) error {
+	return env.Bus.Share(ctx, kafka.Processors, kafka.Raw, func(ctx context.Context, claim *kafka.Claim) error {
 		w := &worker{env: env, builder: builder, metrics: metrics, claim: claim}
 		return w.run(ctx)
 	})

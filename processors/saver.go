@@ -10,7 +10,7 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
+	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/processors/internal/checkpoint"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
@@ -50,7 +50,7 @@ func (w *worker) restore(ctx context.Context) (*saver, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	start, _, err := b.Span(ctx, bus.Raw, partition)
+	start, _, err := b.Span(ctx, kafka.Raw, partition)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 var (
@@ -22,19 +22,19 @@ var (
 // would have to be searched at each change, for the resources that the user holds no longer.
 type usageMetrics struct {
 	mu    sync.Mutex
-	users map[sourceUser]wire.UserUsage
+	users map[sourceUser]job.Usage
 }
 
 type sourceUser struct {
-	wire.Source
+	job.Source
 	user string
 }
 
 func newUsageMetrics() *usageMetrics {
-	return &usageMetrics{users: map[sourceUser]wire.UserUsage{}}
+	return &usageMetrics{users: map[sourceUser]job.Usage{}}
 }
 
-func (m *usageMetrics) set(source wire.Source, usage wire.UserUsage) {
+func (m *usageMetrics) set(source job.Source, usage job.Usage) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	key := sourceUser{source, usage.User}
@@ -45,10 +45,10 @@ func (m *usageMetrics) set(source wire.Source, usage wire.UserUsage) {
 	}
 }
 
-func (m *usageMetrics) forget(source wire.Source) {
+func (m *usageMetrics) forget(source job.Source) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	maps.DeleteFunc(m.users, func(key sourceUser, _ wire.UserUsage) bool { return key.Source == source })
+	maps.DeleteFunc(m.users, func(key sourceUser, _ job.Usage) bool { return key.Source == source })
 }
 
 func (m *usageMetrics) Describe(descriptions chan<- *prometheus.Desc) {
@@ -66,9 +66,9 @@ func (m *usageMetrics) Collect(series chan<- prometheus.Metric) {
 			series <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, value,
 				key.Cluster, key.Scheduler, key.user, label)
 		}
-		send(usageJobs, string(wire.Running), float64(usage.Running))
-		send(usageJobs, string(wire.Suspended), float64(usage.Suspended))
-		send(usageJobs, string(wire.Queued), float64(usage.Queued))
+		send(usageJobs, string(job.Running), float64(usage.Running))
+		send(usageJobs, string(job.Suspended), float64(usage.Suspended))
+		send(usageJobs, string(job.Queued), float64(usage.Queued))
 		for resource, amount := range usage.Resources {
 			send(usageResources, resource, amount)
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
+	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
@@ -25,7 +25,7 @@ type worker struct {
 	env     stage.Env
 	builder *document.Builder
 	metrics *metrics
-	claim   *bus.Claim
+	claim   *kafka.Claim
 
 	core   *core.Core
 	outbox *outbox
@@ -39,13 +39,13 @@ func (w *worker) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	notices, err := b.OffsetAt(ctx, bus.Snapshots, w.claim.Partition, time.Now().Add(-snapshotLife))
+	notices, err := b.OffsetAt(ctx, kafka.Snapshots, w.claim.Partition, time.Now().Add(-snapshotLife))
 	if err != nil {
 		return err
 	}
 	client, err := b.Client(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{
-		b.Name(bus.Raw):       {w.claim.Partition: kgo.NewOffset().At(w.next)},
-		b.Name(bus.Snapshots): {w.claim.Partition: kgo.NewOffset().At(notices)},
+		b.Name(kafka.Raw):       {w.claim.Partition: kgo.NewOffset().At(w.next)},
+		b.Name(kafka.Snapshots): {w.claim.Partition: kgo.NewOffset().At(notices)},
 	}))
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func (w *worker) run(ctx context.Context) error {
 	w.outbox = newOutbox(b, w.core, w.metrics)
 	defer w.outbox.forget()
 
-	writing, cancel := bus.WithGrace(ctx)
+	writing, cancel := kafka.WithGrace(ctx)
 	defer cancel()
 	defer saver.wait()
 	for {
@@ -81,7 +81,7 @@ func (w *worker) run(ctx context.Context) error {
 }
 
 func (w *worker) apply(records []*kgo.Record) error {
-	raw := w.env.Bus.Name(bus.Raw)
+	raw := w.env.Bus.Name(kafka.Raw)
 	for _, record := range records {
 		handle := w.notice
 		if record.Topic == raw {
@@ -103,7 +103,7 @@ func (w *worker) line(record *kgo.Record) error {
 	if w.core.Out = (wire.Receiver{}); isNews {
 		w.core.Out = w.outbox.receiver
 	}
-	line, err := wire.ReadLine(record)
+	line, err := kafka.ReadLine(record)
 	switch {
 	case errors.As(err, &wire.NewerFormatError{}):
 		return err

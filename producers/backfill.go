@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/logfile"
+	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
 )
 
 const backfillInterval = time.Second

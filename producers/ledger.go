@@ -10,7 +10,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
@@ -20,7 +21,7 @@ type progress struct {
 	// Stream is the raw topic that has the lines. To a new topic everything must be sent again.
 	Stream string `json:"stream"`
 	// Position is after the last whole line.
-	wire.Position
+	job.Position
 	// TailEnd is where an unterminated tail that was sent ended.
 	TailEnd int64 `json:"tail_end,omitempty"`
 	// Archives are the fingerprints of compressed copies that hold nothing more.
@@ -33,22 +34,22 @@ type ledger struct {
 	env stage.Env
 
 	mu       sync.Mutex
-	logs     map[wire.FileID]progress
-	archives map[string]wire.FileID
-	newest   wire.FileID
-	unsaved  map[wire.FileID]bool
+	logs     map[job.FileID]progress
+	archives map[string]job.FileID
+	newest   job.FileID
+	unsaved  map[job.FileID]bool
 }
 
 // loadLedger reads the compacted topic, which holds about one message for each log.
 func loadLedger(ctx context.Context, env stage.Env) (*ledger, error) {
-	l := &ledger{env: env, logs: map[wire.FileID]progress{}, archives: map[string]wire.FileID{}, unsaved: map[wire.FileID]bool{}}
+	l := &ledger{env: env, logs: map[job.FileID]progress{}, archives: map[string]job.FileID{}, unsaved: map[job.FileID]bool{}}
 	partition := env.Bus.Partition(env.Config.Cluster)
-	start, end, err := env.Bus.Span(ctx, bus.Positions, partition)
+	start, end, err := env.Bus.Span(ctx, kafka.Positions, partition)
 	if err != nil {
 		return nil, err
 	}
 	prefix := l.key("")
-	err = env.Bus.Scan(ctx, bus.Positions, partition, start, end, func(record *kgo.Record) error {
+	err = env.Bus.Scan(ctx, kafka.Positions, partition, start, end, func(record *kgo.Record) error {
 		if !strings.HasPrefix(string(record.Key), prefix) || record.Value == nil {
 			return nil
 		}
@@ -65,7 +66,7 @@ func loadLedger(ctx context.Context, env stage.Env) (*ledger, error) {
 	return l, err
 }
 
-func (l *ledger) key(id wire.FileID) string {
+func (l *ledger) key(id job.FileID) string {
 	return "file/" + l.env.Source().String() + "/" + string(id)
 }
 
@@ -88,23 +89,23 @@ func (l *ledger) add(news progress) {
 	l.newest = max(l.newest, news.File)
 }
 
-func (l *ledger) of(id wire.FileID) progress {
+func (l *ledger) of(id job.FileID) progress {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.logs[id]
 }
 
-func (l *ledger) knows(id wire.FileID) bool { return l.of(id).File != "" }
+func (l *ledger) knows(id job.FileID) bool { return l.of(id).File != "" }
 
 // recall returns the log to which an archive has nothing to add, or "".
-func (l *ledger) recall(archive string) wire.FileID {
+func (l *ledger) recall(archive string) job.FileID {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.archives[archive]
 }
 
 // end is the position after the last line sent of the newest log.
-func (l *ledger) end() wire.Position {
+func (l *ledger) end() job.Position {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.logs[l.newest].Position
@@ -125,9 +126,9 @@ func (l *ledger) save(ctx context.Context, client *kgo.Client) error {
 		if err != nil {
 			return err
 		}
-		records[i] = l.env.Bus.Record(bus.Positions, l.env.Source(), l.key(p.File), value)
+		records[i] = l.env.Bus.Record(kafka.Positions, l.env.Source(), l.key(p.File), value)
 	}
-	if err := bus.Send(ctx, client, records...); err != nil {
+	if err := kafka.Send(ctx, client, records...); err != nil {
 		return err
 	}
 

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 // knownOrder is what the last snapshot said of the order of the waiting jobs. The log has no
@@ -19,10 +19,10 @@ type listedJob struct {
 	held, prioritised bool
 }
 
-func newKnownOrder(listed []wire.Job) *knownOrder {
+func newKnownOrder(listed []job.Live) *knownOrder {
 	order := &knownOrder{jobs: make(map[string]listedJob, len(listed))}
-	for place, job := range listed {
-		order.jobs[job.ID] = listedJob{place: place, held: job.State == wire.Held, prioritised: job.Priority != 0}
+	for place, j := range listed {
+		order.jobs[j.ID] = listedJob{place: place, held: j.State == job.Held, prioritised: j.Priority != 0}
 	}
 	return order
 }
@@ -37,14 +37,14 @@ func (o *knownOrder) explains(queued, prioritised []string) bool {
 	}
 	previous := -1
 	for _, id := range queued {
-		job, known := o.jobs[id]
+		j, known := o.jobs[id]
 		if !known {
-			job.place = len(o.jobs) + sequenceNumber(id)
+			j.place = len(o.jobs) + sequenceNumber(id)
 		}
-		if job.held || job.place < previous {
+		if j.held || j.place < previous {
 			return false
 		}
-		previous = job.place
+		previous = j.place
 	}
 	return true
 }

@@ -4,13 +4,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/testenv"
-	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 func TestWhatCallsForAnEarlySnapshot(t *testing.T) {
-	order := newKnownOrder([]wire.Job{
-		{ID: "5.h", State: wire.Queued}, {ID: "2.h", State: wire.Queued, Priority: 3}, {ID: "6.h", State: wire.Held}, {ID: "7.h", State: wire.Queued},
+	order := newKnownOrder([]job.Live{
+		{ID: "5.h", State: job.Queued}, {ID: "2.h", State: job.Queued, Priority: 3}, {ID: "6.h", State: job.Held}, {ID: "7.h", State: job.Queued},
 	})
 	for name, c := range map[string]struct {
 		queued, prioritised string

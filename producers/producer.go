@@ -13,9 +13,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/logfile"
+	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
 	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
@@ -163,7 +163,7 @@ func (p *producer) keepSaving(ctx context.Context) error {
 }
 
 func (p *producer) saveAtStop(ctx context.Context) {
-	ctx, cancel := bus.WithGrace(ctx)
+	ctx, cancel := kafka.WithGrace(ctx)
 	defer cancel()
 	if err := p.ledger.save(ctx, p.client); err != nil {
 		p.env.Log.Warn("the last positions were not saved, so the next start repeats some lines, which does no harm", "error", err)

@@ -9,9 +9,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
-	"github.com/qstream-hpc/qstream/internal/logfile"
-	"github.com/qstream-hpc/qstream/internal/retry"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
+	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -43,11 +44,11 @@ type sender struct {
 
 	batch []*kgo.Record
 	bytes int
-	end   wire.Position
+	end   job.Position
 	// damaged remembers the archives that failed, so that each is unpacked only once.
 	damaged map[string]error
 	// NULs before this position have outlasted our patience.
-	lasting wire.Position
+	lasting job.Position
 	// held is the plain copy that last had news, if this sender holds one. The server goes on
 	// writing to a file that is moved away or replaced, and then no name in the folder leads to it.
 	held  *logfile.Handle
@@ -84,7 +85,7 @@ func (s *sender) sendLog(ctx context.Context, log logfile.Log) (tail *wire.Line,
 		tail = nil
 	}
 	if tail == nil && len(archives) > 0 {
-		s.ledger.add(progress{Position: wire.Position{File: log.ID}, Archives: archives})
+		s.ledger.add(progress{Position: job.Position{File: log.ID}, Archives: archives})
 	}
 	return tail, errors.Join(problems...)
 }
@@ -124,14 +125,14 @@ func (s *sender) release() {
 // new size before its data, as NULs. So a line with NULs is read again for a while before it is believed.
 func (s *sender) sendOpen(ctx context.Context, h *logfile.Handle) (*wire.Line, error) {
 	id := h.File().ID
-	var suspect wire.Position
+	var suspect job.Position
 	var deadline time.Time
 	for {
 		tail, err := h.Lines(s.ledger.of(id).Offset, func(line *wire.Line) error {
 			isBelieved := s.lasting.File == id && line.Offset < s.lasting.Offset
 			if !isBelieved && bytes.IndexByte(line.Text, 0) >= 0 && h.MayHavePassingNULs() {
 				if line.Offset >= suspect.Offset {
-					suspect, deadline = wire.Position{File: id, Offset: h.Size}, time.Now().Add(patience)
+					suspect, deadline = job.Position{File: id, Offset: h.Size}, time.Now().Add(patience)
 				}
 				return errNULs
 			}
@@ -213,7 +214,7 @@ func (s *sender) flush(ctx context.Context) error {
 }
 
 func (s *sender) send(ctx context.Context, records ...*kgo.Record) error {
-	if err := s.status.awaitKafka(func() error { return bus.Send(ctx, s.client, records...) }); err != nil {
+	if err := s.status.awaitKafka(func() error { return kafka.Send(ctx, s.client, records...) }); err != nil {
 		return fatalError{err}
 	}
 	s.status.countLines(records)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
@@ -140,7 +141,7 @@ func (s *snapshots) take(ctx context.Context, mark wire.Mark) (took time.Duratio
 	return took, nil
 }
 
-func (s *snapshots) list(ctx context.Context) (pbs.Object, []wire.Job, error) {
+func (s *snapshots) list(ctx context.Context) (pbs.Object, []job.Live, error) {
 	// The jobs matter more than the settings, and a server that is down fails the listing too.
 	server, _ := s.pbs.Server(ctx)
 	if server != nil && server["query_other_jobs"] != "True" {

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/qstream-hpc/qstream/internal/jobfields"
+	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/schemas"
 )
@@ -18,17 +18,17 @@ func TestTheMappingAndTheSchemaHaveEachField(t *testing.T) {
 	var schema properties
 	testenv.Must(t, json.Unmarshal([]byte(testenv.Read(t, "mapping.json")), &mapping))
 	testenv.Must(t, json.Unmarshal([]byte(testenv.Read(t, "job.schema.json")), &schema))
-	types := map[jobfields.Type]string{
-		jobfields.String: "keyword", jobfields.Strings: "keyword", jobfields.Integer: "long", jobfields.Float: "double",
-		jobfields.Time: "date", jobfields.Numbers: "object", jobfields.Object: "object",
+	types := map[document.Type]string{
+		document.String: "keyword", document.Strings: "keyword", document.Integer: "long", document.Float: "double",
+		document.Time: "date", document.Numbers: "object", document.Object: "object",
 	}
-	for _, field := range jobfields.All {
+	for _, field := range document.All {
 		testenv.Equal(t, field.Name, mapping.Mappings.Properties[field.Name].Type, types[field.Type])
 		if _, ok := schema.Properties[field.Name]; !ok {
 			t.Errorf("job.schema.json lacks %s", field.Name)
 		}
 	}
-	testenv.Equal(t, "fields", []int{len(mapping.Mappings.Properties), len(schema.Properties)}, []int{len(jobfields.All), len(jobfields.All)})
+	testenv.Equal(t, "fields", []int{len(mapping.Mappings.Properties), len(schema.Properties)}, []int{len(document.All), len(document.All)})
 }
 
 func TestAJobIsWrittenWithItsChanges(t *testing.T) {

@@ -7,24 +7,21 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
-	"github.com/qstream-hpc/qstream/internal/index"
-	"github.com/qstream-hpc/qstream/internal/progress"
-	"github.com/qstream-hpc/qstream/internal/queueview"
+	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
+	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
+	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/internal/stage"
-	"github.com/qstream-hpc/qstream/processors"
 	"github.com/qstream-hpc/qstream/producers"
-	"github.com/qstream-hpc/qstream/sinks/opensearch"
-	"github.com/qstream-hpc/qstream/sinks/qalter"
 )
 
-// Once takes all that the logs hold through the stages, and prints a summary.
-func Once(ctx context.Context, env stage.Env) error {
-	stages := []stage.Func{processors.Run}
-	var search *index.Client
+// Once takes all that the logs hold through the stages, and then calls summarise with what the index holds.
+func Once(ctx context.Context, env stage.Env, summarise func(ctx context.Context, indexed string) error) error {
+	stages := []stage.Func{Process}
+	var search *opensearch.Client
 	if env.Config.OpenSearch.URL != "" {
 		var err error
-		if search, err = index.Connect(ctx, env, false); err != nil {
+		if search, err = opensearch.Connect(ctx, env.Config.OpenSearch, env.Log, env.Health, false); err != nil {
 			return err
 		}
 		defer search.Close()
@@ -32,14 +29,14 @@ func Once(ctx context.Context, env stage.Env) error {
 		if err := cmp.Or(err, catalog.CheckForeign(env.Source())); err != nil {
 			return err
 		}
-		stages = append(stages, opensearch.Run)
+		stages = append(stages, Index)
 	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	var outcome error
 	err := Run(running, env, append(stages, func(ctx context.Context, env stage.Env) error {
 		// A context that has ended means that another stage has failed, and has the better error.
-		if outcome = drain(ctx, env, search); ctx.Err() == nil {
+		if outcome = drain(ctx, env, search, summarise); ctx.Err() == nil {
 			stop()
 		}
 		return nil
@@ -47,18 +44,15 @@ func Once(ctx context.Context, env stage.Env) error {
 	return cmp.Or(err, outcome)
 }
 
-func drain(ctx context.Context, env stage.Env, search *index.Client) error {
-	summary, err := beginSummary(ctx, env)
-	if err != nil {
-		return err
-	}
+func drain(ctx context.Context, env stage.Env, search *opensearch.Client, summarise func(context.Context, string) error) (err error) {
+	var indexed string
 	began := time.Now()
-	bar := progress.New("reading the logs", 0)
-	unread := producers.Once(ctx, env)
+	bar := progressbar.New("reading the logs", 0)
+	unread := produceOnce(ctx, env)
 	if bar.Close(); unread != nil && !errors.Is(unread, producers.ErrIncomplete) {
 		return unread
 	}
-	if err := awaitGroup(ctx, env, bus.Processors, bus.Raw, "processing"); err != nil {
+	if err := awaitGroup(ctx, env, kafka.Processors, kafka.Raw, "processing"); err != nil {
 		return err
 	}
 	var view *queueview.View
@@ -68,27 +62,27 @@ func drain(ctx context.Context, env stage.Env, search *index.Client) error {
 		}
 	}
 	if search != nil {
-		if err := awaitGroup(ctx, env, bus.Indexers, bus.Jobs, "indexing"); err != nil {
+		if err := awaitGroup(ctx, env, kafka.Indexers, kafka.Jobs, "indexing"); err != nil {
 			return err
 		}
-		if summary.indexed, err = countIndexed(ctx, search, index.Alias(env.Source())); err != nil {
+		if indexed, err = countIndexed(ctx, search, opensearch.Alias(env.Source())); err != nil {
 			return err
 		}
 	}
-	if err := summary.print(ctx); err != nil || unread != nil || !env.Config.Priority.Enabled {
+	if err := summarise(ctx, indexed); err != nil || unread != nil || !env.Config.Priority.Enabled {
 		return cmp.Or(err, unread)
 	}
 	if env.Config.Priority.DryRun {
 		fmt.Fprintln(env.Stdout, "\nPriorities of the waiting jobs (a dry run; the lowest starts first):")
 	}
-	return qalter.Once(ctx, env, view)
+	return prioritiseOnce(ctx, env, view)
 }
 
 // awaitGroup waits until a group has finished what the source's partition of a topic holds now.
-func awaitGroup(ctx context.Context, env stage.Env, group bus.Group, topic bus.Topic, label string) error {
+func awaitGroup(ctx context.Context, env stage.Env, group kafka.Group, topic kafka.Topic, label string) error {
 	partition := env.Bus.Partition(env.Config.Cluster)
 	start, end, err := env.Bus.Span(ctx, topic, partition)
-	bar := progress.New(label, 0)
+	bar := progressbar.New(label, 0)
 	defer bar.Close()
 	for first, done := int64(-1), start; err == nil && done < end; time.Sleep(20 * time.Millisecond) {
 		if done, err = env.Bus.Committed(ctx, group, topic, partition); first < 0 {
@@ -100,7 +94,7 @@ func awaitGroup(ctx context.Context, env stage.Env, group bus.Group, topic bus.T
 	return err
 }
 
-func countIndexed(ctx context.Context, search *index.Client, alias string) (string, error) {
+func countIndexed(ctx context.Context, search *opensearch.Client, alias string) (string, error) {
 	name, err := search.Behind(ctx, alias)
 	if err != nil || name == "" {
 		return "", err

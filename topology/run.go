@@ -2,11 +2,15 @@ package topology
 
 import (
 	"context"
+	"net/http"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/kafka/lag"
 	"github.com/qstream-hpc/qstream/internal/stage"
-	"github.com/qstream-hpc/qstream/internal/topics"
+	"github.com/qstream-hpc/qstream/topology/internal/monitor"
+	"github.com/qstream-hpc/qstream/topology/internal/topics"
 )
 
 // Run runs stages side by side until ctx ends or one fails, and returns when all have stopped.
@@ -32,5 +36,25 @@ func Connected(stages ...stage.Func) stage.Func {
 		defer env.Bus.Close()
 		env.Health.Set("kafka", nil)
 		return Run(ctx, env, stages...)
+	}
+}
+
+// Serve runs stages until they are stopped. It serves the page unless that is nil, and metrics if there is an address.
+func Serve(ctx context.Context, env stage.Env, page http.Handler, stages ...stage.Func) error {
+	all := []stage.Func{Connected(stages...)}
+	if page != nil || env.Config.Listen != "" {
+		all = append(all, monitor.Serve(page))
+	}
+	return Run(ctx, env, all...)
+}
+
+// MeasureLag is a stage that reports how far some consumer groups are behind.
+func MeasureLag(groups ...kafka.Group) stage.Func {
+	return func(ctx context.Context, env stage.Env) error {
+		monitor := lag.Monitor{
+			Groups: groups, Indexing: env.Config.OpenSearch.URL != "",
+			Log: env.Log, Metrics: env.Metrics, Health: env.Health,
+		}
+		return monitor.Run(ctx, env.Bus)
 	}
 }

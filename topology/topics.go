@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/stage"
-	"github.com/qstream-hpc/qstream/internal/topics"
+	"github.com/qstream-hpc/qstream/topology/internal/topics"
 )
 
 // Connect returns env with a bus whose topics exist. The caller closes the bus.
@@ -24,9 +24,9 @@ func Attach(ctx context.Context, env stage.Env) (stage.Env, error) {
 
 var errConnecting = errors.New("connecting to the brokers")
 
-func connect(ctx context.Context, env stage.Env, wait bool, prepare func(context.Context, *bus.Bus, config.Kafka) error) (_ stage.Env, err error) {
+func connect(ctx context.Context, env stage.Env, wait bool, prepare func(context.Context, *kafka.Bus, config.Kafka) error) (_ stage.Env, err error) {
 	cfg := env.Config
-	b, err := bus.Open(ctx, cfg, env.Log)
+	b, err := kafka.Open(ctx, cfg, env.Log)
 	if err != nil {
 		return env, err
 	}
@@ -57,4 +57,17 @@ func connect(ctx context.Context, env stage.Env, wait bool, prepare func(context
 	}
 	env.Bus = b
 	return env, nil
+}
+
+// TopicState is what the brokers say of one topic.
+type TopicState = topics.State
+
+// InspectTopics describes the topics of a bus that is connected.
+func InspectTopics(ctx context.Context, bus *kafka.Bus, cfg config.Kafka) ([]TopicState, error) {
+	return topics.Inspect(ctx, bus, cfg)
+}
+
+// CheckTopics is InspectTopics for topics that may not exist yet. It creates nothing.
+func CheckTopics(ctx context.Context, bus *kafka.Bus, cfg config.Kafka) ([]TopicState, error) {
+	return topics.Check(ctx, bus, cfg)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors"
@@ -43,7 +44,7 @@ error, and the rest goes on.`,
 			var receiver wire.Receiver
 			switch to {
 			case "events":
-				receiver.Event = func(_ wire.Source, event []byte) { write(event) }
+				receiver.Event = func(_ job.Source, event []byte) { write(event) }
 			case "jobs":
 				receiver.Job = func(document wire.Document) { write(document.JSON) }
 			case "usage":
@@ -79,6 +80,11 @@ func convertFiles(ctx context.Context, cmd *cobra.Command, env stage.Env, paths 
 		rejects++
 		fmt.Fprintln(cmd.ErrOrStderr(), "rejected:", wire.Describe(reject))
 	}
-	err = processors.Convert(ctx, env, paths, cmd.InOrStdin(), receiver)
+	zone, err := env.Config.Zone()
+	if err != nil {
+		return 0, err
+	}
+	files := processors.Files{Paths: paths, Stdin: cmd.InOrStdin(), Source: env.Source(), Zone: zone}
+	err = processors.Convert(ctx, env.Log, processors.SettingsOf(env.Config), files, receiver)
 	return rejects, err
 }

@@ -6,12 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/qstream-hpc/qstream/internal/demo"
-	"github.com/qstream-hpc/qstream/internal/page"
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/demo"
 	"github.com/qstream-hpc/qstream/internal/stage"
-	"github.com/qstream-hpc/qstream/processors"
-	"github.com/qstream-hpc/qstream/producers"
-	"github.com/qstream-hpc/qstream/sinks/qalter"
 	"github.com/qstream-hpc/qstream/topology"
 )
 
@@ -44,9 +40,11 @@ site's Kafka, OpenSearch or PBS.`,
 			}
 			defer stop()
 			env = stage.NewEnv(cfg, env.Log, cluster) // the sink's qalter commands go to the simulation
-			site := page.New(env)
+			site := newPage(env)
 			site.Simulated = true
-			return service(cmd.Context(), env, site, cluster.Run, producers.Run, processors.Run, qalter.Run, site.Run)
+			return topology.Serve(cmd.Context(), env, site, simulateCluster(cluster), topology.Produce, topology.Process, topology.Prioritise, followTopics(site))
 		}),
 	}
 }
+
+func simulateCluster(cluster *demo.Cluster) stage.Func { return cluster.Run }

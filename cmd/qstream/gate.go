@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/qstream-hpc/qstream/internal/gate"
+	"github.com/qstream-hpc/qstream/internal/pbs/gate"
 )
 
 // passGateCommand is for the scheduler, not for people. It reads no configuration, so that none can break it.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/qstream-hpc/qstream/internal/awsprices"
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/awsprices"
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/pricebook"
 	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/internal/tariff/pricebook"
 )
 
 func pricesCommand() *cobra.Command {

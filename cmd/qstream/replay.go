@@ -24,7 +24,7 @@ keep running, and no PBS job is altered. If it is interrupted, run it again.`,
 		Args: cobra.NoArgs,
 		RunE: withSettings(withKafka(topology.Attach, func(cmd *cobra.Command, env stage.Env, _ []string) error {
 			debug.SetGCPercent(300) // nearly all that is allocated dies with its batch
-			return replay.Run(cmd.Context(), env, options)
+			return topology.Replay(cmd.Context(), env, options)
 		})),
 	}
 	flags := cmd.Flags()

@@ -11,9 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/report"
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/progress"
-	"github.com/qstream-hpc/qstream/internal/report"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
 	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors"
@@ -122,7 +123,7 @@ func (f *reportFlags) write(r *report.Report, out, remarks io.Writer) (err error
 }
 
 func reportFiles(cmd *cobra.Command, env stage.Env, paths []string, r *report.Report) error {
-	bar := progress.New("reading the logs", 0)
+	bar := progressbar.New("reading the logs", 0)
 	defer bar.Close()
 	var failure error
 	_, err := convertFiles(cmd.Context(), cmd, env, paths, wire.Receiver{Job: func(document wire.Document) {
@@ -132,7 +133,7 @@ func reportFiles(cmd *cobra.Command, env stage.Env, paths []string, r *report.Re
 }
 
 func reportTopic(cmd *cobra.Command, env stage.Env, r *report.Report) error {
-	wanted := func(source wire.Source) bool {
+	wanted := func(source job.Source) bool {
 		return (!cmd.Flags().Changed("cluster") || source.Cluster == env.Config.Cluster) && (!cmd.Flags().Changed("scheduler") || source.Scheduler == env.Config.Scheduler)
 	}
 	for partition := range env.Bus.Partitions {
@@ -146,8 +147,8 @@ func reportTopic(cmd *cobra.Command, env stage.Env, r *report.Report) error {
 	return nil
 }
 
-func reportPartition(ctx context.Context, env stage.Env, partition int32, wanted func(wire.Source) bool, r *report.Report) error {
-	history, err := processors.OpenHistory(env, partition, wanted)
+func reportPartition(ctx context.Context, env stage.Env, partition int32, wanted func(job.Source) bool, r *report.Report) error {
+	history, err := processors.OpenHistory(env.Bus, env.Log, processors.SettingsOf(env.Config), partition, wanted)
 	if err != nil {
 		return err
 	}

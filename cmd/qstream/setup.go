@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/qstream-hpc/qstream/internal/doctor"
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/doctor"
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/setup"
 	"github.com/qstream-hpc/qstream/internal/pbs"
-	"github.com/qstream-hpc/qstream/internal/setup"
 	"github.com/qstream-hpc/qstream/internal/stage"
 )
 

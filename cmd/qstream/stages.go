@@ -1,55 +1,35 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/qstream-hpc/qstream/internal/backlog"
-	"github.com/qstream-hpc/qstream/internal/bus"
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/monitor"
-	"github.com/qstream-hpc/qstream/internal/page"
+	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/stage"
-	"github.com/qstream-hpc/qstream/processors"
-	"github.com/qstream-hpc/qstream/producers"
-	"github.com/qstream-hpc/qstream/sinks/opensearch"
-	"github.com/qstream-hpc/qstream/sinks/qalter"
 	"github.com/qstream-hpc/qstream/topology"
 )
 
-// service runs stages until they are stopped, and serves metrics if there is an address for them.
-func service(ctx context.Context, env stage.Env, site *page.Page, stages ...stage.Func) error {
-	all := []stage.Func{topology.Connected(stages...)}
-	switch {
-	case site != nil:
-		all = append(all, monitor.Serve(site))
-	case env.Config.Listen != "":
-		all = append(all, monitor.Serve(nil))
-	}
-	return topology.Run(ctx, env, all...)
-}
-
 // stageCommand runs one stage, and measures the lag of its groups.
-func stageCommand(use, short, example string, run stage.Func, groups ...bus.Group) *cobra.Command {
+func stageCommand(use, short, example string, run stage.Func, groups ...kafka.Group) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Example: example, Args: cobra.NoArgs,
 		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, _ []string) error {
-			return service(cmd.Context(), env, nil, run, (&backlog.Monitor{Groups: groups}).Run)
+			return topology.Serve(cmd.Context(), env, nil, run, topology.MeasureLag(groups...))
 		}),
 	}
 }
 
 func produceCommand() *cobra.Command {
 	return stageCommand("produce", "Follow this controller's accounting logs, and send them to Kafka",
-		"  qstream produce --brokers kafka1:9092 --cluster hpc1", producers.Run)
+		"  qstream produce --brokers kafka1:9092 --cluster hpc1", topology.Produce)
 }
 
 func processCommand() *cobra.Command {
 	cmd := stageCommand("process", "Turn raw lines into events, priced job documents and usage",
-		"  qstream process --brokers kafka1:9092 --prices prices.csv", processors.Run, bus.Processors)
+		"  qstream process --brokers kafka1:9092 --prices prices.csv", topology.Process, kafka.Processors)
 	// Its heap is mostly live jobs, and the collector's default would leave as much again as garbage.
 	cmd.PreRun = func(*cobra.Command, []string) { debug.SetGCPercent(60) }
 	return cmd
@@ -57,12 +37,12 @@ func processCommand() *cobra.Command {
 
 func sinkCommand() *cobra.Command {
 	priorities := stageCommand("qalter", "Write priorities to this controller's waiting jobs",
-		"  qstream sink qalter --brokers kafka1:9092 --cluster hpc1 --dry-run\n  qstream sink qalter --brokers kafka1:9092 --cluster hpc1 --gate", qalter.Run)
+		"  qstream sink qalter --brokers kafka1:9092 --cluster hpc1 --dry-run\n  qstream sink qalter --brokers kafka1:9092 --cluster hpc1 --gate", topology.Prioritise)
 	gateFlag(priorities.Flags())
 	boolSetting(priorities.Flags(), "dry-run", "priority.dry_run", dryRunUsage)
 	cmd := parentCommand("sink", "Write the topics to OpenSearch or to PBS")
 	cmd.Example = "  qstream sink opensearch --brokers kafka1:9092 --opensearch https://search:9200"
-	cmd.AddCommand(stageCommand("opensearch", "Write job documents to OpenSearch", cmd.Example, opensearch.Run, bus.Indexers), priorities)
+	cmd.AddCommand(stageCommand("opensearch", "Write job documents to OpenSearch", cmd.Example, topology.Index, kafka.Indexers), priorities)
 	return cmd
 }
 
@@ -80,12 +60,12 @@ func gateFlag(flags *pflag.FlagSet) {
 func serveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "serve",
-		Short:   "Serve the read-only live page (default " + monitor.DefaultAddress + ")",
+		Short:   "Serve the read-only live page (default " + config.DefaultListen + ")",
 		Example: "  qstream serve --brokers kafka1:9092",
 		Args:    cobra.NoArgs,
 		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, _ []string) error {
-			site := page.New(env)
-			return service(cmd.Context(), env, site, site.Run)
+			site := newPage(env)
+			return topology.Serve(cmd.Context(), env, site, followTopics(site))
 		}),
 	}
 }
@@ -117,20 +97,20 @@ start. Without --opensearch nothing is indexed. It alters jobs only with --prior
 				fmt.Fprintln(cmd.ErrOrStderr(), "No --brokers: using an embedded broker, which keeps nothing between starts.")
 			}
 			if once {
-				return withKafka(topology.Connect, func(cmd *cobra.Command, env stage.Env, _ []string) error { return topology.Once(cmd.Context(), env) })(cmd, env, args)
+				return withKafka(topology.Connect, func(cmd *cobra.Command, env stage.Env, _ []string) error { return runOnce(cmd.Context(), env) })(cmd, env, args)
 			}
-			stages, lag := []stage.Func{producers.Run, processors.Run}, &backlog.Monitor{Groups: []bus.Group{bus.Processors, bus.Indexers}}
+			stages, lag := []stage.Func{topology.Produce, topology.Process}, topology.MeasureLag(kafka.Processors, kafka.Indexers)
 			if cfg.OpenSearch.URL != "" {
-				stages = append(stages, opensearch.Run)
+				stages = append(stages, topology.Index)
 			}
 			if cfg.Priority.Enabled {
-				stages = append(stages, qalter.Run)
+				stages = append(stages, topology.Prioritise)
 			}
 			if cfg.Listen == "" {
-				return service(cmd.Context(), env, nil, append(stages, lag.Run)...)
+				return topology.Serve(cmd.Context(), env, nil, append(stages, lag)...)
 			}
-			site := page.New(env) // it measures the lag itself
-			return service(cmd.Context(), env, site, append(stages, site.Run)...)
+			site := newPage(env) // it measures the lag itself
+			return topology.Serve(cmd.Context(), env, site, append(stages, followTopics(site))...)
 		}),
 	}
 	cmd.Flags().BoolVar(&once, "once", false, "stop when all that the logs hold has reached the sinks, and print a summary")

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/qstream-hpc/qstream/internal/stage"
-	"github.com/qstream-hpc/qstream/internal/topics"
 	"github.com/qstream-hpc/qstream/topology"
 )
 
@@ -24,7 +23,7 @@ it warns and gives the remedy. The number of partitions cannot be changed later.
   QSTREAM_KAFKA_PARTITIONS=24 qstream topology --brokers kafka1:9092 --topic-prefix hpc`,
 		Args: cobra.NoArgs,
 		RunE: withSettings(withKafka(topology.Connect, func(cmd *cobra.Command, env stage.Env, _ []string) error {
-			states, err := topics.Inspect(cmd.Context(), env.Bus, env.Config.Kafka)
+			states, err := topology.InspectTopics(cmd.Context(), env.Bus, env.Config.Kafka)
 			if err != nil {
 				return err
 			}

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/qstream-hpc/qstream/internal/kafka/watch"
 	"github.com/qstream-hpc/qstream/internal/stage"
-	"github.com/qstream-hpc/qstream/internal/watch"
 )
 
 func watchCommand() *cobra.Command {

@@ -7,7 +7,14 @@
 // --gate all mean gate.enabled.
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/nodeclass"
+	"github.com/qstream-hpc/qstream/internal/policy"
+	"github.com/qstream-hpc/qstream/internal/tariff"
+)
 
 // Config is the whole configuration. Each stage reads the parts that concern it.
 type Config struct {
@@ -28,19 +35,22 @@ type Config struct {
 	// AttributesNamed says that they are the site's choice, and not the default.
 	AttributesNamed bool
 
-	Kafka      Kafka      `key:"kafka"`
-	OpenSearch OpenSearch `key:"opensearch"`
-	Snapshots  Snapshots  `key:"snapshots"`
-	Usage      Usage      `key:"usage"`
-	Priority   Priority   `key:"priority"`
-	Gate       Gate       `key:"gate"`
-	Nodes      Nodes      `key:"nodes"`
-	Owners     Owners     `key:"owners"`
-	Costs      Costs      `key:"costs"`
+	Kafka      Kafka           `key:"kafka"`
+	OpenSearch OpenSearch      `key:"opensearch"`
+	Snapshots  Snapshots       `key:"snapshots"`
+	Usage      Usage           `key:"usage"`
+	Priority   policy.Priority `key:"priority"`
+	Gate       Gate            `key:"gate"`
+	Nodes      nodeclass.Nodes `key:"nodes"`
+	Owners     policy.Owners   `key:"owners"`
+	Costs      tariff.Costs    `key:"costs"`
 
 	// PBS comes from pbs.conf, not from the settings.
 	PBS PBS
 }
+
+// DefaultListen is where the page is served when no address is configured.
+const DefaultListen = "127.0.0.1:8470"
 
 // Path is a file or folder. In the configuration file it is relative to that file.
 type Path string
@@ -106,101 +116,11 @@ type Usage struct {
 	ReleasedOnSuspend []string `key:"released_on_suspend"`
 }
 
-// Priority configures the qalter sink.
-type Priority struct {
-	// Enabled lets run and setup touch priorities.
-	Enabled  bool   `key:"enabled"`
-	Policy   string `key:"policy"`
-	Resource string `key:"resource"`
-	// Depth is how many of each user's first jobs are always ranked.
-	Depth      int      `key:"depth"`
-	SkipQueues []string `key:"skip_queues"`
-	// Writer is always Tclsh with the gate.
-	Writer string `key:"writer"`
-	// CallsPerMinute is the budget of connections to PBS that all of qstream shares on a host.
-	CallsPerMinute int  `key:"calls_per_minute"`
-	DryRun         bool `key:"dry_run"`
-}
-
-// The values of priority.policy.
-const (
-	Ladder = "ladder"
-	// Count writes the plain count on every job.
-	Count = "count"
-	// NoPolicy leaves owner priority alone in force.
-	NoPolicy = "none"
-)
-
-// The values of priority.writer.
-const (
-	Qalter = "qalter"
-	Tclsh  = "tclsh"
-)
-
 // Gate configures the program that holds a scheduling cycle until the rungs are current.
 type Gate struct {
 	Enabled bool `key:"enabled"`
 	// Dir holds what the sink and the gate tell each other. Ordinary users must not be able to write to it.
 	Dir Path `key:"dir"`
-}
-
-// Nodes sorts the site's hosts into classes.
-type Nodes struct {
-	// Resource is the host resource that carries a node's classes.
-	Resource string      `key:"resource"`
-	Classes  []NodeClass `key:"classes"`
-}
-
-// NodeClass is a set of hosts, perhaps owned by some Unix groups.
-type NodeClass struct {
-	Name string `key:"name"`
-	// Hosts are names, globs (gpu*) and ranges (n[001-018]).
-	Hosts  []string `key:"hosts"`
-	Owners []string `key:"owners"`
-	// Queue names a queue whose jobs default to this class.
-	Queue string `key:"queue"`
-}
-
-// Owners configures owner priority, which is on when any class has owners.
-type Owners struct {
-	Resource string `key:"resource"`
-	Member   int    `key:"member"`
-	Guest    int    `key:"guest"`
-	// First puts ownership before running counts. False reverses that.
-	First bool `key:"first"`
-}
-
-// Costs holds the rates that are not in the price book.
-type Costs struct {
-	// Region picks the rows of a price book that has several.
-	Region          string        `key:"region"`
-	BootTime        time.Duration `key:"boot_time"`
-	ChargeSuspended bool          `key:"charge_suspended"`
-	Storage         Storage       `key:"storage"`
-	Rates           []Rate        `key:"rates"`
-}
-
-// Storage rates are in USD.
-type Storage struct {
-	GBMonth            float64 `key:"gb_month"`
-	ProvisionedGBMonth float64 `key:"provisioned_gb_month"`
-	IOPSMonth          float64 `key:"iops_month"`
-	LustreGBHour       float64 `key:"lustre_gb_hour"`
-	LustreDefaultGB    float64 `key:"lustre_default_gb"`
-}
-
-// Rate prices a site's own hardware, for a node class, a queue, both, or (with neither) everything else.
-type Rate struct {
-	Class        string  `key:"class"`
-	Queue        string  `key:"queue"`
-	CoreHour     float64 `key:"core_hour"`
-	GPUHour      float64 `key:"gpu_hour"`
-	MemoryGBHour float64 `key:"memory_gb_hour"`
-	NodeHour     float64 `key:"node_hour"`
-	// ResourceHour prices any other consumable, such as a licence.
-	ResourceHour map[string]float64 `key:"resource_hour"`
-	// NamesHardware says that the file gives one of the hardware's prices, if only as 0.
-	NamesHardware bool
 }
 
 // Default returns the settings that apply when nothing else is said.
@@ -212,14 +132,24 @@ func Default() *Config {
 		LogLevel:    "info",
 		Attributes:  []string{"edh_application"},
 		Snapshots:   Snapshots{Enabled: true, Interval: time.Minute},
-		Priority:    Priority{Policy: Ladder, Resource: "jobs_running", Depth: 2, Writer: Qalter, CallsPerMinute: maxCallsPerMinute},
+		Priority:    policy.Priority{Policy: policy.Ladder, Resource: "jobs_running", Depth: 2, Writer: policy.Qalter, CallsPerMinute: maxCallsPerMinute},
 		Gate:        Gate{Dir: "/var/lib/qstream/gate"},
-		Nodes:       Nodes{Resource: "nodetype"},
-		Owners:      Owners{Resource: "owner_priority", Member: 100, Guest: 10, First: true},
-		Costs: Costs{
+		Nodes:       nodeclass.Nodes{Resource: "nodetype"},
+		Owners:      policy.Owners{Resource: "owner_priority", Member: 100, Guest: 10, First: true},
+		Costs: tariff.Costs{
 			BootTime:        300 * time.Second,
 			ChargeSuspended: true,
-			Storage:         Storage{GBMonth: 0.08, ProvisionedGBMonth: 0.125, IOPSMonth: 0.065, LustreGBHour: 0.000194, LustreDefaultGB: 1200},
+			Storage:         tariff.Storage{GBMonth: 0.08, ProvisionedGBMonth: 0.125, IOPSMonth: 0.065, LustreGBHour: 0.000194, LustreDefaultGB: 1200},
 		},
 	}
+}
+
+// Source is the log that this host produces, and whose priorities it writes.
+func (c *Config) Source() job.Source {
+	return job.Source{Cluster: c.Cluster, Scheduler: c.Scheduler}
+}
+
+// Policy gathers the settings that decide the order of waiting jobs.
+func (c *Config) Policy() policy.Settings {
+	return policy.Settings{Priority: c.Priority, Owners: c.Owners, HasOwners: c.Nodes.HasOwners()}
 }

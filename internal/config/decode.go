@@ -12,6 +12,9 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/qstream-hpc/qstream/internal/policy"
+	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
 const nullTag = "!!null"
@@ -95,7 +98,7 @@ func (d decoder) decodeMapping(into reflect.Value, node *yaml.Node, path string)
 		}
 		if into.Kind() == reflect.Map {
 			into.SetMapIndex(reflect.ValueOf(key), field)
-		} else if rate, ok := into.Addr().Interface().(*Rate); ok && field.Kind() == reflect.Float64 {
+		} else if rate, ok := into.Addr().Interface().(*tariff.Rate); ok && field.Kind() == reflect.Float64 {
 			rate.NamesHardware = true
 		}
 	}
@@ -142,7 +145,7 @@ func setText(into reflect.Value, text string) error {
 		*setting = listItem.FindAllString(text, -1)
 	case *string, *Path, *Secret:
 		into.SetString(text)
-	case *OpenSearch, *Snapshots, *Priority, *Gate, *TLS:
+	case *OpenSearch, *Snapshots, *policy.Priority, *Gate, *TLS:
 		return setText(into.Field(0), text)
 	default:
 		return errors.New("expected a section of the configuration file, not a single value")

@@ -14,6 +14,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/sys/unix"
+
+	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
 // ErrInvalid marks wrong usage or configuration, for which the command exits with status 2.
@@ -128,7 +130,7 @@ func (c *Config) fillIn() (err error) {
 	c.StateDir = cmp.Or(c.StateDir, defaultStateDir())
 	if c.Gate.Enabled {
 		c.Priority.Enabled = true
-		c.Priority.Writer = Tclsh
+		c.Priority.Writer = policy.Tclsh
 	}
 	return nil
 }

@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/nodeclass/hostpattern"
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
 const (
@@ -47,9 +48,9 @@ func (p *problems) name(key, value string, pattern *regexp.Regexp, signs string)
 func (c *Config) validate() error {
 	var p problems
 	p.require(c.Version == fileVersion, "version: this release reads configuration version %d, not %d; for a later one, upgrade qstream", fileVersion, c.Version)
-	p.name("cluster", c.Cluster, wire.Name, ". _ -")
-	p.name("scheduler", c.Scheduler, wire.Name, ". _ -")
-	p.name("topic_prefix", c.TopicPrefix, wire.Name, ". _ -")
+	p.name("cluster", c.Cluster, job.NamePattern, ". _ -")
+	p.name("scheduler", c.Scheduler, job.NamePattern, ". _ -")
+	p.name("topic_prefix", c.TopicPrefix, job.NamePattern, ". _ -")
 	p.oneOf("log_level", c.LogLevel, "debug", "info", "warn", "error")
 	p.require(c.Snapshots.Interval >= time.Second, "snapshots.interval: must be at least 1s")
 	if c.Timezone != "" {
@@ -86,8 +87,8 @@ func (c *Config) validateConnections(p *problems) {
 }
 
 func (c *Config) validatePriorities(p *problems) {
-	p.oneOf("priority.policy", c.Priority.Policy, Ladder, Count, NoPolicy)
-	p.oneOf("priority.writer", c.Priority.Writer, Qalter, Tclsh)
+	p.oneOf("priority.policy", c.Priority.Policy, policy.Ladder, policy.Count, policy.NoPolicy)
+	p.oneOf("priority.writer", c.Priority.Writer, policy.Qalter, policy.Tclsh)
 	p.name("priority.resource", c.Priority.Resource, formulaName, "_")
 	p.name("owners.resource", c.Owners.Resource, formulaName, "_")
 	p.require(c.Priority.Resource != c.Owners.Resource, "owners.resource: must differ from priority.resource")

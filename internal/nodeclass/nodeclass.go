@@ -2,10 +2,10 @@
 package nodeclass
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/nodeclass/hostpattern"
 )
 
@@ -20,14 +20,14 @@ type class struct {
 }
 
 // New parses the classes' host patterns.
-func New(nodes config.Nodes) (*Set, error) {
+func New(nodes Nodes) (*Set, error) {
 	set := &Set{}
 	for _, configured := range nodes.Classes {
 		c := class{name: configured.Name}
 		for _, text := range configured.Hosts {
 			pattern, err := hostpattern.Parse(text)
 			if err != nil {
-				return nil, config.Invalid("nodes.classes: %s: %w", c.name, err)
+				return nil, fmt.Errorf("nodes.classes: %s: %w", c.name, err)
 			}
 			c.patterns = append(c.patterns, pattern)
 		}

@@ -1,16 +1,13 @@
 package nodeclass
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/qstream-hpc/qstream/internal/config"
 )
 
 func oneClass(pattern string) (*Set, error) {
-	return New(config.Nodes{Classes: []config.NodeClass{{Name: "c", Hosts: []string{pattern}}}})
+	return New(Nodes{Classes: []Class{{Name: "c", Hosts: []string{pattern}}}})
 }
 
 func TestPatterns(t *testing.T) {
@@ -51,7 +48,7 @@ func TestPatterns(t *testing.T) {
 }
 
 func TestHostHasEachOfItsClassesOnce(t *testing.T) {
-	set, err := New(config.Nodes{Classes: []config.NodeClass{
+	set, err := New(Nodes{Classes: []Class{
 		{Name: "new", Hosts: []string{"gpu*", "gpu1"}},
 		{Name: "old", Hosts: []string{"n*"}},
 		{Name: "big", Hosts: []string{"gpu[1-2]"}},
@@ -80,7 +77,7 @@ func TestBadPatternsAreWrongConfiguration(t *testing.T) {
 		"n1 n2":     "item of its own",
 		"n{1..3}":   "use letters",
 	} {
-		if _, err := oneClass(pattern); !errors.Is(err, config.ErrInvalid) || !strings.Contains(err.Error(), cause) {
+		if _, err := oneClass(pattern); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: got %v, want %q", pattern, err, cause)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/retry"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
 )
 
 const (

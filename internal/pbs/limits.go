@@ -3,8 +3,8 @@ package pbs
 import (
 	"strings"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
-	"github.com/qstream-hpc/qstream/internal/limits"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
+	"github.com/qstream-hpc/qstream/internal/policy/limits"
 )
 
 // The attributes that limit running jobs in the old style, with one number for everyone.

@@ -12,14 +12,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 )
 
 var errCutListing = errors.New("the listing of jobs is cut short")
 
 // Jobs lists the server's live jobs. It fails rather than return a part of them.
-func (c *Client) Jobs(ctx context.Context) (jobs []wire.Job, err error) {
+func (c *Client) Jobs(ctx context.Context) (jobs []job.Live, err error) {
 	err = c.Stream(ctx, func(listing io.Reader) (err error) {
 		jobs, err = ReadListing(listing)
 		return err
@@ -34,10 +34,10 @@ func (c *Client) Jobs(ctx context.Context) (jobs []wire.Job, err error) {
 //
 // It goes by lines, and not through a JSON parser. qstat puts each member on a line of its
 // own, and one user's job called nan, or a backslash in a value, makes the whole invalid JSON.
-func ReadListing(listing io.Reader) ([]wire.Job, error) {
+func ReadListing(listing io.Reader) ([]job.Live, error) {
 	var r listingReader
 	lines := bufio.NewScanner(listing)
-	lines.Buffer(nil, 8*wire.MaxRecordBytes)
+	lines.Buffer(nil, 8*accounting.MaxRecordBytes)
 	for number := 1; lines.Scan(); number++ {
 		if err := r.take(strings.TrimSuffix(strings.TrimSpace(lines.Text()), ",")); err != nil {
 			return nil, fmt.Errorf("line %d of the listing of jobs: %w", number, err)
@@ -55,22 +55,22 @@ func ReadListing(listing io.Reader) ([]wire.Job, error) {
 
 // notePlaces marks the jobs that qorder or qmove has put out of their user's order of submission.
 // The order of the listing is the server's, and unlike queue_rank it is not only for managers.
-func notePlaces(listed []wire.Job) {
-	pending := map[string][]*wire.Job{}
+func notePlaces(listed []job.Live) {
+	pending := map[string][]*job.Live{}
 	for i := range listed {
-		if job := &listed[i]; job.IsPending() {
-			pending[job.User] = append(pending[job.User], job)
+		if j := &listed[i]; j.IsPending() {
+			pending[j.User] = append(pending[j.User], j)
 		}
 	}
 	for _, jobs := range pending {
-		places := make([]wire.Submission, len(jobs))
-		for i, job := range jobs {
-			places[i] = job.Submission()
+		places := make([]job.Submission, len(jobs))
+		for i, j := range jobs {
+			places[i] = j.Submission()
 		}
-		slices.SortFunc(places, wire.Submission.Compare)
-		for i, job := range jobs {
-			if places[i] != job.Submission() {
-				job.InPlaceOf = places[i]
+		slices.SortFunc(places, job.Submission.Compare)
+		for i, j := range jobs {
+			if places[i] != j.Submission() {
+				j.InPlaceOf = places[i]
 			}
 		}
 	}
@@ -91,8 +91,8 @@ type listingReader struct {
 	// skipping counts the open brackets of a value that is being passed over.
 	skipping   int
 	attributes map[string]string
-	resources  wire.Amounts
-	jobs       []wire.Job
+	resources  job.Amounts
+	jobs       []job.Live
 }
 
 func (r *listingReader) take(line string) error {
@@ -170,49 +170,49 @@ func (r *listingReader) addResource(name, text string) {
 		r.attributes["select"] = text
 	}
 	if value, unit, ok := accounting.Quantity(text); ok && unit != accounting.Seconds {
-		r.resources = append(r.resources, wire.Amount{Name: strings.Clone(name), Value: value})
+		r.resources = append(r.resources, job.Amount{Name: strings.Clone(name), Value: value})
 	}
 }
 
 func (r *listingReader) finishJob(id string) error {
 	get := func(name string) string { return strings.Clone(r.attributes[name]) }
 	owner, _, _ := strings.Cut(get("Job_Owner"), "@")
-	job := wire.Job{
+	j := job.Live{
 		ID: strings.Clone(id), User: cmp.Or(get("euser"), owner), Group: get("egroup"), Project: get("project"),
 		Queue: get("queue"), Select: get("select"), Resources: r.resources,
 		Subjobs: accounting.ArraySize(get("array_indices_remaining")),
 	}
-	job.Priority, _ = strconv.Atoi(get("Priority")) // one that is unset is 0
+	j.Priority, _ = strconv.Atoi(get("Priority")) // one that is unset is 0
 	if created, err := time.Parse(time.ANSIC, get("ctime")); err == nil {
-		job.Created = created.Unix()
+		j.Created = created.Unix()
 	}
 	switch state := get("job_state"); state {
 	case "F", "M", "X":
 		return nil
 	case "R", "E":
-		job.State = wire.Running
+		j.State = job.Running
 	case "S", "U":
-		job.State, job.Released = wire.Suspended, get("resources_released")
+		j.State, j.Released = job.Suspended, get("resources_released")
 	case "Q", "B", "H", "W", "T":
 		if _, isSubjob := accounting.ParentOf(id); isSubjob {
 			return nil // its parent counts it
 		}
-		job.State = wire.Held
+		j.State = job.Held
 		if (state == "Q" || state == "B") && cmp.Or(get("Hold_Types"), "n") == "n" && get("queue_type") != "R" {
-			job.State = wire.Queued
+			j.State = job.Queued
 		}
 		if get("Hold_Types") == "s" { // held for nothing but its dependencies
-			job.Awaits, _ = accounting.ParseDepend(get("depend"))
+			j.Awaits, _ = accounting.ParseDepend(get("depend"))
 		}
 	default:
 		return fmt.Errorf("job %.40q has the unknown state %.10q", id, state)
 	}
-	if job.User == "" {
+	if j.User == "" {
 		return fmt.Errorf("job %.40q has no owner", id)
 	}
-	if job.IsArray() && (job.State == wire.Running || job.State == wire.Suspended) {
+	if j.IsArray() && (j.State == job.Running || j.State == job.Suspended) {
 		return nil // a parent that is exiting holds nothing
 	}
-	r.jobs = append(r.jobs, job)
+	r.jobs = append(r.jobs, j)
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
@@ -39,17 +40,17 @@ func standIn(t *testing.T, command, script string) *Client {
 func TestListingOfASuspendedJob(t *testing.T) {
 	jobs, err := ReadListing(strings.NewReader(listings(t, "suspended*")[0]))
 	testenv.Must(t, err)
-	one := wire.Amounts{{Name: "ncpus", Value: 1}, {Name: "nodect", Value: 1}}
-	testenv.Equal(t, "jobs", jobs, []wire.Job{
-		{ID: "49.pbs1", User: "bob", Group: "groupB", Project: "_pbs_project_default", Queue: "parked", State: wire.Queued, Created: 1798220240, Select: "1:ncpus=1", Resources: one},
-		{ID: "68.pbs1", User: "bob", Group: "groupB", Project: "_pbs_project_default", Queue: "workq", State: wire.Suspended, Created: 1798220320, Select: "1:ncpus=1", Resources: one},
+	one := job.Amounts{{Name: "ncpus", Value: 1}, {Name: "nodect", Value: 1}}
+	testenv.Equal(t, "jobs", jobs, []job.Live{
+		{ID: "49.pbs1", User: "bob", Group: "groupB", Project: "_pbs_project_default", Queue: "parked", State: job.Queued, Created: 1798220240, Select: "1:ncpus=1", Resources: one},
+		{ID: "68.pbs1", User: "bob", Group: "groupB", Project: "_pbs_project_default", Queue: "workq", State: job.Suspended, Created: 1798220320, Select: "1:ncpus=1", Resources: one},
 	})
 }
 
 func TestOneOddJobDoesNotSpoilTheListing(t *testing.T) {
 	for _, text := range listings(t, "json-cases/*") {
 		jobs, err := ReadListing(strings.NewReader(text))
-		if err != nil || len(jobs) != 1 || jobs[0].User != "alice" || jobs[0].State != wire.Held {
+		if err != nil || len(jobs) != 1 || jobs[0].User != "alice" || jobs[0].State != job.Held {
 			t.Errorf("got %+v, %v", jobs, err)
 		}
 	}
@@ -76,9 +77,9 @@ func FuzzListing(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		jobs, _ := ReadListing(strings.NewReader(text))
-		for _, job := range jobs {
-			if _, err := wire.Encode(job); err != nil || job.User == "" || job.State == "" || job.Subjobs < 0 {
-				t.Fatalf("%+v, %v", job, err)
+		for _, j := range jobs {
+			if _, err := wire.Encode(j); err != nil || j.User == "" || j.State == "" || j.Subjobs < 0 {
+				t.Fatalf("%+v, %v", j, err)
 			}
 		}
 	})
@@ -205,8 +206,8 @@ func TestAUsersJSONIsPassedOver(t *testing.T) {
 		for _, members := range []string{`"Account_Name": %s,`, "\"Variable_List\": {\n\"X\": %s\n},", "\"Resource_List\": {\n\"note\": %s\n},"} {
 			jobs, err := ReadListing(listingOf(listed("1", "ada", fmt.Sprintf(members, value)), listed("2", "bob", "")))
 			testenv.Must(t, err)
-			testenv.Equal(t, value, jobs, []wire.Job{
-				{ID: "1", User: "ada", Queue: "q", State: wire.Queued}, {ID: "2", User: "bob", Queue: "q", State: wire.Queued},
+			testenv.Equal(t, value, jobs, []job.Live{
+				{ID: "1", User: "ada", Queue: "q", State: job.Queued}, {ID: "2", User: "bob", Queue: "q", State: job.Queued},
 			})
 		}
 	}
@@ -217,9 +218,9 @@ func TestTheListingsOrderIsEachUsersOwn(t *testing.T) {
 		listed("11", "ada", ""), listed("2", "bob", ""), listed("3", "ada", ""), listed("1", "ada", ""), listed("12", "ada", `"Priority": 1,`),
 	))
 	testenv.Must(t, err)
-	testenv.Equal(t, "bob's place", jobs[1].InPlaceOf, wire.Submission{})
-	jobs = slices.DeleteFunc(jobs, func(job wire.Job) bool { return job.User == "bob" })
-	slices.SortFunc(jobs, func(a, b wire.Job) int { return wire.CompareOwnOrder(&a, &b) })
+	testenv.Equal(t, "bob's place", jobs[1].InPlaceOf, job.Submission{})
+	jobs = slices.DeleteFunc(jobs, func(j job.Live) bool { return j.User == "bob" })
+	slices.SortFunc(jobs, func(a, b job.Live) int { return job.CompareOwnOrder(&a, &b) })
 	testenv.Equal(t, "ada's order", []string{jobs[0].ID, jobs[1].ID, jobs[2].ID, jobs[3].ID}, []string{"12", "11", "3", "1"})
 }
 
@@ -244,9 +245,9 @@ Sched default
     state = scheduling
 `)
 	testenv.Must(t, err)
-	job := &wire.Job{User: "alice", Group: "g", Queue: "workq", Resources: wire.Amounts{{Name: "lic", Value: 1}, {Name: "mem", Value: 1024}}}
+	j := &job.Live{User: "alice", Group: "g", Queue: "workq", Resources: job.Amounts{{Name: "lic", Value: 1}, {Name: "mem", Value: 1024}}}
 	var sizes []float64
-	for _, demand := range settings.Rules().Demands(job) {
+	for _, demand := range settings.Rules().Demands(j) {
 		sizes = append(sizes, demand.Size)
 	}
 	slices.Sort(sizes)

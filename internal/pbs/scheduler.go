@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 )
 
 // DefaultScheduler is the name of the scheduler that every server has.

@@ -3,6 +3,8 @@ package wire
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 // MarkInterval is how often a producer that has nothing left to send says so.
@@ -11,7 +13,7 @@ const MarkInterval = time.Second
 // Notice is a message of the snapshots topic: what a controller tells the
 // processor that is not in the log. It has one of Mark, Snapshot and Resend.
 type Notice struct {
-	Source
+	job.Source
 	Mark     *Mark         `json:"mark,omitempty"`
 	Snapshot *SnapshotPart `json:"snapshot,omitempty"`
 	// Resend asks for the whole queue.
@@ -21,17 +23,17 @@ type Notice struct {
 // Mark says that at Time the newest file ended at Position, and that Kafka has all of it.
 // It is how readers tell the present from history.
 type Mark struct {
-	Time     time.Time `json:"time"`
-	Position Position  `json:"position"`
+	Time     time.Time    `json:"time"`
+	Position job.Position `json:"position"`
 }
 
 // SnapshotPart is a piece of the server's list of jobs. An empty list is one part with no jobs.
 type SnapshotPart struct {
 	// Mark is from just before the listing, and the same in every part.
 	Mark
-	Part  int   `json:"part"` // from 0
-	Parts int   `json:"parts"`
-	Jobs  []Job `json:"jobs"`
+	Part  int        `json:"part"` // from 0
+	Parts int        `json:"parts"`
+	Jobs  []job.Live `json:"jobs"`
 	// ReleasedOnSuspend is the server's restrict_res_to_release_on_suspend.
 	ReleasedOnSuspend []string `json:"released_on_suspend,omitempty"`
 }

@@ -1,13 +1,17 @@
 package wire
 
-import "time"
+import (
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+)
 
 // QueueUpdate is a message of the queue topic: a change to a source's usage and waiting jobs.
 //
 // A reader never needs the topic's history. It starts at the end and asks for
 // a whole copy with Notice.Resend, and asks again whenever it misses an update.
 type QueueUpdate struct {
-	Source
+	job.Source
 	// Epoch is new each time a processor takes over the source, and Serial counts its updates.
 	Epoch  string `json:"epoch"`
 	Serial int64  `json:"serial"`
@@ -16,10 +20,10 @@ type QueueUpdate struct {
 	More  bool `json:"more,omitempty"`
 
 	Progress Progress    `json:"progress"`
-	Users    []UserUsage `json:"users,omitempty"`
+	Users    []job.Usage `json:"users,omitempty"`
 	// Waiting has the queued and held jobs that are new or changed. Gone has the ids of those that wait no longer.
-	Waiting []Job    `json:"waiting,omitempty"`
-	Gone    []string `json:"gone,omitempty"`
+	Waiting []job.Live `json:"waiting,omitempty"`
+	Gone    []string   `json:"gone,omitempty"`
 }
 
 // Progress says how far a source's log has been processed.
@@ -27,7 +31,7 @@ type Progress struct {
 	Stream string `json:"stream"`
 	Seq    int64  `json:"seq"`
 	// Position is the end of what has been read of the newest file.
-	Position Position `json:"position"`
+	Position job.Position `json:"position"`
 	// Current is the latest time, by the controller's clock, up to which the whole log has been processed.
 	Current time.Time `json:"current"`
 	// Snapshot is when the latest snapshot that was applied was taken.
@@ -41,31 +45,3 @@ type Progress struct {
 // IsCurrent tells the present from history: from a log that is still being read in, or a pipeline
 // that has stopped. A producer marks the end of its log every second, so this allows for two late marks.
 func (p *Progress) IsCurrent(now time.Time) bool { return now.Sub(p.Current) < 3*MarkInterval }
-
-// UserUsage is a user's counts, and the resources that the user holds.
-type UserUsage struct {
-	User      string             `json:"user"`
-	Running   int                `json:"running"`
-	Suspended int                `json:"suspended"`
-	Queued    int                `json:"queued"`
-	Resources map[string]float64 `json:"resources"`
-	// Holdings divide the user's started jobs in the ways that PBS's limits do.
-	Holdings []Holding `json:"holdings,omitempty"`
-}
-
-// Account is what a job counts against, beside its user.
-type Account struct {
-	Queue   string `json:"queue"`
-	Group   string `json:"group,omitempty"`
-	Project string `json:"project,omitempty"`
-}
-
-// Account is what the job counts against.
-func (j *Job) Account() Account { return Account{Queue: j.Queue, Group: j.Group, Project: j.Project} }
-
-// Holding is what a user's jobs of one account hold, whether or not usage.resources names it.
-type Holding struct {
-	Account
-	Running   int     `json:"running"`
-	Resources Amounts `json:"resources,omitempty"`
-}

@@ -9,15 +9,15 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
-	"github.com/qstream-hpc/qstream/internal/index"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/internal/stage"
-	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 // Run indexes this copy's share of the jobs topic until ctx ends.
 func Run(ctx context.Context, env stage.Env) error {
-	client, err := index.Connect(ctx, env, true)
+	client, err := opensearch.Connect(ctx, env.Config.OpenSearch, env.Log, env.Health, true)
 	if err != nil {
 		return err
 	}
@@ -26,8 +26,8 @@ func Run(ctx context.Context, env stage.Env) error {
 		Name: "qstream_opensearch_documents_total", Help: "Job documents that OpenSearch has stored, or has rejected for good.",
 	}, []string{"result"})
 	stored, rejected := documents.WithLabelValues("stored"), documents.WithLabelValues("rejected")
-	return env.Bus.Share(ctx, bus.Indexers, bus.Jobs, func(ctx context.Context, claim *bus.Claim) error {
-		w := &worker{env: env, index: client, claim: claim, targets: map[wire.Source]*target{}, stored: stored, rejected: rejected}
+	return env.Bus.Share(ctx, kafka.Indexers, kafka.Jobs, func(ctx context.Context, claim *kafka.Claim) error {
+		w := &worker{env: env, index: client, claim: claim, targets: map[job.Source]*target{}, stored: stored, rejected: rejected}
 		return w.run(ctx)
 	})
 }

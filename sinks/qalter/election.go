@@ -5,9 +5,9 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
+	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/internal/pbs"
-	"github.com/qstream-hpc/qstream/internal/retry"
 	"github.com/qstream-hpc/qstream/internal/stage"
 )
 
@@ -64,7 +64,7 @@ func (e *election) stand(ctx context.Context, inOffice func(context.Context)) (u
 	e.set(false, nil)
 
 	b := e.env.Bus
-	err = b.Share(standing, bus.Writers(e.env.Source()), bus.Queue, func(ctx context.Context, claim *bus.Claim) error {
+	err = b.Share(standing, kafka.Writers(e.env.Source()), kafka.Queue, func(ctx context.Context, claim *kafka.Claim) error {
 		if claim.Partition == b.Partition(e.env.Config.Cluster) {
 			e.set(true, nil)
 			inOffice(ctx)

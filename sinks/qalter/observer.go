@@ -11,11 +11,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/qstream-hpc/qstream/internal/gate"
-	"github.com/qstream-hpc/qstream/internal/ladder"
-	"github.com/qstream-hpc/qstream/internal/limits"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/internal/pbs"
-	"github.com/qstream-hpc/qstream/internal/retry"
+	"github.com/qstream-hpc/qstream/internal/pbs/gate"
+	"github.com/qstream-hpc/qstream/internal/policy"
+	"github.com/qstream-hpc/qstream/internal/policy/limits"
 	"github.com/qstream-hpc/qstream/internal/stage"
 )
 
@@ -134,8 +134,8 @@ func isUnused(scheduler pbs.Scheduler) bool {
 func (o *observer) checkFormulas() {
 	var fault error
 	for _, scheduler := range o.schedulers {
-		err := ladder.CheckFormula(o.env.Config, scheduler.Formula)
-		if errors.Is(err, ladder.ErrIgnored) || errors.Is(err, ladder.ErrReversed) {
+		err := policy.CheckFormula(o.env.Config.Policy(), scheduler.Formula)
+		if errors.Is(err, policy.ErrIgnored) || errors.Is(err, policy.ErrReversed) {
 			fault = fmt.Errorf("scheduler %s: %w; run qstream setup --priority", scheduler.Name, err)
 			o.warnings.warn("the scheduler does not follow the priorities", fault)
 		}

@@ -10,9 +10,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/internal/pbs"
-	"github.com/qstream-hpc/qstream/internal/queueview"
-	"github.com/qstream-hpc/qstream/internal/retry"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/stage"
 )
 
@@ -46,8 +47,8 @@ func Run(ctx context.Context, env stage.Env) error {
 	defer s.close()
 
 	news := newSignal()
-	var pending queueview.Change
-	follower := queueview.Follower{Only: new(env.Source()), Changed: func(_ *queueview.View, change queueview.Change) {
+	var pending policy.Change
+	follower := queueview.Follower{Only: new(env.Source()), Changed: func(_ *queueview.View, change policy.Change) {
 		pending.Add(change)
 		news.send()
 	}}
@@ -60,7 +61,7 @@ func Run(ctx context.Context, env stage.Env) error {
 			s.takeObservations()
 			follower.Read(func(view *queueview.View) {
 				s.update(view, pending)
-				pending = queueview.Change{}
+				pending = policy.Change{}
 			})
 			wait := s.act(ctx)
 			select {
@@ -88,7 +89,7 @@ func Once(ctx context.Context, env stage.Env, view *queueview.View) error {
 			s.plan.SetRules(settings.Rules())
 		}
 	}
-	s.update(view, queueview.Change{Reset: true})
+	s.update(view, policy.Change{Reset: true})
 
 	const enoughFailures = 3
 	var failure error

@@ -9,12 +9,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/qstream-hpc/qstream/internal/gate"
-	"github.com/qstream-hpc/qstream/internal/ladder"
-	"github.com/qstream-hpc/qstream/internal/owners"
+	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
+	"github.com/qstream-hpc/qstream/internal/nodeclass/owners"
 	"github.com/qstream-hpc/qstream/internal/pbs"
-	"github.com/qstream-hpc/qstream/internal/queueview"
-	"github.com/qstream-hpc/qstream/internal/retry"
+	"github.com/qstream-hpc/qstream/internal/pbs/gate"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/sinks/qalter/internal/plan"
@@ -62,16 +64,16 @@ type sink struct {
 
 func newSink(ctx context.Context, env stage.Env) (*sink, error) {
 	cfg := env.Config
-	if _, err := ladder.Formula(cfg); err != nil {
-		return nil, err
+	if _, err := policy.Formula(cfg.Policy()); err != nil {
+		return nil, config.Invalid("%w", err)
 	}
 	policy, err := owners.New(cfg, env.Log)
 	if err != nil {
 		return nil, err
 	}
-	var ownerOf func(*wire.Job) int
+	var ownerOf func(*job.Live) int
 	if policy != nil {
-		ownerOf = func(job *wire.Job) int { return policy.Priority(ctx, job) }
+		ownerOf = func(j *job.Live) int { return policy.Priority(ctx, j) }
 	}
 	writer, err := newWriter(env)
 	if err != nil {
@@ -131,7 +133,7 @@ func (s *sink) takeObservations() {
 	}
 }
 
-func (s *sink) update(view *queueview.View, change queueview.Change) {
+func (s *sink) update(view *queueview.View, change policy.Change) {
 	s.plan.Update(view, change)
 	if view.Starts != s.progress.Starts && s.observer != nil {
 		s.observer.lastStart.Store(new(time.Now()))

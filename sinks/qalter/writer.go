@@ -6,8 +6,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/pbs"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/sinks/qalter/internal/plan"
 )
@@ -35,7 +35,7 @@ func newWriter(env stage.Env) (w *writer, err error) {
 	if priority.DryRun {
 		return w, nil
 	}
-	if w.client, err = pbs.New(env.Config); err == nil && priority.Writer == config.Tclsh {
+	if w.client, err = pbs.New(env.Config); err == nil && priority.Writer == policy.Tclsh {
 		w.session, err = w.client.NewSession()
 	}
 	return w, err

@@ -12,8 +12,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
-	"github.com/qstream-hpc/qstream/internal/index"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors"
 )
@@ -29,7 +30,7 @@ func (r *replay) adopt(ctx context.Context) (err error) {
 	runs, leftOut := map[string]bool{}, 0
 	for _, name := range r.catalog.Foreign {
 		documents, unusable := 0, 0
-		err := r.eachRun(ctx, name, func(runIDs []string, _ []index.Hit) error {
+		err := r.eachRun(ctx, name, func(runIDs []string, _ []opensearch.Hit) error {
 			for _, id := range runIDs {
 				if documents++; id == "" {
 					unusable++
@@ -44,9 +45,9 @@ func (r *replay) adopt(ctx context.Context) (err error) {
 		}
 		r.say("Plan for %s, which has %d documents:", name, documents)
 		r.say("  1. block writes to it, and copy it to %s, which qstream never deletes;", copyOf(name))
-		r.say("  2. add its documents to the topic %s;", r.env.Bus.Name(bus.Raw))
+		r.say("  2. add its documents to the topic %s;", r.env.Bus.Name(kafka.Raw))
 		r.say("  3. build a new index from that topic, where a run that is also in the log is taken from the log;")
-		r.say("  4. in one step, delete %s and give the new index the alias %s.", name, index.Alias(r.source))
+		r.say("  4. in one step, delete %s and give the new index the alias %s.", name, opensearch.Alias(r.source))
 		if leftOut += unusable; unusable > 0 {
 			r.say("  %d documents have no job_id or no end, and will be only in the copy.", unusable)
 		}
@@ -59,16 +60,16 @@ func (r *replay) adopt(ctx context.Context) (err error) {
 		return fmt.Errorf("%d documents would leave the dashboards, so nothing was changed; mend or delete them, or accept that with --force", leftOut)
 	}
 
-	kafka, err := r.env.Bus.Client()
+	client, err := r.env.Bus.Client()
 	if err != nil {
 		return err
 	}
-	defer kafka.Close()
+	defer client.Close()
 	defer func() {
 		if err == nil {
 			return
 		}
-		ctx, cancel := bus.WithGrace(ctx)
+		ctx, cancel := kafka.WithGrace(ctx)
 		defer cancel()
 		for _, name := range r.catalog.Foreign {
 			if failure := r.blockWrites(ctx, name, nil); failure != nil {
@@ -80,7 +81,7 @@ func (r *replay) adopt(ctx context.Context) (err error) {
 		if err := r.copyIndex(ctx, name, copyOf(name)); err != nil {
 			return fmt.Errorf("copying %s: %w", name, err)
 		}
-		if err := r.eachRun(ctx, name, func(runIDs []string, hits []index.Hit) error { return r.produce(ctx, kafka, name, runIDs, hits) }); err != nil {
+		if err := r.eachRun(ctx, name, func(runIDs []string, hits []opensearch.Hit) error { return r.produce(ctx, client, name, runIDs, hits) }); err != nil {
 			return err
 		}
 	}
@@ -104,8 +105,8 @@ func (r *replay) chooseForeign() error {
 }
 
 // eachRun scans a foreign index. A document that describes no run has the run_id "".
-func (r *replay) eachRun(ctx context.Context, name string, visit func(runIDs []string, hits []index.Hit) error) error {
-	return r.index.Scan(ctx, name, func(hits []index.Hit) error {
+func (r *replay) eachRun(ctx context.Context, name string, visit func(runIDs []string, hits []opensearch.Hit) error) error {
+	return r.index.Scan(ctx, name, func(hits []opensearch.Hit) error {
 		runIDs := make([]string, len(hits))
 		for i, hit := range hits {
 			var owner struct {
@@ -120,25 +121,25 @@ func (r *replay) eachRun(ctx context.Context, name string, visit func(runIDs []s
 	})
 }
 
-func (r *replay) produce(ctx context.Context, kafka *kgo.Client, name string, runIDs []string, hits []index.Hit) error {
+func (r *replay) produce(ctx context.Context, client *kgo.Client, name string, runIDs []string, hits []opensearch.Hit) error {
 	var records []*kgo.Record
 	for i, hit := range hits {
 		if runIDs[i] != "" {
-			records = append(records, r.env.Bus.RawRecord(&wire.Line{Source: r.source, Kind: wire.KindAdopted, Position: wire.Position{Name: name}, Text: hit.Source}))
+			records = append(records, r.env.Bus.RawRecord(&wire.Line{Source: r.source, Kind: wire.KindAdopted, Position: job.Position{Name: name}, Text: hit.Source}))
 		}
 	}
-	return bus.Send(ctx, kafka, records...)
+	return kafka.Send(ctx, client, records...)
 }
 
 func (r *replay) blockWrites(ctx context.Context, name string, blocked any) error {
-	return r.index.Do(ctx, http.MethodPut, "/"+url.PathEscape(name)+"/_settings", index.Object{"index.blocks.write": blocked}, nil)
+	return r.index.Do(ctx, http.MethodPut, "/"+url.PathEscape(name)+"/_settings", opensearch.Object{"index.blocks.write": blocked}, nil)
 }
 
 func (r *replay) copyIndex(ctx context.Context, name, to string) error {
 	if err := r.blockWrites(ctx, name, true); err != nil {
 		return err
 	}
-	if err := r.index.Do(ctx, http.MethodPost, "/"+url.PathEscape(name)+"/_clone/"+url.PathEscape(to), nil, nil); err != nil && !index.IsExisting(err) {
+	if err := r.index.Do(ctx, http.MethodPost, "/"+url.PathEscape(name)+"/_clone/"+url.PathEscape(to), nil, nil); err != nil && !opensearch.IsExisting(err) {
 		return err
 	}
 	original, err := r.count(ctx, name)

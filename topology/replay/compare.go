@@ -7,8 +7,8 @@ import (
 	"hash/maphash"
 	"math"
 
-	"github.com/qstream-hpc/qstream/internal/index"
-	"github.com/qstream-hpc/qstream/internal/progress"
+	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
+	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -37,8 +37,8 @@ func essenceOf(document []byte, adopted bool) essence {
 func (r *replay) compare(ctx context.Context) error {
 	old, rebuilt := map[string]essence{}, map[string]essence{}
 	if r.catalog.Serving != "" {
-		bar := progress.New("reading the index", 0)
-		err := r.index.Scan(ctx, r.catalog.Serving, func(hits []index.Hit) error {
+		bar := progressbar.New("reading the index", 0)
+		err := r.index.Scan(ctx, r.catalog.Serving, func(hits []opensearch.Hit) error {
 			for _, hit := range hits {
 				old[hit.ID] = essenceOf(hit.Source, false)
 			}

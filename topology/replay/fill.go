@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/qstream-hpc/qstream/internal/index"
+	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -32,7 +32,7 @@ func (f *filler) catchUp(ctx context.Context, label string) error {
 	err := f.history.CatchUp(ctx, label, func(documents []wire.Document) error {
 		f.adopted = f.adopted || slices.ContainsFunc(documents, func(d wire.Document) bool { return d.Adopted })
 		// Larger batches are faster, but each one's refresh then holds up the serving index for longer.
-		if batch = append(batch, documents...); len(batch) >= index.BatchDocuments {
+		if batch = append(batch, documents...); len(batch) >= opensearch.BatchDocuments {
 			flush()
 		}
 		return nil
@@ -44,7 +44,7 @@ func (f *filler) catchUp(ctx context.Context, label string) error {
 }
 
 func (f *filler) write(ctx context.Context, documents []wire.Document, logWins bool) error {
-	refusals, err := f.index.Write(ctx, f.alias, documents, index.WriteOptions{LogWins: logWins, Refresh: true})
+	refusals, err := f.index.Write(ctx, f.alias, documents, opensearch.WriteOptions{LogWins: logWins, Refresh: true})
 	for _, refusal := range refusals {
 		f.env.Log.Warn("a document was not indexed", "run_id", refusal.Document.RunID, "reason", refusal.Reason)
 	}

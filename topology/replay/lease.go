@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
-	"github.com/qstream-hpc/qstream/internal/index"
-	"github.com/qstream-hpc/qstream/internal/retry"
+	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
+	"github.com/qstream-hpc/qstream/internal/opensearch"
 )
 
 // A lease is a document that its holder rewrites each second. One that has not changed
@@ -24,7 +24,7 @@ const (
 )
 
 type lease struct {
-	index        *index.Client
+	index        *opensearch.Client
 	path, holder string
 }
 
@@ -36,7 +36,7 @@ type leaseState struct {
 }
 
 // withLease runs work unless another replay of the alias is running. Work's context ends if the lease is lost.
-func withLease(ctx context.Context, client *index.Client, alias string, work func(context.Context) error) error {
+func withLease(ctx context.Context, client *opensearch.Client, alias string, work func(context.Context) error) error {
 	host, _ := os.Hostname() // only for the message
 	l := &lease{client, "/" + leaseIndex + "/_doc/" + alias, fmt.Sprintf("process %d on %s (%.8s)", os.Getpid(), host, rand.Text())}
 	if err := l.acquire(ctx); err != nil {
@@ -52,7 +52,7 @@ func withLease(ctx context.Context, client *index.Client, alias string, work fun
 	lose(nil)
 	renewing.Wait()
 
-	ctx, cancel := bus.WithGrace(ctx)
+	ctx, cancel := kafka.WithGrace(ctx)
 	defer cancel()
 	if state, _ := l.read(ctx); state.Source.Holder == l.holder {
 		_ = client.Do(ctx, http.MethodDelete, l.path, nil, nil) // otherwise the next replay waits for leaseLife
@@ -61,8 +61,8 @@ func withLease(ctx context.Context, client *index.Client, alias string, work fun
 }
 
 func (l *lease) acquire(ctx context.Context) error {
-	definition := index.Object{"settings": index.Object{"number_of_shards": 1, "auto_expand_replicas": "0-1"}, "mappings": index.Object{"dynamic": false}}
-	if err := l.index.Do(ctx, http.MethodPut, "/"+leaseIndex, definition, nil); err != nil && !index.IsExisting(err) {
+	definition := opensearch.Object{"settings": opensearch.Object{"number_of_shards": 1, "auto_expand_replicas": "0-1"}, "mappings": opensearch.Object{"dynamic": false}}
+	if err := l.index.Do(ctx, http.MethodPut, "/"+leaseIndex, definition, nil); err != nil && !opensearch.IsExisting(err) {
 		return err
 	}
 	first, err := l.read(ctx)
@@ -94,7 +94,7 @@ func (l *lease) keep(ctx context.Context) error {
 }
 
 func (l *lease) read(ctx context.Context) (state leaseState, err error) {
-	if err := l.index.Do(ctx, http.MethodGet, l.path, nil, &state); !index.HasStatus(err, http.StatusNotFound) {
+	if err := l.index.Do(ctx, http.MethodGet, l.path, nil, &state); !opensearch.HasStatus(err, http.StatusNotFound) {
 		return state, err
 	}
 	return leaseState{}, nil
@@ -106,7 +106,7 @@ func (l *lease) write(ctx context.Context, was leaseState) (leaseState, error) {
 	if was.Found {
 		condition = fmt.Sprintf("?if_seq_no=%d&if_primary_term=%d", was.SeqNo, was.PrimaryTerm)
 	}
-	if err := l.index.Do(ctx, http.MethodPut, l.path+condition, index.Object{"holder": l.holder}, nil); err != nil && !index.HasStatus(err, http.StatusConflict) {
+	if err := l.index.Do(ctx, http.MethodPut, l.path+condition, opensearch.Object{"holder": l.holder}, nil); err != nil && !opensearch.HasStatus(err, http.StatusConflict) {
 		return leaseState{}, err
 	}
 	return l.read(ctx)

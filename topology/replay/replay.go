@@ -10,10 +10,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
-	"github.com/qstream-hpc/qstream/internal/index"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/internal/stage"
-	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors"
 )
 
@@ -41,9 +41,9 @@ type Options struct {
 type replay struct {
 	Options
 	env     stage.Env
-	source  wire.Source
-	index   *index.Client
-	catalog index.Catalog
+	source  job.Source
+	index   *opensearch.Client
+	catalog opensearch.Catalog
 	history *processors.History
 }
 
@@ -51,18 +51,18 @@ type replay struct {
 func Run(ctx context.Context, env stage.Env, options Options) (err error) {
 	r := &replay{Options: options, env: env, source: env.Source()}
 	// First, so that a broken price book is found before anything is changed.
-	if r.history, err = processors.OpenHistory(env, env.Bus.Partition(r.source.Cluster), func(s wire.Source) bool { return s == r.source }); err != nil {
+	if r.history, err = processors.OpenHistory(env.Bus, env.Log, processors.SettingsOf(env.Config), env.Bus.Partition(r.source.Cluster), func(s job.Source) bool { return s == r.source }); err != nil {
 		return err
 	}
 	defer r.history.Close()
-	if r.index, err = index.Connect(ctx, env, false); err != nil {
+	if r.index, err = opensearch.Connect(ctx, env.Config.OpenSearch, env.Log, env.Health, false); err != nil {
 		return err
 	}
 	defer r.index.Close()
 	if options.DryRun {
 		return r.run(ctx)
 	}
-	return withLease(ctx, r.index, index.Alias(r.source), r.run)
+	return withLease(ctx, r.index, opensearch.Alias(r.source), r.run)
 }
 
 func (r *replay) run(ctx context.Context) (err error) {
@@ -79,7 +79,7 @@ func (r *replay) run(ctx context.Context) (err error) {
 	case r.Rollback && r.catalog.Previous == "":
 		return fmt.Errorf("there is no previous index of %s to go back to", r.source)
 	case r.Rollback:
-		return r.swapIn(ctx, r.catalog.Previous, index.PreviousAlias(r.source), 0)
+		return r.swapIn(ctx, r.catalog.Previous, opensearch.PreviousAlias(r.source), 0)
 	case len(r.catalog.Foreign) > 0:
 		return r.adopt(ctx)
 	case r.Adopt:
@@ -121,11 +121,11 @@ func (r *replay) rebuild(ctx context.Context, adopted int64) error {
 	if err != nil {
 		return err
 	}
-	if err = r.swapIn(ctx, name, index.BuildingAlias(name), adopted); err != nil {
-		ctx, cancel := bus.WithGrace(ctx)
+	if err = r.swapIn(ctx, name, opensearch.BuildingAlias(name), adopted); err != nil {
+		ctx, cancel := kafka.WithGrace(ctx)
 		defer cancel()
 		// The next replay does this if we cannot.
-		if unfinished, _ := r.index.Behind(ctx, index.BuildingAlias(name)); unfinished == name {
+		if unfinished, _ := r.index.Behind(ctx, opensearch.BuildingAlias(name)); unfinished == name {
 			_ = r.index.Delete(ctx, name)
 		}
 	}
@@ -173,15 +173,15 @@ func (r *replay) swapIn(ctx context.Context, name, alias string, adopted int64) 
 	if err := r.swap(ctx, name, alias); err != nil {
 		return err
 	}
-	r.say("%s now serves %d runs from %s; before, it had %d.", index.Alias(r.source), after, name, before)
+	r.say("%s now serves %d runs from %s; before, it had %d.", opensearch.Alias(r.source), after, name, before)
 	if r.catalog.Serving != "" {
 		r.say("%s is kept for qstream replay --rollback.", r.catalog.Serving)
 	}
 
 	// The sink wrote to the old index until the swap.
-	ctx, cancel := bus.WithGrace(ctx)
+	ctx, cancel := kafka.WithGrace(ctx)
 	defer cancel()
-	f.alias = index.Alias(r.source)
+	f.alias = opensearch.Alias(r.source)
 	for _, pause := range []time.Duration{0, followFor} {
 		time.Sleep(pause)
 		if err := cmp.Or(f.catchUp(ctx, "following"), r.index.Refresh(ctx, name)); err != nil {
@@ -223,27 +223,27 @@ func (r *replay) count(ctx context.Context, name string) (int64, error) {
 
 // swap is one atomic request, so a query sees the old index or the new, never both or neither.
 func (r *replay) swap(ctx context.Context, name, alias string) error {
-	serving, previous := index.Alias(r.source), index.PreviousAlias(r.source)
-	remove := func(name, alias string) index.Object {
-		return index.Object{"remove": index.Object{"index": name, "alias": alias, "must_exist": true}}
+	serving, previous := opensearch.Alias(r.source), opensearch.PreviousAlias(r.source)
+	remove := func(name, alias string) opensearch.Object {
+		return opensearch.Object{"remove": opensearch.Object{"index": name, "alias": alias, "must_exist": true}}
 	}
-	actions := []index.Object{remove(name, alias)}
+	actions := []opensearch.Object{remove(name, alias)}
 	if old := r.catalog.Serving; old != "" {
 		if r.catalog.Previous != "" && r.catalog.Previous != name {
 			actions = append(actions, remove(r.catalog.Previous, previous))
 		}
-		actions = append(actions, remove(old, serving), index.Object{"add": index.Object{"index": old, "alias": previous}})
+		actions = append(actions, remove(old, serving), opensearch.Object{"add": opensearch.Object{"index": old, "alias": previous}})
 	}
 	for _, foreign := range r.catalog.Foreign { // adopt has copied them
-		actions = append(actions, index.Object{"remove_index": index.Object{"index": foreign}})
+		actions = append(actions, opensearch.Object{"remove_index": opensearch.Object{"index": foreign}})
 	}
-	actions = append(actions, index.Object{"add": index.Object{"index": name, "alias": serving, "is_write_index": true}})
-	err := r.index.Do(ctx, http.MethodPost, "/_aliases", index.Object{"actions": actions}, nil)
+	actions = append(actions, opensearch.Object{"add": opensearch.Object{"index": name, "alias": serving, "is_write_index": true}})
+	err := r.index.Do(ctx, http.MethodPost, "/_aliases", opensearch.Object{"actions": actions}, nil)
 	if err == nil {
 		return nil
 	}
 	// An attempt whose answer was lost makes the next one fail.
-	ctx, cancel := bus.WithGrace(ctx)
+	ctx, cancel := kafka.WithGrace(ctx)
 	defer cancel()
 	now, unknown := r.index.Behind(ctx, serving)
 	if now == name {

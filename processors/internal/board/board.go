@@ -8,7 +8,7 @@ import (
 	"unique"
 
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 // Board is the set of live jobs. Every count is derived from that set, so none can go negative.
@@ -25,9 +25,9 @@ type Board struct {
 
 	// departed has the last record of jobs that are not on the board, newer first. A snapshot from
 	// before horizon cannot be applied, since the records after it are no longer all known.
-	departed [2]map[string]wire.Position
-	turned   wire.Position
-	horizon  wire.Position
+	departed [2]map[string]job.Position
+	turned   job.Position
+	horizon  job.Position
 
 	changedUsers map[string]bool
 	// changedJobs says of each job that has changed whether readers know it as waiting.
@@ -42,9 +42,9 @@ type Totals struct {
 }
 
 type entry struct {
-	wire.Job
+	job.Live
 	// touched is where the job's latest record begins, and altered the latest that left its state alone.
-	touched, altered wire.Position
+	touched, altered job.Position
 }
 
 // New returns an empty board.
@@ -52,7 +52,7 @@ func New(cfg *config.Config) *Board {
 	return &Board{
 		jobs: map[string]*entry{}, users: map[string]*user{}, measure: newMeasure(cfg), waitingWith: map[int]int{},
 		dependents:   map[string]map[string]bool{},
-		departed:     [2]map[string]wire.Position{{}},
+		departed:     [2]map[string]job.Position{{}},
 		changedUsers: map[string]bool{}, changedJobs: map[string]bool{},
 	}
 }
@@ -61,27 +61,27 @@ func New(cfg *config.Config) *Board {
 func (b *Board) Len() int { return len(b.jobs) }
 
 // put adds a job or replaces it.
-func (b *Board) put(job wire.Job, touched wire.Position) {
-	b.take(job.ID)
-	if job.User == "" || job.Queue == wire.DoorbellQueue {
+func (b *Board) put(j job.Live, touched job.Position) {
+	b.take(j.ID)
+	if j.User == "" || j.Queue == job.DoorbellQueue {
 		return // Torque's Q names no user
 	}
-	share(&job)
-	b.jobs[job.ID] = &entry{Job: job, touched: touched}
-	b.count(&job, +1)
-	b.link(&job)
-	if _, noted := b.changedJobs[job.ID]; !noted && job.IsPending() {
-		b.changedJobs[job.ID] = false
+	share(&j)
+	b.jobs[j.ID] = &entry{Live: j, touched: touched}
+	b.count(&j, +1)
+	b.link(&j)
+	if _, noted := b.changedJobs[j.ID]; !noted && j.IsPending() {
+		b.changedJobs[j.ID] = false
 	}
 }
 
 // share keeps one copy of the texts that many jobs have, and none of the record that they were cut from.
-func share(job *wire.Job) {
-	for _, text := range []*string{&job.User, &job.Group, &job.Project, &job.Queue, &job.Select} {
+func share(j *job.Live) {
+	for _, text := range []*string{&j.User, &j.Group, &j.Project, &j.Queue, &j.Select} {
 		*text = unique.Make(*text).Value()
 	}
-	for i := range job.Resources {
-		job.Resources[i].Name = unique.Make(job.Resources[i].Name).Value()
+	for i := range j.Resources {
+		j.Resources[i].Name = unique.Make(j.Resources[i].Name).Value()
 	}
 }
 
@@ -91,8 +91,8 @@ func (b *Board) take(id string) {
 		return
 	}
 	delete(b.jobs, id)
-	b.count(&old.Job, -1)
-	b.unlink(&old.Job)
+	b.count(&old.Live, -1)
+	b.unlink(&old.Live)
 	if known, noted := b.changedJobs[id]; noted && !known {
 		delete(b.changedJobs, id) // it came and went unseen
 	} else if old.IsPending() {
@@ -102,8 +102,8 @@ func (b *Board) take(id string) {
 
 // Changes is what happened to a board since it was last asked.
 type Changes struct {
-	Users   []wire.UserUsage
-	Waiting []*wire.Job
+	Users   []job.Usage
+	Waiting []*job.Live
 	Gone    []string
 }
 
@@ -115,8 +115,8 @@ func (b *Board) Changes() (changes Changes) {
 		}
 	}
 	for id := range b.changedJobs {
-		if job := b.jobs[id]; job != nil && job.IsPending() {
-			changes.Waiting = append(changes.Waiting, &job.Job)
+		if j := b.jobs[id]; j != nil && j.IsPending() {
+			changes.Waiting = append(changes.Waiting, &j.Live)
 		} else {
 			changes.Gone = append(changes.Gone, id)
 		}
@@ -127,7 +127,7 @@ func (b *Board) Changes() (changes Changes) {
 }
 
 // Usage returns that of every user who has had a job, by name.
-func (b *Board) Usage() (all []wire.UserUsage) {
+func (b *Board) Usage() (all []job.Usage) {
 	for _, name := range slices.Sorted(maps.Keys(b.users)) {
 		all = append(all, b.usage(name))
 	}
@@ -135,10 +135,10 @@ func (b *Board) Usage() (all []wire.UserUsage) {
 }
 
 // Waiting returns the queued and held jobs.
-func (b *Board) Waiting() (waiting []*wire.Job) {
-	for _, job := range b.jobs {
-		if job.IsPending() {
-			waiting = append(waiting, &job.Job)
+func (b *Board) Waiting() (waiting []*job.Live) {
+	for _, j := range b.jobs {
+		if j.IsPending() {
+			waiting = append(waiting, &j.Live)
 		}
 	}
 	return waiting

@@ -4,24 +4,24 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 // The log has no record of a dependency being met, but it has the start or end that meets it.
 // So the board releases the job itself, and the cycle that follows that very record sees its rung.
 
-func (b *Board) link(job *wire.Job) {
-	for _, dependency := range job.Awaits {
+func (b *Board) link(j *job.Live) {
+	for _, dependency := range j.Awaits {
 		if b.dependents[dependency.Job] == nil {
 			b.dependents[dependency.Job] = map[string]bool{}
 		}
-		b.dependents[dependency.Job][job.ID] = true
+		b.dependents[dependency.Job][j.ID] = true
 	}
 }
 
-func (b *Board) unlink(job *wire.Job) {
-	for _, dependency := range job.Awaits {
-		delete(b.dependents[dependency.Job], job.ID)
+func (b *Board) unlink(j *job.Live) {
+	for _, dependency := range j.Awaits {
+		delete(b.dependents[dependency.Job], j.ID)
 		if len(b.dependents[dependency.Job]) == 0 {
 			delete(b.dependents, dependency.Job)
 		}
@@ -29,42 +29,42 @@ func (b *Board) unlink(job *wire.Job) {
 }
 
 // register makes a new job one of those that others have announced with depend=on:N.
-func (b *Board) register(id string, precedes []wire.Dependency, at wire.Position) {
+func (b *Board) register(id string, precedes []job.Dependency, at job.Position) {
 	for _, later := range precedes {
 		known := b.jobs[later.Job]
 		if known == nil {
 			continue
 		}
-		dependency := wire.Dependency{Job: id, OnStart: later.OnStart}
-		announced := slices.Index(known.Awaits, wire.Dependency{})
+		dependency := job.Dependency{Job: id, OnStart: later.OnStart}
+		announced := slices.Index(known.Awaits, job.Dependency{})
 		if announced < 0 || slices.Contains(known.Awaits, dependency) { // a routed job has a second Q
 			continue
 		}
-		job := known.Job
-		job.Awaits = slices.Clone(job.Awaits)
-		job.Awaits[announced] = dependency
-		b.put(job, at)
+		j := known.Live
+		j.Awaits = slices.Clone(j.Awaits)
+		j.Awaits[announced] = dependency
+		b.put(j, at)
 	}
 }
 
-func (b *Board) releaseAfterStart(id string, at wire.Position) {
-	b.release(id, at, func(d wire.Dependency) bool { return d.Job == id && d.OnStart })
+func (b *Board) releaseAfterStart(id string, at job.Position) {
+	b.release(id, at, func(d job.Dependency) bool { return d.Job == id && d.OnStart })
 }
 
-func (b *Board) releaseAfterEnd(id string, at wire.Position) {
-	b.release(id, at, func(d wire.Dependency) bool { return d.Job == id })
+func (b *Board) releaseAfterEnd(id string, at job.Position) {
+	b.release(id, at, func(d job.Dependency) bool { return d.Job == id })
 }
 
-func (b *Board) release(id string, at wire.Position, isMet func(wire.Dependency) bool) {
+func (b *Board) release(id string, at job.Position, isMet func(job.Dependency) bool) {
 	for _, dependent := range slices.Collect(maps.Keys(b.dependents[id])) {
-		job := b.jobs[dependent].Job
-		if !slices.ContainsFunc(job.Awaits, isMet) {
+		j := b.jobs[dependent].Live
+		if !slices.ContainsFunc(j.Awaits, isMet) {
 			continue
 		}
-		job.Awaits = slices.DeleteFunc(slices.Clone(job.Awaits), isMet)
-		if len(job.Awaits) == 0 && job.State == wire.Held {
-			job.State = wire.Queued
+		j.Awaits = slices.DeleteFunc(slices.Clone(j.Awaits), isMet)
+		if len(j.Awaits) == 0 && j.State == job.Held {
+			j.State = job.Queued
 		}
-		b.put(job, at)
+		b.put(j, at)
 	}
 }

@@ -5,12 +5,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 )
 
 // Apply takes a job's record, which begins at the position at.
-func (b *Board) Apply(r *accounting.Record, at wire.Position) {
+func (b *Board) Apply(r *accounting.Record, at job.Position) {
 	known := b.jobs[r.ID]
 	switch {
 	case r.Type == 'Q':
@@ -40,55 +40,55 @@ func (b *Board) Apply(r *accounting.Record, at wire.Position) {
 	}
 }
 
-func (b *Board) enqueue(r *accounting.Record, known *entry, at wire.Position) {
-	job := describe(r, known, wire.Queued)
-	job.Subjobs = accounting.ArraySize(r.Attrs.Get("array_indices"))
+func (b *Board) enqueue(r *accounting.Record, known *entry, at job.Position) {
+	j := describe(r, known, job.Queued)
+	j.Subjobs = accounting.ArraySize(r.Attrs.Get("array_indices"))
 	awaits, precedes := accounting.ParseDepend(r.Attrs.Get("depend"))
 	if r.Attrs.Get("etime") == "0" { // not yet eligible: held, deferred, dependent or in a routing queue
-		job.State = wire.Held
-		job.Awaits = awaits
+		j.State = job.Held
+		j.Awaits = awaits
 	}
-	b.put(job, at)
-	b.register(job.ID, precedes, at)
-	for _, dependency := range job.Awaits {
+	b.put(j, at)
+	b.register(j.ID, precedes, at)
+	for _, dependency := range j.Awaits {
 		if other := b.jobs[dependency.Job]; other != nil && !other.IsPending() {
 			b.releaseAfterStart(other.ID, at)
 		}
 	}
 }
 
-func (b *Board) start(r *accounting.Record, known *entry, at wire.Position) {
-	job := describe(r, known, wire.Running)
+func (b *Board) start(r *accounting.Record, known *entry, at job.Position) {
+	j := describe(r, known, job.Running)
 	if known == nil || known.IsPending() {
-		if job.User != "" {
-			b.noteStart(job.User)
+		if j.User != "" {
+			b.noteStart(j.User)
 		}
 	}
 	if known == nil {
 		b.addSubjobs(r.ID, -1, at)
 	}
-	b.put(job, at)
+	b.put(j, at)
 }
 
-func (b *Board) requeue(r *accounting.Record, known *entry, at wire.Position) {
-	job := describe(r, known, wire.Queued)
-	if known != nil && job.User == "" {
-		job = known.Job
-		job.State, job.Released = wire.Queued, ""
+func (b *Board) requeue(r *accounting.Record, known *entry, at job.Position) {
+	j := describe(r, known, job.Queued)
+	if known != nil && j.User == "" {
+		j = known.Live
+		j.State, j.Released = job.Queued, ""
 	}
 	if r.Type == 'C' {
-		job.State = wire.Held
+		j.State = job.Held
 	}
-	parent, isSubjob := accounting.ParentOf(job.ID)
+	parent, isSubjob := accounting.ParentOf(j.ID)
 	switch {
-	case job.User == "":
+	case j.User == "":
 		b.depart(r.ID, at)
 	case !isSubjob || len(r.Attrs) == 0: // Torque's subjobs wait as jobs of their own
-		b.put(job, at)
+		b.put(j, at)
 	case b.jobs[parent] == nil:
 		b.depart(r.ID, at)
-		job.ID, job.Subjobs = parent, 1
-		b.put(job, at)
+		j.ID, j.Subjobs = parent, 1
+		b.put(j, at)
 	default:
 		b.depart(r.ID, at)
 		b.addSubjobs(r.ID, +1, at)
@@ -96,81 +96,81 @@ func (b *Board) requeue(r *accounting.Record, known *entry, at wire.Position) {
 }
 
 // addSubjobs changes the number that wait in the array of a subjob, if id is one.
-func (b *Board) addSubjobs(id string, n int, at wire.Position) {
+func (b *Board) addSubjobs(id string, n int, at job.Position) {
 	parent, _ := accounting.ParentOf(id)
 	if array := b.jobs[parent]; array != nil {
-		job := array.Job
-		job.Subjobs = max(job.Subjobs+n, 0)
-		b.put(job, at)
+		j := array.Live
+		j.Subjobs = max(j.Subjobs+n, 0)
+		b.put(j, at)
 	}
 }
 
-func (b *Board) update(r *accounting.Record, known *entry, at wire.Position) {
-	job := known.Job
+func (b *Board) update(r *accounting.Record, known *entry, at job.Position) {
+	j := known.Live
 	switch r.Type {
 	case 'z':
-		job.State, job.Released = wire.Suspended, strings.Clone(r.Attrs.Get("resources_released"))
+		j.State, j.Released = job.Suspended, strings.Clone(r.Attrs.Get("resources_released"))
 	case 'r', 'T':
-		job.State, job.Released = wire.Running, ""
+		j.State, j.Released = job.Running, ""
 	case 'c', 's':
-		job.Resources = amounts(r)
+		j.Resources = amounts(r)
 	case 'a':
-		alter(&job, r)
+		alter(&j, r)
 		// The sink alters jobs all the time. That must not keep a snapshot from showing their holds.
-		if job.State == known.State && job.Priority == known.Priority {
-			b.put(job, known.touched)
-			b.jobs[job.ID].altered = at
+		if j.State == known.State && j.Priority == known.Priority {
+			b.put(j, known.touched)
+			b.jobs[j.ID].altered = at
 			return
 		}
 	default:
 		return
 	}
-	b.put(job, at)
+	b.put(j, at)
 }
 
-func alter(job *wire.Job, r *accounting.Record) {
-	if holds, ok := r.Attrs.Lookup("Hold_Types"); ok && job.IsPending() {
-		job.State = wire.Held
-		job.Awaits = nil // meeting them no longer says that the job may start
+func alter(j *job.Live, r *accounting.Record) {
+	if holds, ok := r.Attrs.Lookup("Hold_Types"); ok && j.IsPending() {
+		j.State = job.Held
+		j.Awaits = nil // meeting them no longer says that the job may start
 		if holds == "n" {
-			job.State = wire.Queued
+			j.State = job.Queued
 		}
 	}
 	if text, ok := r.Attrs.Lookup("Priority"); ok {
-		job.Priority, _ = strconv.Atoi(text) // one that is unset is 0
+		j.Priority, _ = strconv.Atoi(text) // one that is unset is 0
 	}
-	if project, ok := r.Attrs.Lookup("project"); ok && job.IsPending() {
-		job.Project = project
+	if project, ok := r.Attrs.Lookup("project"); ok && j.IsPending() {
+		j.Project = project
 	}
 	if selection, ok := r.Attrs.Lookup(accounting.Requested + "select"); ok {
-		job.Select = selection
+		j.Select = selection
 	}
-	kept := slices.DeleteFunc(slices.Clone(job.Resources), func(amount wire.Amount) bool {
+	kept := slices.DeleteFunc(slices.Clone(j.Resources), func(amount job.Amount) bool {
 		_, altered := r.Attrs.Lookup(accounting.Requested + amount.Name)
 		return altered
 	})
-	job.Resources = slices.Concat(kept, amounts(r))
+	j.Resources = slices.Concat(kept, amounts(r))
 }
 
 // describe makes a job of a record. No Q, S or R has a job's priority, so that is taken from what is known.
-func describe(r *accounting.Record, known *entry, state wire.State) wire.Job {
+func describe(r *accounting.Record, known *entry, state job.State) job.Live {
 	get := r.Attrs.Get
-	job := wire.Job{
+	j := job.Live{
 		ID: strings.Clone(r.ID), User: get("user"), Group: get("group"), Project: get("project"), Queue: get("queue"),
 		State: state, Created: r.Attrs.Int("ctime"), Select: get(accounting.Requested + "select"), Resources: amounts(r),
 	}
-	if known != nil && known.Created == job.Created {
-		job.Priority = known.Priority
-		job.InPlaceOf = known.InPlaceOf
+	if known != nil && known.Created == j.Created {
+		j.Priority = known.Priority
+		j.InPlaceOf = known.InPlaceOf
 	}
-	return job
+	return j
 }
 
-func amounts(r *accounting.Record) wire.Amounts {
-	found := make(wire.Amounts, 0, 16)
+func amounts(r *accounting.Record) job.Amounts {
+	found := make(job.Amounts, 0, 16)
 	for name, text := range r.Attrs.WithPrefix(accounting.Requested) {
 		if value, unit, ok := accounting.Quantity(text); ok && unit != accounting.Seconds {
-			found = append(found, wire.Amount{Name: name, Value: value})
+			found = append(found, job.Amount{Name: name, Value: value})
 		}
 	}
 	if _, ok := found.Get("ncpus"); !ok { // Torque's CPUs show only in exec_host
@@ -179,7 +179,7 @@ func amounts(r *accounting.Record) wire.Amounts {
 			cpus += host.CPUs
 		}
 		if cpus > 0 {
-			found = append(found, wire.Amount{Name: "ncpus", Value: float64(cpus)})
+			found = append(found, job.Amount{Name: "ncpus", Value: float64(cpus)})
 		}
 	}
 	return slices.Clone(found)

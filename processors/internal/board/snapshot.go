@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -12,26 +13,26 @@ import (
 const leastDepartures = 1024
 
 // depart removes a job, and remembers that it had a record here.
-func (b *Board) depart(id string, at wire.Position) {
+func (b *Board) depart(id string, at job.Position) {
 	b.take(id)
 	if len(b.departed[0]) >= max(leastDepartures, len(b.jobs)/4) {
 		b.raiseHorizon(b.turned)
-		b.departed, b.turned = [2]map[string]wire.Position{{}, b.departed[0]}, at
+		b.departed, b.turned = [2]map[string]job.Position{{}, b.departed[0]}, at
 		b.turned.Offset++
 	}
 	b.departed[0][strings.Clone(id)] = at
 }
 
-func (b *Board) raiseHorizon(to wire.Position) {
+func (b *Board) raiseHorizon(to job.Position) {
 	if b.horizon.Before(to) {
 		b.horizon = to
 	}
 }
 
 // hasRecordSince reports whether the log has spoken of a job at or after a position.
-func (b *Board) hasRecordSince(id string, since wire.Position) bool {
-	if job := b.jobs[id]; job != nil {
-		return job.touched.File != "" && !job.touched.Before(since)
+func (b *Board) hasRecordSince(id string, since job.Position) bool {
+	if j := b.jobs[id]; j != nil {
+		return j.touched.File != "" && !j.touched.Before(since)
 	}
 	for _, departed := range b.departed {
 		if at, ok := departed[id]; ok {
@@ -53,26 +54,26 @@ func (b *Board) Correct(snapshot *wire.SnapshotPart) (corrections int, applied b
 	}
 
 	listed := make(map[string]bool, len(snapshot.Jobs))
-	for _, job := range snapshot.Jobs {
-		listed[job.ID] = true
-		if job.Queue == wire.DoorbellQueue {
+	for _, j := range snapshot.Jobs {
+		listed[j.ID] = true
+		if j.Queue == job.DoorbellQueue {
 			continue
 		}
-		if b.hasRecordSince(job.ID, snapshot.Position) {
-			b.learnOrder(&job)
+		if b.hasRecordSince(j.ID, snapshot.Position) {
+			b.learnOrder(&j)
 			continue
 		}
-		known := b.jobs[job.ID]
-		if known == nil || known.State != job.State || known.Subjobs != job.Subjobs {
+		known := b.jobs[j.ID]
+		if known == nil || known.State != j.State || known.Subjobs != j.Subjobs {
 			corrections++
-		} else if job.Released == "" {
-			job.Released = known.Released // only an operator's listing shows it
+		} else if j.Released == "" {
+			j.Released = known.Released // only an operator's listing shows it
 		}
 		if known != nil && known.altered.File != "" && !known.altered.Before(snapshot.Position) {
-			job.Resources, job.Select = known.Resources, known.Select
+			j.Resources, j.Select = known.Resources, known.Select
 		}
-		if known == nil || !same(&known.Job, &job) {
-			b.put(job, wire.Position{})
+		if known == nil || !same(&known.Live, &j) {
+			b.put(j, job.Position{})
 		}
 	}
 	for id := range b.jobs {
@@ -86,20 +87,20 @@ func (b *Board) Correct(snapshot *wire.SnapshotPart) (corrections int, applied b
 
 // learnOrder takes from a listing what no later record can have said: a job's
 // place, and the priority that it was submitted with.
-func (b *Board) learnOrder(listed *wire.Job) {
+func (b *Board) learnOrder(listed *job.Live) {
 	known := b.jobs[listed.ID]
 	if known == nil || known.Created != listed.Created {
 		return
 	}
-	job := known.Job
-	job.Priority = cmp.Or(job.Priority, listed.Priority)
-	job.InPlaceOf = listed.InPlaceOf
-	if !same(&known.Job, &job) {
-		b.put(job, known.touched)
+	j := known.Live
+	j.Priority = cmp.Or(j.Priority, listed.Priority)
+	j.InPlaceOf = listed.InPlaceOf
+	if !same(&known.Live, &j) {
+		b.put(j, known.touched)
 	}
 }
 
-func same(a, b *wire.Job) bool {
+func same(a, b *job.Live) bool {
 	sameOwner := a.User == b.User && a.Account() == b.Account()
 	sameState := a.State == b.State && a.Subjobs == b.Subjobs && a.Released == b.Released && slices.Equal(a.Awaits, b.Awaits)
 	sameOrder := a.Created == b.Created && a.Priority == b.Priority && a.InPlaceOf == b.InPlaceOf
@@ -107,16 +108,16 @@ func same(a, b *wire.Job) bool {
 }
 
 // sameAmounts ignores their order, in which the log and the listing differ.
-func sameAmounts(a, b wire.Amounts) bool {
-	return len(a) == len(b) && !slices.ContainsFunc(a, func(amount wire.Amount) bool { return !slices.Contains(b, amount) })
+func sameAmounts(a, b job.Amounts) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(amount job.Amount) bool { return !slices.Contains(b, amount) })
 }
 
 // setServerReleases recounts the suspended jobs, since what they hold depends on the setting.
 func (b *Board) setServerReleases(names []string) {
 	recount := func(sign int) {
-		for _, job := range b.jobs {
-			if job.State == wire.Suspended {
-				b.count(&job.Job, sign)
+		for _, j := range b.jobs {
+			if j.State == job.Suspended {
+				b.count(&j.Live, sign)
 			}
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 type savedBoard struct {
@@ -19,8 +19,8 @@ func (b *Board) Save(to *gob.Encoder) error {
 	if err := to.Encode(savedBoard{b.Totals, slices.Collect(maps.Keys(b.users)), len(b.jobs)}); err != nil {
 		return err
 	}
-	for _, job := range b.jobs {
-		if err := to.Encode(&job.Job); err != nil {
+	for _, j := range b.jobs {
+		if err := to.Encode(&j.Live); err != nil {
 			return err
 		}
 	}
@@ -28,7 +28,7 @@ func (b *Board) Save(to *gob.Encoder) error {
 }
 
 // Load fills an empty board with what Save wrote when the log had been read to a position.
-func (b *Board) Load(from *gob.Decoder, read wire.Position) error {
+func (b *Board) Load(from *gob.Decoder, read job.Position) error {
 	var saved savedBoard
 	if err := from.Decode(&saved); err != nil {
 		return err
@@ -38,11 +38,11 @@ func (b *Board) Load(from *gob.Decoder, read wire.Position) error {
 		b.user(name)
 	}
 	for range saved.Jobs {
-		var job wire.Job
-		if err := from.Decode(&job); err != nil {
+		var j job.Live
+		if err := from.Decode(&j); err != nil {
 			return err
 		}
-		b.put(job, wire.Position{})
+		b.put(j, job.Position{})
 	}
 	return nil
 }

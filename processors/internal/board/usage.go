@@ -6,48 +6,48 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 )
 
 type user struct {
 	running, suspended, queued int
-	holdings                   map[wire.Account]*holding
-	reported                   *wire.UserUsage
+	holdings                   map[job.Account]*holding
+	reported                   *job.Usage
 }
 
 // holding is a user's started jobs of one account.
 type holding struct {
 	started, running int
 	// jobsWith counts the jobs that hold each amount. A running sum of floats would drift, and could end below zero.
-	jobsWith map[wire.Amount]int
+	jobsWith map[job.Amount]int
 }
 
-func (h *holding) sums() (sums wire.Amounts) {
-	for _, amount := range slices.SortedFunc(maps.Keys(h.jobsWith), wire.Amount.Compare) {
+func (h *holding) sums() (sums job.Amounts) {
+	for _, amount := range slices.SortedFunc(maps.Keys(h.jobsWith), job.Amount.Compare) {
 		if len(sums) == 0 || sums[len(sums)-1].Name != amount.Name {
-			sums = append(sums, wire.Amount{Name: amount.Name})
+			sums = append(sums, job.Amount{Name: amount.Name})
 		}
 		sums[len(sums)-1].Value += amount.Value * float64(h.jobsWith[amount])
 	}
 	return sums
 }
 
-func compareAccounts(a, b wire.Account) int {
+func compareAccounts(a, b job.Account) int {
 	return cmp.Or(cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Project, b.Project))
 }
 
-func (b *Board) usage(name string) wire.UserUsage {
+func (b *Board) usage(name string) job.Usage {
 	u := b.users[name]
-	usage := wire.UserUsage{
+	usage := job.Usage{
 		User: name, Running: u.running, Suspended: u.suspended, Queued: u.queued,
 		Resources: map[string]float64{},
 	}
 	for _, account := range slices.SortedFunc(maps.Keys(u.holdings), compareAccounts) {
 		held := u.holdings[account]
 		sums := held.sums()
-		usage.Holdings = append(usage.Holdings, wire.Holding{Account: account, Running: held.running, Resources: sums})
+		usage.Holdings = append(usage.Holdings, job.Holding{Account: account, Running: held.running, Resources: sums})
 		for _, sum := range sums {
 			if b.measure.counts(sum.Name) {
 				usage.Resources[sum.Name] += sum.Value
@@ -58,7 +58,7 @@ func (b *Board) usage(name string) wire.UserUsage {
 }
 
 // report returns the usage, and whether it differs from the last one reported.
-func (b *Board) report(name string) (usage wire.UserUsage, differs bool) {
+func (b *Board) report(name string) (usage job.Usage, differs bool) {
 	u := b.users[name]
 	usage = b.usage(name)
 	differs = !reflect.DeepEqual(u.reported, &usage)
@@ -69,7 +69,7 @@ func (b *Board) report(name string) (usage wire.UserUsage, differs bool) {
 func (b *Board) user(name string) *user {
 	u := b.users[name]
 	if u == nil {
-		u = &user{holdings: map[wire.Account]*holding{}}
+		u = &user{holdings: map[job.Account]*holding{}}
 		b.users[name] = u
 	}
 	b.changedUsers[name] = true
@@ -77,40 +77,40 @@ func (b *Board) user(name string) *user {
 }
 
 // count adds a job to its user's figures, or with sign -1 takes it away.
-func (b *Board) count(job *wire.Job, sign int) {
-	u := b.user(job.User)
+func (b *Board) count(j *job.Live, sign int) {
+	u := b.user(j.User)
 	if u.queued > 0 {
 		tally(b.waitingWith, u.running, -1)
 	}
-	switch job.State {
-	case wire.Running:
+	switch j.State {
+	case job.Running:
 		u.running += sign
-	case wire.Suspended:
+	case job.Suspended:
 		u.suspended += sign
-	case wire.Queued, wire.Held:
-		u.queued += sign * job.Waiting()
+	case job.Queued, job.Held:
+		u.queued += sign * j.Waiting()
 	}
 	if u.queued > 0 {
 		tally(b.waitingWith, u.running, +1)
 	}
-	if !job.IsPending() {
-		b.countHolding(u, job, sign)
+	if !j.IsPending() {
+		b.countHolding(u, j, sign)
 	}
 }
 
-func (b *Board) countHolding(u *user, job *wire.Job, sign int) {
-	account := job.Account()
+func (b *Board) countHolding(u *user, j *job.Live, sign int) {
+	account := j.Account()
 	h := u.holdings[account]
 	if h == nil {
-		h = &holding{jobsWith: map[wire.Amount]int{}}
+		h = &holding{jobsWith: map[job.Amount]int{}}
 		u.holdings[account] = h
 	}
 	h.started += sign
-	if job.State == wire.Running {
+	if j.State == job.Running {
 		h.running += sign
 	}
-	for _, amount := range job.Resources {
-		amount.Value = b.held(job, amount)
+	for _, amount := range j.Resources {
+		amount.Value = b.held(j, amount)
 		if amount.Value > 0 {
 			tally(h.jobsWith, amount, sign)
 		}
@@ -127,15 +127,15 @@ func tally[K comparable](counts map[K]int, key K, by int) {
 }
 
 // held is how much of an amount a started job has not released.
-func (b *Board) held(job *wire.Job, amount wire.Amount) float64 {
-	if job.State == wire.Running {
+func (b *Board) held(j *job.Live, amount job.Amount) float64 {
+	if j.State == job.Running {
 		return amount.Value
 	}
 	// resources_released names only what is on nodes. Of a licence, only the server's setting tells.
-	if job.Released == "" || slices.Contains(b.ServerReleases, amount.Name) || slices.Contains(b.measure.ReleasedOnSuspend, amount.Name) {
+	if j.Released == "" || slices.Contains(b.ServerReleases, amount.Name) || slices.Contains(b.measure.ReleasedOnSuspend, amount.Name) {
 		return 0
 	}
-	for _, vnode := range accounting.ParseVnodes(job.Released) {
+	for _, vnode := range accounting.ParseVnodes(j.Released) {
 		if released, _, ok := accounting.Quantity(vnode.Resources.Get(amount.Name)); ok {
 			amount.Value -= released
 		}

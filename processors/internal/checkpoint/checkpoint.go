@@ -15,7 +15,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/qstream-hpc/qstream/internal/bus"
+	"github.com/qstream-hpc/qstream/internal/kafka"
 )
 
 const partBytes = 512 << 10
@@ -50,7 +50,7 @@ const (
 
 // Store is the checkpoints of one partition.
 type Store struct {
-	bus       *bus.Bus
+	bus       *kafka.Bus
 	partition int32
 	version   int
 	// The last whole checkpoint: its slot, and its manifest's offset.
@@ -59,7 +59,7 @@ type Store struct {
 }
 
 // NewStore keeps state of the given version.
-func NewStore(b *bus.Bus, partition int32, version int) *Store {
+func NewStore(b *kafka.Bus, partition int32, version int) *Store {
 	return &Store{bus: b, partition: partition, version: version, previous: -1}
 }
 
@@ -72,7 +72,7 @@ func (s *Store) Save(ctx context.Context, client *kgo.Client, c Checkpoint) erro
 			idHeader:       {Key: "id", Value: []byte(m.ID)},
 			previousHeader: {Key: "previous", Value: strconv.AppendInt(nil, s.previous, 10)},
 		}
-		if err := bus.Send(ctx, client, part); err != nil {
+		if err := kafka.Send(ctx, client, part); err != nil {
 			return err
 		}
 		if i == 0 {
@@ -84,7 +84,7 @@ func (s *Store) Save(ctx context.Context, client *kgo.Client, c Checkpoint) erro
 		return err
 	}
 	last := s.record(fmt.Sprintf("%d/manifest", m.Slot), value)
-	if err := bus.Send(ctx, client, last); err != nil {
+	if err := kafka.Send(ctx, client, last); err != nil {
 		return err
 	}
 	s.slot, s.previous = m.Slot, last.Offset
@@ -92,7 +92,7 @@ func (s *Store) Save(ctx context.Context, client *kgo.Client, c Checkpoint) erro
 }
 
 func (s *Store) record(key string, value []byte) *kgo.Record {
-	return &kgo.Record{Topic: s.bus.Name(bus.Checkpoints), Partition: s.partition, Key: []byte(key), Value: value}
+	return &kgo.Record{Topic: s.bus.Name(kafka.Checkpoints), Partition: s.partition, Key: []byte(key), Value: value}
 }
 
 // Load returns the latest whole checkpoint, or the zero one if none was ever finished.
@@ -107,7 +107,7 @@ func (s *Store) Load(ctx context.Context) (Checkpoint, error) {
 		return Checkpoint{}, fmt.Errorf("%w: it is of an earlier raw topic", ErrUnusable)
 	}
 	c := Checkpoint{Next: m.Next}
-	err = s.bus.Scan(ctx, bus.Checkpoints, s.partition, m.First, offset, func(r *kgo.Record) error {
+	err = s.bus.Scan(ctx, kafka.Checkpoints, s.partition, m.First, offset, func(r *kgo.Record) error {
 		if len(r.Headers) == partHeaders && string(r.Headers[idHeader].Value) == m.ID {
 			c.State = append(c.State, r.Value...)
 		}
@@ -125,10 +125,10 @@ func (s *Store) Load(ctx context.Context) (Checkpoint, error) {
 
 // latestManifest needs only the partition's last record: a manifest, or a part that points to the one before.
 func (s *Store) latestManifest(ctx context.Context) (m manifest, offset int64, err error) {
-	start, end, err := s.bus.Span(ctx, bus.Checkpoints, s.partition)
+	start, end, err := s.bus.Span(ctx, kafka.Checkpoints, s.partition)
 	for offset = end - 1; err == nil && offset >= start; {
 		var found kgo.Record
-		err = s.bus.Scan(ctx, bus.Checkpoints, s.partition, offset, offset+1, func(r *kgo.Record) error {
+		err = s.bus.Scan(ctx, kafka.Checkpoints, s.partition, offset, offset+1, func(r *kgo.Record) error {
 			found = *r
 			return nil
 		})

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/board"
 	"github.com/qstream-hpc/qstream/processors/internal/document"
@@ -39,14 +40,14 @@ type Core struct {
 	builder    *document.Builder
 	stream     string
 	countUsage bool
-	logs       map[wire.Source]*Log
+	logs       map[job.Source]*Log
 	zones      map[string]*time.Location
 	scratch    []byte
 }
 
 // New returns a core for one stream. Without countUsage its logs have no Board.
 func New(cfg *config.Config, builder *document.Builder, stream string, countUsage bool) *Core {
-	return &Core{cfg: cfg, builder: builder, stream: stream, countUsage: countUsage, logs: map[wire.Source]*Log{}, zones: map[string]*time.Location{}}
+	return &Core{cfg: cfg, builder: builder, stream: stream, countUsage: countUsage, logs: map[job.Source]*Log{}, zones: map[string]*time.Location{}}
 }
 
 // Logs returns the state of each source.
@@ -55,11 +56,11 @@ func (c *Core) Logs() []*Log {
 }
 
 // Log returns the state of a source, or nil if there is no room for another.
-func (c *Core) Log(source wire.Source) *Log {
+func (c *Core) Log(source job.Source) *Log {
 	log := c.logs[source]
 	if log == nil && len(c.logs) < maxSources {
 		log = &Log{
-			Source: source, Files: map[wire.FileID]*File{}, Seq: -1, EventSeq: -1,
+			Source: source, Files: map[job.FileID]*File{}, Seq: -1, EventSeq: -1,
 			live: Timeline{ledger: ledger.New(source)}, backfill: Timeline{ledger: ledger.New(source)},
 		}
 		if c.countUsage {
@@ -86,7 +87,7 @@ func (c *Core) Add(line *wire.Line) {
 	}
 	log.Seq = line.Seq
 	if file.ID == log.live.Newest {
-		log.Position = wire.Position{File: file.ID, Name: file.Name, Offset: file.Next}
+		log.Position = job.Position{File: file.ID, Name: file.Name, Offset: file.Next}
 	}
 
 	emit := func(entry *accounting.Entry) { c.apply(log, file, entry) }
@@ -129,7 +130,7 @@ func (c *Core) flush(log *Log, timeline *Timeline) {
 }
 
 func (c *Core) apply(log *Log, file *File, entry *accounting.Entry) {
-	at := wire.Position{File: file.ID, Name: file.Name, Offset: entry.Offset}
+	at := job.Position{File: file.ID, Name: file.Name, Offset: entry.Offset}
 	reject := func(reason error) {
 		c.Reject(&wire.Line{Source: log.Source, Position: at, Seq: entry.Seq, Text: []byte(entry.Text)}, reason)
 	}
@@ -189,12 +190,12 @@ func (c *Core) Reject(line *wire.Line, reason error) {
 }
 
 // Envelope begins a message of this stream.
-func (c *Core) Envelope(source wire.Source, seq int64) schemas.Envelope {
+func (c *Core) Envelope(source job.Source, seq int64) schemas.Envelope {
 	return schemas.Envelope{SchemaVersion: schemas.Version, Cluster: source.Cluster, Scheduler: source.Scheduler, Stream: c.stream, Seq: seq}
 }
 
 // Usage is the public message for a user's usage.
-func (c *Core) Usage(log *Log, u wire.UserUsage) schemas.Usage {
+func (c *Core) Usage(log *Log, u job.Usage) schemas.Usage {
 	return schemas.Usage{
 		Envelope: c.Envelope(log.Source, max(log.Seq, 0)),
 		User:     u.User, Running: u.Running, Suspended: u.Suspended, Queued: u.Queued, Resources: u.Resources,

@@ -10,25 +10,26 @@ import (
 	"testing"
 
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/simulate"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/pbs/simulate"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/document"
 	"github.com/qstream-hpc/qstream/schemas"
 )
 
-var source = wire.Source{Cluster: "c", Scheduler: "s"}
+var source = job.Source{Cluster: "c", Scheduler: "s"}
 
 // rig feeds a core, and keeps what comes out.
 type rig struct {
 	*Core
 	t      testing.TB
 	output []string
-	end    wire.Position
+	end    job.Position
 }
 
 func newRig(t testing.TB) *rig {
-	r := &rig{t: t, end: wire.Position{File: "20261225T000000-a"}}
+	r := &rig{t: t, end: job.Position{File: "20261225T000000-a"}}
 	r.reset()
 	return r
 }
@@ -38,7 +39,7 @@ func (r *rig) reset() {
 	testenv.Must(r.t, err)
 	r.Core = New(config.Default(), builder, "stream", true)
 	r.Out = wire.Receiver{
-		Event:  func(_ wire.Source, event []byte) { r.output = append(r.output, string(event)) },
+		Event:  func(_ job.Source, event []byte) { r.output = append(r.output, string(event)) },
 		Job:    func(d wire.Document) { r.output = append(r.output, string(d.JSON)) },
 		Reject: func(reject schemas.Reject) { r.output = append(r.output, "reject "+reject.Reason) },
 	}
@@ -148,7 +149,7 @@ func TestALogThatBeginsAnywhereGivesNoNegativeFigure(t *testing.T) {
 func TestARestoredOldFileGivesDocumentsAndLeavesUsageAlone(t *testing.T) {
 	r := newRig(t)
 	r.feed("12/25/2026 10:00:00;S;1.h;user=ada ctime=50 start=60 \n")
-	r.end, r.output = wire.Position{File: "20250101T000000-b"}, nil
+	r.end, r.output = job.Position{File: "20250101T000000-b"}, nil
 	r.feed("01/01/2025 10:00:00;S;2.h;user=bob ctime=5 start=6 \n01/01/2025 10:00:00;E;1.h;user=bob ctime=1 start=2 end=3 Exit_status=0\n")
 	testenv.Equal(t, "usage", r.counts(), map[string]simulate.Usage{"ada": {Running: 1}})
 	testenv.Contains(t, r.output[len(r.output)-1], `"run_id"`, `"user":"bob"`)
@@ -158,9 +159,9 @@ func TestTorquesRecords(t *testing.T) {
 	r := newRig(t)
 	var runs []string
 	r.Out = wire.Receiver{Job: func(d wire.Document) {
-		var job schemas.Job
-		testenv.Must(t, json.Unmarshal(d.JSON, &job))
-		runs = append(runs, fmt.Sprint(job.Outcome, " ", job.End-job.Start, " ", job.CoreHours))
+		var j schemas.Job
+		testenv.Must(t, json.Unmarshal(d.JSON, &j))
+		runs = append(runs, fmt.Sprint(j.Outcome, " ", j.End-j.Start, " ", j.CoreHours))
 	}}
 	const end = "01/01/2026 03:00:00;E;1.h;user=ada ctime=1767225000 start=1767232800 exec_host=n1/0-3 end=1767236400 Exit_status=0\n"
 	r.feed("01/01/2026 00:00:00;Q;1.h;queue=batch\n01/01/2026 00:00:00;R;1.h;\n" +

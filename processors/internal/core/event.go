@@ -4,14 +4,14 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
-	"github.com/qstream-hpc/qstream/internal/jsonappend"
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/lib/jsonappend"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 	"github.com/qstream-hpc/qstream/schemas"
 )
 
 // appendEvent writes a schemas.Event.
-func appendEvent(buf []byte, envelope schemas.Envelope, at wire.Position, written time.Time, r *accounting.Record, user string) []byte {
+func appendEvent(buf []byte, envelope schemas.Envelope, at job.Position, written time.Time, r *accounting.Record, user string) []byte {
 	text := func(key, value string) { buf = jsonappend.String(append(buf, key...), value) }
 
 	buf = strconv.AppendInt(append(buf, `{"schema_version":`...), int64(envelope.SchemaVersion), 10)

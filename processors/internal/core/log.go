@@ -3,7 +3,8 @@ package core
 import (
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/board"
 	"github.com/qstream-hpc/qstream/processors/internal/ledger"
@@ -11,12 +12,12 @@ import (
 
 // Log is the state of one source. Checkpoints hold its exported fields as they are.
 type Log struct {
-	Source wire.Source
-	Files  map[wire.FileID]*File
+	Source job.Source
+	Files  map[job.FileID]*File
 	// Seq is that of the last line that was not a repeat, and EventSeq that of the last event.
 	Seq, EventSeq int64
 	// Position is the end of what has been read of the newest file.
-	Position wire.Position
+	Position job.Position
 	// Current and Snapshot are as in wire.Progress.
 	Current, Snapshot time.Time
 
@@ -28,14 +29,14 @@ type Log struct {
 
 // Timeline is a series of files in the order in which they were written.
 type Timeline struct {
-	Newest wire.FileID
+	Newest job.FileID
 	Clock  accounting.Clock
 	ledger *ledger.Ledger
 }
 
 // File is how far one file has been read.
 type File struct {
-	ID             wire.FileID
+	ID             job.FileID
 	Name, Timezone string
 	Old            bool
 	Next           int64
@@ -70,7 +71,7 @@ func (f *File) advance(line *wire.Line) bool {
 	return !taken
 }
 
-func (l *Log) hasReached(p wire.Position) bool {
+func (l *Log) hasReached(p job.Position) bool {
 	if file := l.Files[p.File]; file != nil {
 		return file.Next+int64(file.Tail) >= p.Offset
 	}

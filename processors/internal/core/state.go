@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/qstream-hpc/qstream/internal/recent"
+	"github.com/qstream-hpc/qstream/internal/lib/recent"
 	"github.com/qstream-hpc/qstream/processors/internal/ledger"
 )
 

@@ -11,13 +11,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs"
-	"github.com/qstream-hpc/qstream/internal/simulate"
+	"github.com/qstream-hpc/qstream/internal/pbs/simulate"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
-func (r *rig) snapshot(at wire.Position, jobs []wire.Job, released ...string) (corrections int) {
+func (r *rig) snapshot(at job.Position, jobs []job.Live, released ...string) (corrections int) {
 	log := r.Log(source)
 	log.Notice(&wire.Notice{Snapshot: &wire.SnapshotPart{Mark: wire.Mark{Time: time.Unix(1, 0), Position: at}, Parts: 1, Jobs: jobs, ReleasedOnSuspend: released}})
 	return log.Settle()
@@ -33,10 +34,10 @@ func serversView(t *testing.T, listing string) (started, all map[string]simulate
 	}
 	testenv.Must(t, json.Unmarshal([]byte(listing), &view))
 	started, all = map[string]simulate.Usage{}, map[string]simulate.Usage{}
-	for id, job := range view.Jobs {
-		user, _, _ := strings.Cut(job.Owner, "@")
+	for id, j := range view.Jobs {
+		user, _, _ := strings.Cut(j.Owner, "@")
 		usage := all[user]
-		count := map[string]*int{"R": &usage.Running, "E": &usage.Running, "S": &usage.Suspended, "Q": &usage.Queued}[job.State]
+		count := map[string]*int{"R": &usage.Running, "E": &usage.Running, "S": &usage.Suspended, "Q": &usage.Queued}[j.State]
 		if count == nil || strings.Contains(id, "[]") {
 			continue
 		}
@@ -89,9 +90,9 @@ func TestASnapshotLeavesAloneWhatHasALaterRecord(t *testing.T) {
 	r.feed(record("S", 1, "ada", "") + record("Q", 2, "ada", "") + record("Q", 3, "bob", ""))
 	listed := r.end
 	r.feed(record("E", 1, "ada", "end=3") + record("S", 2, "ada", "") + record("Q", 4, "cy", ""))
-	corrections := r.snapshot(listed, []wire.Job{
-		{ID: "1.h", User: "ada", State: wire.Running}, {ID: "2.h", User: "ada", State: wire.Queued},
-		{ID: "3.h", User: "bob", State: wire.Held}, {ID: "0.h", User: "dee", State: wire.Running},
+	corrections := r.snapshot(listed, []job.Live{
+		{ID: "1.h", User: "ada", State: job.Running}, {ID: "2.h", User: "ada", State: job.Queued},
+		{ID: "3.h", User: "bob", State: job.Held}, {ID: "0.h", User: "dee", State: job.Running},
 	})
 	testenv.Equal(t, "usage", r.counts(), map[string]simulate.Usage{"ada": {Running: 1}, "cy": {Queued: 1}, "dee": {Running: 1}})
 	testenv.Equal(t, "corrections", corrections, 2)
@@ -102,8 +103,8 @@ func TestAnAlterDuringTheListingHidesNoHold(t *testing.T) {
 	r.feed(record("Q", 1, "ada", "Resource_List.jobs_running=4"))
 	listed := r.end
 	r.feed("12/25/2026 10:00:01;a;1.h;Resource_List.jobs_running=3\n")
-	r.snapshot(listed, []wire.Job{{ID: "1.h", User: "ada", State: wire.Held, Resources: wire.Amounts{{Name: "jobs_running", Value: 4}}}})
-	testenv.Equal(t, "the job", r.Log(source).Board().Waiting(), []*wire.Job{{ID: "1.h", User: "ada", State: wire.Held, Resources: wire.Amounts{{Name: "jobs_running", Value: 3}}}})
+	r.snapshot(listed, []job.Live{{ID: "1.h", User: "ada", State: job.Held, Resources: job.Amounts{{Name: "jobs_running", Value: 4}}}})
+	testenv.Equal(t, "the job", r.Log(source).Board().Waiting(), []*job.Live{{ID: "1.h", User: "ada", State: job.Held, Resources: job.Amounts{{Name: "jobs_running", Value: 3}}}})
 }
 
 func TestASnapshotWaitsUntilItIsWholeAndReached(t *testing.T) {
@@ -111,7 +112,7 @@ func TestASnapshotWaitsUntilItIsWholeAndReached(t *testing.T) {
 	r.feed(record("S", 1, "ada", ""))
 	later, log := r.cut(record("Q", 2, "bob", "")), r.Log(source)
 	part := func(n int) {
-		log.Notice(&wire.Notice{Snapshot: &wire.SnapshotPart{Mark: wire.Mark{Position: r.end}, Part: n, Parts: 2, Jobs: []wire.Job{{ID: fmt.Sprint(10 + n), User: "cy", State: wire.Running}}}})
+		log.Notice(&wire.Notice{Snapshot: &wire.SnapshotPart{Mark: wire.Mark{Position: r.end}, Part: n, Parts: 2, Jobs: []job.Live{{ID: fmt.Sprint(10 + n), User: "cy", State: job.Running}}}})
 		log.Settle()
 	}
 	part(0)
@@ -137,7 +138,7 @@ func TestASuspendedJobHoldsOnlyWhatItIsLeft(t *testing.T) {
 		"CPUs and the licence": {restricted, []string{"ncpus", "mylicense"}, map[string]float64{"mem": 1024}},
 	} {
 		r := newRig(t)
-		r.snapshot(wire.Position{}, nil, c.released...)
+		r.snapshot(job.Position{}, nil, c.released...)
 		held := func() map[string]float64 { return r.Log(source).Board().Usage()[0].Resources }
 		r.feed(record("S", 1, "ada", amounts) + "12/25/2026 10:00:01;z;1.h;" + c.suspension + "\n")
 		testenv.Equal(t, name, held(), c.want)
@@ -163,9 +164,9 @@ func TestADependencyIsMetByTheRecordThatMeetsIt(t *testing.T) {
 		t.Helper()
 		r.feed(records)
 		var queued []string
-		for _, job := range r.Log(source).Board().Waiting() {
-			if job.User == "bob" && job.State == wire.Queued {
-				queued = append(queued, job.ID)
+		for _, j := range r.Log(source).Board().Waiting() {
+			if j.User == "bob" && j.State == job.Queued {
+				queued = append(queued, j.ID)
 			}
 		}
 		slices.Sort(queued)
@@ -185,7 +186,7 @@ func TestAPriorityOutlivesARequeueAndAnEarlierSnapshot(t *testing.T) {
 	r.feed(record("Q", 1, "ada", ""))
 	listed := r.end
 	r.feed("12/25/2026 10:00:01;a;1.h;Priority=7\n")
-	r.snapshot(listed, []wire.Job{{ID: "1.h", User: "ada", State: wire.Queued, Created: 1}})
+	r.snapshot(listed, []job.Live{{ID: "1.h", User: "ada", State: job.Queued, Created: 1}})
 	r.feed(record("S", 1, "ada", "") + record("R", 1, "ada", "end=3"))
 	testenv.Equal(t, "priority", r.Log(source).Board().Waiting()[0].Priority, 7)
 }
@@ -195,9 +196,9 @@ func TestHoldingsAreByQueueGroupAndProject(t *testing.T) {
 	r.feed(record("S", 1, "ada", "group=g project=p queue=a Resource_List.nodect=2") +
 		record("S", 2, "ada", "group=g project=p queue=a Resource_List.nodect=3") +
 		record("S", 3, "ada", "group=g project=p queue=b") + record("S", 4, "ada", "queue=c") + record("E", 4, "ada", "end=3"))
-	testenv.Equal(t, "holdings", r.Log(source).Board().Usage()[0].Holdings, []wire.Holding{
-		{Account: wire.Account{Queue: "a", Group: "g", Project: "p"}, Running: 2, Resources: wire.Amounts{{Name: "nodect", Value: 5}}},
-		{Account: wire.Account{Queue: "b", Group: "g", Project: "p"}, Running: 1},
+	testenv.Equal(t, "holdings", r.Log(source).Board().Usage()[0].Holdings, []job.Holding{
+		{Account: job.Account{Queue: "a", Group: "g", Project: "p"}, Running: 2, Resources: job.Amounts{{Name: "nodect", Value: 5}}},
+		{Account: job.Account{Queue: "b", Group: "g", Project: "p"}, Running: 1},
 	})
 }
 
@@ -206,6 +207,6 @@ func TestAJobSubmittedDuringTheListingHasItsPriority(t *testing.T) {
 	r.feed(record("S", 1, "ada", ""))
 	listed := r.end
 	r.feed(record("Q", 2, "ada", ""))
-	r.snapshot(listed, []wire.Job{{ID: "2.h", User: "ada", State: wire.Queued, Created: 1, Priority: 9}})
+	r.snapshot(listed, []job.Live{{ID: "2.h", User: "ada", State: job.Queued, Created: 1, Priority: 9}})
 	testenv.Equal(t, "priority", r.Log(source).Board().Waiting()[0].Priority, 9)
 }

@@ -10,8 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
-	"github.com/qstream-hpc/qstream/internal/jobfields"
+	"github.com/qstream-hpc/qstream/internal/job"
+	fields "github.com/qstream-hpc/qstream/internal/job/document"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/schemas"
 )
@@ -26,7 +27,7 @@ var usedByEDH = []string{"cpupercent", "cput", "mem", "vmem", "walltime"}
 
 // Adopt makes a job document of one from EDH's index. It keeps EDH's prices, which may have been billed.
 func (b *Builder) Adopt(envelope schemas.Envelope, edh []byte) (wire.Document, error) {
-	run, prices, err := ReadEDH(wire.Source{Cluster: envelope.Cluster, Scheduler: envelope.Scheduler}, edh)
+	run, prices, err := ReadEDH(job.Source{Cluster: envelope.Cluster, Scheduler: envelope.Scheduler}, edh)
 	if err != nil {
 		return wire.Document{}, err
 	}
@@ -52,29 +53,29 @@ func (b *Builder) Adopt(envelope schemas.Envelope, edh []byte) (wire.Document, e
 }
 
 // ReadEDH turns EDH's document back into the run that it was made from, and its prices.
-func ReadEDH(source wire.Source, edh []byte) (run *Run, prices map[string]float64, err error) {
-	var fields map[string]any
+func ReadEDH(source job.Source, edh []byte) (run *Run, prices map[string]float64, err error) {
+	var all map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(edh))
 	decoder.UseNumber()
-	if err := decoder.Decode(&fields); err != nil {
+	if err := decoder.Decode(&all); err != nil {
 		return nil, nil, err
 	}
 	run, prices = &Run{Outcome: Failed}, map[string]float64{}
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		if fields[name] == nil {
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if all[name] == nil {
 			continue
 		}
-		value := fmt.Sprint(fields[name])
+		value := fmt.Sprint(all[name])
 		add := func(key string) { run.Attrs = append(run.Attrs, accounting.Attr{Key: key, Value: value}) }
-		switch field, ours := jobfields.Lookup(name); {
+		switch field, ours := fields.Lookup(name); {
 		case name == "job_id":
 			run.JobID = value
 		case ours && strings.HasPrefix(name, pricePrefix):
 			if usd, err := strconv.ParseFloat(value, 64); err == nil && usd >= 0 && usd < 1e12 {
 				prices[name] = usd
 			}
-		case ours && field.Origin == jobfields.Derived:
-		case ours && field.Origin == jobfields.Logged:
+		case ours && field.Origin == fields.Derived:
+		case ours && field.Origin == fields.Logged:
 			add(name)
 		case slices.Contains(usedByEDH, name):
 			add(accounting.Used + name)

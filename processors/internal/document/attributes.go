@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
-	"github.com/qstream-hpc/qstream/internal/jobfields"
+	fields "github.com/qstream-hpc/qstream/internal/job/document"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 )
 
 // resource joins what a job requested and what it used under one name.
@@ -37,7 +37,7 @@ func (d *draft) resource(name string) *resource {
 	i, known := d.index[name]
 	if !known {
 		i, d.index[name] = len(d.resources), len(d.resources)
-		d.resources = append(d.resources, resource{name: name, key: jobfields.Key(name)})
+		d.resources = append(d.resources, resource{name: name, key: fields.Key(name)})
 	}
 	return &d.resources[i]
 }
@@ -58,14 +58,14 @@ func (d *draft) attributes(attrs accounting.Attrs) {
 		if isResource(attr.Key) {
 			continue
 		}
-		switch field, ours := jobfields.Lookup(attr.Key); {
+		switch field, ours := fields.Lookup(attr.Key); {
 		case !ours:
 			d.siteField(attr.Key, attr.Value)
 		case attr.Key == "start" || attr.Key == "end": // written from the run
 			if _, err := strconv.ParseInt(attr.Value, 10, 64); err != nil {
 				misfits = append(misfits, attr)
 			}
-		case field.Origin != jobfields.Logged || !d.ownField(field, attr.Value):
+		case field.Origin != fields.Logged || !d.ownField(field, attr.Value):
 			misfits = append(misfits, attr)
 		}
 	}
@@ -93,8 +93,8 @@ func (d *draft) resourceFields() {
 		if name == "instance_type" && !hasTypes {
 			name = "instance_types"
 		}
-		field, ours := jobfields.Lookup(name)
-		if ours && field.Origin == jobfields.Resource {
+		field, ours := fields.Lookup(name)
+		if ours && field.Origin == fields.Resource {
 			// Beside the select's mpiprocs this is the job's total, which requested keeps.
 			if _, err := strconv.ParseUint(value, 10, 63); err == nil && d.taken[name] || d.ownField(field, value) {
 				continue
@@ -118,11 +118,11 @@ func firstInSelect(text, name string) (int64, bool) {
 }
 
 // ownField writes one of our fields, unless it is written already or the value cannot have its type.
-func (d *draft) ownField(field jobfields.Field, value string) (written bool) {
+func (d *draft) ownField(field fields.Field, value string) (written bool) {
 	if d.taken[field.Name] {
 		return false
 	}
-	if field.Type == jobfields.String {
+	if field.Type == fields.String {
 		d.text(field.Name, value)
 	} else if n, err := strconv.ParseInt(value, 10, 64); err == nil {
 		d.integer(field.Name, n)
@@ -134,9 +134,9 @@ func (d *draft) ownField(field jobfields.Field, value string) (written bool) {
 }
 
 func (d *draft) siteField(name, value string) {
-	name = jobfields.ForResource(name)
+	name = fields.ForResource(name)
 	for d.taken[name] {
-		name = jobfields.Prefix + name
+		name = fields.Prefix + name
 	}
 	d.taken[name] = true
 	d.text(name, value)

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
-	"github.com/qstream-hpc/qstream/internal/pricebook"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
+	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
 // The values of price_source.
@@ -27,7 +27,7 @@ type bill struct {
 
 	storage storage
 	// instance is the book's price, if it has one. hours and nodes are EDH's T/3600 and N.
-	instance     *pricebook.Price
+	instance     *tariff.Price
 	hours, nodes float64
 }
 
@@ -89,7 +89,7 @@ func nodeCount(run *Run, d *draft) float64 {
 
 var errNoType = errors.New("the job has no instance type, and no rate in costs.rates covers it")
 
-func (b *Builder) instancePrice(run *Run, d *draft) (*pricebook.Price, error) {
+func (b *Builder) instancePrice(run *Run, d *draft) (*tariff.Price, error) {
 	var name string
 	for _, resource := range [...]string{"instance_type_used", "instance_types", "instance_type"} {
 		if value := d.value(resource); isSet(value) {

@@ -9,23 +9,24 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/nodeclass"
-	"github.com/qstream-hpc/qstream/internal/pricebook"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
+	"github.com/qstream-hpc/qstream/internal/tariff"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/schemas"
 )
 
 // Builder makes job documents from a site's configuration and price book.
 type Builder struct {
-	costs   config.Costs
+	costs   tariff.Costs
 	rates   rates
 	classes *nodeclass.Set
 
 	bookPath string
 	// book is nil without a price book. loaded is the file as it was just before the first reading.
-	book   atomic.Pointer[pricebook.Book]
+	book   atomic.Pointer[tariff.Book]
 	loaded fileState
 
 	drafts sync.Pool
@@ -69,7 +70,7 @@ func (b *Builder) build(envelope schemas.Envelope, run *Run, price func(*draft) 
 	priced := price(d)
 
 	document := wire.Document{
-		Source:   wire.Source{Cluster: envelope.Cluster, Scheduler: envelope.Scheduler},
+		Source:   job.Source{Cluster: envelope.Cluster, Scheduler: envelope.Scheduler},
 		RunID:    run.ID,
 		JSON:     bytes.Clone(append(d.json, '}')),
 		Unpriced: !priced,

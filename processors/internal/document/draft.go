@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/jsonappend"
+	"github.com/qstream-hpc/qstream/internal/lib/jsonappend"
 )
 
 // draft is a document being written. Appending JSON directly costs a fraction of a map and encoding/json.

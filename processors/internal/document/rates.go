@@ -5,23 +5,23 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
-	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
+	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
 const gigabyte = 1 << 30
 
 // rates are the site's own, the most specific first.
 type rates struct {
-	list []config.Rate
+	list []tariff.Rate
 	// consumables are sorted, because a sum of floats depends on its order.
 	consumables []string
 }
 
-func newRates(configured []config.Rate) rates {
-	rank := func(rate config.Rate) int { return 2*min(len(rate.Class), 1) + min(len(rate.Queue), 1) }
+func newRates(configured []tariff.Rate) rates {
+	rank := func(rate tariff.Rate) int { return 2*min(len(rate.Class), 1) + min(len(rate.Queue), 1) }
 	r := rates{list: slices.Clone(configured)}
-	slices.SortStableFunc(r.list, func(a, b config.Rate) int { return cmp.Compare(rank(b), rank(a)) })
+	slices.SortStableFunc(r.list, func(a, b tariff.Rate) int { return cmp.Compare(rank(b), rank(a)) })
 	for _, rate := range r.list {
 		r.consumables = slices.AppendSeq(r.consumables, maps.Keys(rate.ResourceHour))
 	}
@@ -30,7 +30,7 @@ func newRates(configured []config.Rate) rates {
 	return r
 }
 
-func (r rates) find(queue string, classes []string, has func(*config.Rate) bool) *config.Rate {
+func (r rates) find(queue string, classes []string, has func(*tariff.Rate) bool) *tariff.Rate {
 	for i := range r.list {
 		rate := &r.list[i]
 		if (rate.Queue == "" || rate.Queue == queue) && (rate.Class == "" || slices.Contains(classes, rate.Class)) && has(rate) {
@@ -78,7 +78,7 @@ func (b *Builder) siteCharge(run *Run) (charge siteCharge) {
 // multiplication, which would give other last digits on ARM than on x86.
 func (r rates) hourly(held *holding, host accounting.Host, queue string, classes []string) (usd float64, rated bool) {
 	// A licence's price alone must not make the nodes free.
-	hardware := r.find(queue, classes, func(rate *config.Rate) bool { return rate.NamesHardware })
+	hardware := r.find(queue, classes, func(rate *tariff.Rate) bool { return rate.NamesHardware })
 	if hardware != nil {
 		usd = hardware.NodeHour +
 			float64(hardware.CoreHour*held.on(host, "ncpus")) +
@@ -86,7 +86,7 @@ func (r rates) hourly(held *holding, host accounting.Host, queue string, classes
 			float64(hardware.MemoryGBHour*held.on(host, "mem")/gigabyte)
 	}
 	for _, name := range r.consumables {
-		if rate := r.find(queue, classes, func(rate *config.Rate) bool { _, ok := rate.ResourceHour[name]; return ok }); rate != nil {
+		if rate := r.find(queue, classes, func(rate *tariff.Rate) bool { _, ok := rate.ResourceHour[name]; return ok }); rate != nil {
 			usd += float64(rate.ResourceHour[name] * held.on(host, name))
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"encoding/hex"
 	"strings"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 )
 
 // Outcome is how a run ended.
@@ -51,7 +51,7 @@ type Phase struct {
 }
 
 // RunID is the identity of a run. The arguments are as logged, or empty. The formula is part of the stored format.
-func RunID(source wire.Source, jobID, ctime, start, runCount string) string {
+func RunID(source job.Source, jobID, ctime, start, runCount string) string {
 	sum := sha256.Sum256([]byte(strings.Join([]string{source.Cluster, source.Scheduler, accounting.ShortID(jobID), ctime, start, runCount}, "\x00")))
 	return hex.EncodeToString(sum[:16])
 }

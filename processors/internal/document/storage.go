@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
-	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
+	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
 const secondsPerMonth = 30 * 86400
@@ -16,7 +16,7 @@ type storage struct{ root, scratch, iops, lustre float64 }
 // addTo, like priceStorage, keeps the order of EDH's arithmetic, on which the last digit depends.
 func (s storage) addTo(usd float64) float64 { return usd + s.root + s.scratch + s.iops + s.lustre }
 
-func priceStorage(rates config.Storage, d *draft, seconds, nodes float64) (price storage, err error) {
+func priceStorage(rates tariff.Storage, d *draft, seconds, nodes float64) (price storage, err error) {
 	// amount reads a number, where a size such as 40gb stands for 40.
 	amount := func(name string) float64 {
 		text := d.value(name)

@@ -8,8 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/qstream-hpc/qstream/internal/pricebook"
 	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/internal/tariff/pricebook"
 )
 
 const (

@@ -6,15 +6,15 @@ import (
 	"hash/fnv"
 	"strings"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
-	"github.com/qstream-hpc/qstream/internal/recent"
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/lib/recent"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 	"github.com/qstream-hpc/qstream/processors/internal/document"
 )
 
 // Ledger holds the jobs that have not ended. Its fields are for checkpoints.
 type Ledger struct {
-	Source wire.Source
+	Source job.Source
 	Jobs   map[string]*Job
 	// Recent has hashes of the latest ends and deletions, since their repeats come close together.
 	Recent recent.Set[uint64]
@@ -30,21 +30,21 @@ type Job struct {
 }
 
 // New returns an empty ledger.
-func New(source wire.Source) *Ledger { return &Ledger{Source: source, Jobs: map[string]*Job{}} }
+func New(source job.Source) *Ledger { return &Ledger{Source: source, Jobs: map[string]*Job{}} }
 
 // UserOf names the owner of a record's job, if the log has told.
 func (l *Ledger) UserOf(r *accounting.Record) string {
 	if len(r.Attrs) > 0 && r.Attrs[0].Key == "user" {
 		return r.Attrs[0].Value
 	}
-	job := l.Jobs[r.ID]
-	if parent, isSubjob := accounting.ParentOf(r.ID); job == nil && isSubjob {
-		job = l.Jobs[parent]
+	j := l.Jobs[r.ID]
+	if parent, isSubjob := accounting.ParentOf(r.ID); j == nil && isSubjob {
+		j = l.Jobs[parent]
 	}
-	if job == nil {
+	if j == nil {
 		return ""
 	}
-	return job.User
+	return j.User
 }
 
 // Result is what a record meant.
@@ -75,54 +75,54 @@ func (l *Ledger) Apply(e *accounting.Entry, at int64) Result {
 	case 'D', 'A', 'M':
 		return Result{Closed: l.remove(r, at)}
 	case 'z', 'r', 'u', 'c', 'e', 's', 'C', 'T':
-		job := l.job(r)
-		if job.Run == nil {
-			job.Run = &OpenRun{} // it began before the log did
+		j := l.job(r)
+		if j.Run == nil {
+			j.Run = &OpenRun{} // it began before the log did
 		}
-		job.Run.note(e, at)
+		j.Run.note(e, at)
 	}
 	return Result{}
 }
 
 func (l *Ledger) job(r *accounting.Record) *Job {
-	job := l.Jobs[r.ID]
-	if job == nil {
+	j := l.Jobs[r.ID]
+	if j == nil {
 		// Copies, or each would keep its whole line in memory.
-		job = &Job{}
-		l.Jobs[strings.Clone(r.ID)] = job
+		j = &Job{}
+		l.Jobs[strings.Clone(r.ID)] = j
 	}
-	if user := l.UserOf(r); user != job.User {
-		job.User = strings.Clone(user)
+	if user := l.UserOf(r); user != j.User {
+		j.User = strings.Clone(user)
 	}
-	return job
+	return j
 }
 
 func (l *Ledger) queue(r *accounting.Record) *document.Run {
-	job := l.job(r)
-	if ctime := r.Attrs.Int("ctime"); job.Run == nil || ctime == 0 || ctime == job.Run.Created {
+	j := l.job(r)
+	if ctime := r.Attrs.Int("ctime"); j.Run == nil || ctime == 0 || ctime == j.Run.Created {
 		return nil
 	}
-	return l.abandon(r.ID, job) // the id has been given to a new job
+	return l.abandon(r.ID, j) // the id has been given to a new job
 }
 
 func (l *Ledger) start(e *accounting.Entry, at int64) (abandoned *document.Run) {
-	job, next := l.job(&e.Record), openRun(e, at)
-	if job.Run.began(next.Start) {
+	j, next := l.job(&e.Record), openRun(e, at)
+	if j.Run.began(next.Start) {
 		return nil
 	}
-	if job.Run != nil {
-		abandoned = l.abandon(e.Record.ID, job)
+	if j.Run != nil {
+		abandoned = l.abandon(e.Record.ID, j)
 	}
-	job.Run = next
+	j.Run = next
 	return abandoned
 }
 
 // abandon closes a run whose end the log has passed over.
-func (l *Ledger) abandon(id string, job *Job) *document.Run {
-	if job.Run.Checkpointed {
-		return l.closeFromStart(id, job, document.Requeued, job.Run.Last)
+func (l *Ledger) abandon(id string, j *Job) *document.Run {
+	if j.Run.Checkpointed {
+		return l.closeFromStart(id, j, document.Requeued, j.Run.Last)
 	}
-	run := l.closeFromStart(id, job, document.Lost, job.Run.Last)
+	run := l.closeFromStart(id, j, document.Lost, j.Run.Last)
 	if run != nil {
 		run.EndUnknown = true
 	}
@@ -130,16 +130,16 @@ func (l *Ledger) abandon(id string, job *Job) *document.Run {
 }
 
 func (l *Ledger) end(r *accounting.Record, at int64) Result {
-	job := l.Jobs[r.ID]
+	j := l.Jobs[r.ID]
 	var open *OpenRun
-	if job != nil {
-		open = job.Run
+	if j != nil {
+		open = j.Run
 	}
 	if _, hasStart := r.Attrs.Lookup("start"); !hasStart && r.Type == 'R' { // Torque's is empty
 		if open == nil {
 			return Result{}
 		}
-		return Result{Closed: l.closeFromStart(r.ID, job, document.Requeued, open.correct(at))}
+		return Result{Closed: l.closeFromStart(r.ID, j, document.Requeued, open.correct(at))}
 	}
 
 	run := &document.Run{JobID: r.ID, Attrs: r.Attrs, Start: r.Attrs.Int("start"), End: r.Attrs.Int("end")}
@@ -149,7 +149,7 @@ func (l *Ledger) end(r *accounting.Record, at int64) Result {
 	isOpen := open.began(run.Start)
 	isNew := l.identify(run, isOpen)
 	// An E after the run's R prices nothing, but does end the job.
-	if leaves := r.Type == 'E' && job != nil && open == nil; !isNew && !isOpen && !leaves {
+	if leaves := r.Type == 'E' && j != nil && open == nil; !isNew && !isOpen && !leaves {
 		return Result{Repeat: true}
 	}
 	switch {
@@ -177,28 +177,28 @@ func (l *Ledger) end(r *accounting.Record, at int64) Result {
 }
 
 func (l *Ledger) remove(r *accounting.Record, at int64) (closed *document.Run) {
-	job, requested := l.Jobs[r.ID], r.IsDeleteRequest()
+	j, requested := l.Jobs[r.ID], r.IsDeleteRequest()
 	switch {
-	case job == nil || job.Run == nil:
+	case j == nil || j.Run == nil:
 		if requested { // it may have started before the log did, and then its E is still to come
 			l.Recent.Add(deletion(r.ID), recentSize)
 		}
-	case job.Run.Checkpointed:
-		closed = l.closeFromStart(r.ID, job, document.Deleted, job.Run.Last)
+	case j.Run.Checkpointed:
+		closed = l.closeFromStart(r.ID, j, document.Deleted, j.Run.Last)
 	case requested:
-		job.Run.Deleted, job.Run.Last = true, job.Run.correct(at)
+		j.Run.Deleted, j.Run.Last = true, j.Run.correct(at)
 		return nil
 	default:
-		closed = l.closeFromStart(r.ID, job, document.Lost, job.Run.correct(at))
+		closed = l.closeFromStart(r.ID, j, document.Lost, j.Run.correct(at))
 	}
 	delete(l.Jobs, r.ID)
 	return closed
 }
 
 // closeFromStart closes a run for which its S record is all there is.
-func (l *Ledger) closeFromStart(id string, job *Job, outcome document.Outcome, end int64) *document.Run {
-	open := job.Run
-	job.Run = nil
+func (l *Ledger) closeFromStart(id string, j *Job, outcome document.Outcome, end int64) *document.Run {
+	open := j.Run
+	j.Run = nil
 	if !open.hasStart() {
 		return nil
 	}

@@ -3,7 +3,7 @@ package ledger
 import (
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/accounting"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 	"github.com/qstream-hpc/qstream/processors/internal/document"
 )
 

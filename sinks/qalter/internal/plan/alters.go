@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/ladder"
 	"github.com/qstream-hpc/qstream/internal/pbs"
+	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
 // exactRungs is how many of a user's first jobs are kept at exactly their rung. Each end shifts
@@ -21,7 +20,7 @@ type Alter struct {
 	// Urgent alters decide who starts next. The others only matter if the jobs before them cannot start.
 	Urgent bool
 
-	job    *job
+	job    *entry
 	values values
 	// rank is the better of the job's old and new rung: how soon the scheduler could get it wrong.
 	rank int
@@ -90,7 +89,7 @@ func (p *Plan) rankStale(now time.Time) {
 // rank gives a user's jobs their values. It returns the differences: the urgent ones, then the others.
 func (p *Plan) rank(u *user, now time.Time) []Alter {
 	var urgent, later []Alter
-	note := func(j *job, wanted values, isFirst bool) {
+	note := func(j *entry, wanted values, isFirst bool) {
 		if wanted == j.actual || p.isResting(j) {
 			return
 		}
@@ -105,7 +104,7 @@ func (p *Plan) rank(u *user, now time.Time) []Alter {
 
 	for _, j := range u.jobs {
 		p.askOwner(j)
-		if j.keptByAnother && p.cfg.Priority.Policy != config.NoPolicy {
+		if j.keptByAnother && p.cfg.Priority.Policy != policy.NoPolicy {
 			j.keptByAnother = false
 			p.resumeTurn(j, now)
 		}
@@ -120,9 +119,9 @@ func (p *Plan) rank(u *user, now time.Time) []Alter {
 		j.wanted.rung = p.rungOf(j, u.running, ahead, floor)
 		wanted := j.wanted
 		if j == kept {
-			wanted.rung = ladder.Kept
+			wanted.rung = policy.Kept
 		}
-		note(j, wanted, ahead < p.depth && p.cfg.Priority.Policy != config.NoPolicy)
+		note(j, wanted, ahead < p.depth && p.cfg.Priority.Policy != policy.NoPolicy)
 		floor = j.wanted.rung
 		if j != l.gathering {
 			ahead++
@@ -133,55 +132,55 @@ func (p *Plan) rank(u *user, now time.Time) []Alter {
 	return slices.Concat(urgent, later)
 }
 
-func (p *Plan) askOwner(j *job) {
+func (p *Plan) askOwner(j *entry) {
 	switch {
 	case p.ownerOf == nil:
 		j.wanted.owner = j.actual.owner
 	case j.wanted.owner == missing:
-		j.wanted.owner = p.ownerOf(j.Job)
+		j.wanted.owner = p.ownerOf(j.Live)
 	}
 }
 
 // valuesOfHeld puts a held job last. Its release is not logged, and an old rung would then jump the queue.
-func (p *Plan) valuesOfHeld(j *job) values {
+func (p *Plan) valuesOfHeld(j *entry) values {
 	held := values{rung: j.actual.rung, owner: j.wanted.owner}
-	if p.cfg.Priority.Policy != config.NoPolicy && j.actual.rung != missing {
-		held.rung = ladder.Unranked
+	if p.cfg.Priority.Policy != policy.NoPolicy && j.actual.rung != missing {
+		held.rung = policy.Unranked
 	}
 	return held
 }
 
 // rungOf leaves a deep job's value alone if it is near its rung. No value is below floor,
 // that of the job before, so that the order of the line holds.
-func (p *Plan) rungOf(j *job, running, ahead, floor int) int {
-	policy, actual := p.cfg.Priority.Policy, j.actual.rung
-	if policy == config.NoPolicy {
+func (p *Plan) rungOf(j *entry, running, ahead, floor int) int {
+	kind, actual := p.cfg.Priority.Policy, j.actual.rung
+	if kind == policy.NoPolicy {
 		return actual
 	}
-	rung := ladder.Rung(policy, running, ahead)
-	if policy != config.Ladder || ahead < exactRungs {
+	rung := policy.Rung(kind, running, ahead)
+	if kind != policy.Ladder || ahead < exactRungs {
 		return rung
 	}
 	slack := (ahead - exactRungs) / 2
-	if actual != ladder.Unranked && actual >= max(floor, rung-slack) && actual <= rung+slack {
+	if actual != policy.Unranked && actual >= max(floor, rung-slack) && actual <= rung+slack {
 		return actual
 	}
 	return max(rung, floor)
 }
 
 // isMisplaced reports whether a job that is not among its user's first would start out of turn with the values that it has.
-func (p *Plan) isMisplaced(u *user, j *job, wanted values) bool {
-	urgentBelow := ladder.Rung(p.cfg.Priority.Policy, u.running, p.depth)
+func (p *Plan) isMisplaced(u *user, j *entry, wanted values) bool {
+	urgentBelow := policy.Rung(p.cfg.Priority.Policy, u.running, p.depth)
 	jumpsQueue := j.actual.rung != missing && j.actual.rung < min(wanted.rung, urgentBelow)
 	changesSide := wanted.owner != j.actual.owner && max(wanted.owner, j.actual.owner) >= p.cfg.Owners.Member
 	return jumpsQueue || changesSide && j.Waiting() > 0
 }
 
-func (p *Plan) bestOf(l *line) map[string]*job {
-	if p.cfg.Priority.Policy == config.NoPolicy {
+func (p *Plan) bestOf(l *line) map[string]*entry {
+	if p.cfg.Priority.Policy == policy.NoPolicy {
 		return nil // no rung moves, so no turn needs keeping
 	}
-	best := map[string]*job{}
+	best := map[string]*entry{}
 	for _, j := range l.front {
 		if !p.isResting(j) && !p.turns.isStuck(j) {
 			p.keepFirst(best, j)
@@ -190,7 +189,7 @@ func (p *Plan) bestOf(l *line) map[string]*job {
 	return best
 }
 
-func (p *Plan) alter(j *job, wanted values) Alter {
+func (p *Plan) alter(j *entry, wanted values) Alter {
 	alter := Alter{ID: j.ID, job: j, values: wanted, rank: wanted.rung}
 	if wanted.rung != j.actual.rung {
 		alter.Settings = append(alter.Settings, pbs.Setting{Resource: p.cfg.Priority.Resource, Value: wanted.rung})

@@ -8,8 +8,8 @@ import (
 	"time"
 	"unique"
 
-	"github.com/qstream-hpc/qstream/internal/limits"
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/policy/limits"
 )
 
 // missing is the value of a resource that a job does not carry.
@@ -21,8 +21,8 @@ type values struct{ rung, owner int }
 // shape stands for all that a job asks for. If one job of a shape cannot start, neither can the others.
 type shape = unique.Handle[string]
 
-type job struct {
-	*wire.Job
+type entry struct {
+	*job.Live
 	shape   shape
 	demands []limits.Demand
 
@@ -43,22 +43,22 @@ type job struct {
 }
 
 // describe works out what follows from a job's request.
-func (p *Plan) describe(j *job) {
-	j.shape = p.shapeOf(j.Job)
-	j.demands = p.rules.Demands(j.Job)
+func (p *Plan) describe(j *entry) {
+	j.shape = p.shapeOf(j.Live)
+	j.demands = p.rules.Demands(j.Live)
 	j.wanted.owner = missing
 }
 
-func (p *Plan) shapeOf(j *wire.Job) shape {
-	requested := slices.DeleteFunc(slices.Clone(j.Resources), func(amount wire.Amount) bool {
+func (p *Plan) shapeOf(j *job.Live) shape {
+	requested := slices.DeleteFunc(slices.Clone(j.Resources), func(amount job.Amount) bool {
 		return amount.Name == p.cfg.Priority.Resource || amount.Name == p.cfg.Owners.Resource
 	})
-	slices.SortFunc(requested, wire.Amount.Compare)
+	slices.SortFunc(requested, job.Amount.Compare)
 	return unique.Make(fmt.Sprint(j.Queue, " ", j.Select, requested))
 }
 
 // isWider reports whether a job needs more of the nodes than another, and so may not fit where that one does.
-func isWider(j, other *job) bool {
+func isWider(j, other *entry) bool {
 	return slices.ContainsFunc([]string{"ncpus", "ngpus", "nodect"}, func(resource string) bool {
 		own, _ := j.Resources.Get(resource)
 		others, named := other.Resources.Get(resource)
@@ -66,7 +66,7 @@ func isWider(j, other *job) bool {
 	})
 }
 
-func (p *Plan) carried(j *wire.Job) values {
+func (p *Plan) carried(j *job.Live) values {
 	value := func(resource string) int {
 		amount, ok := j.Resources.Get(resource)
 		if !ok {
@@ -77,10 +77,10 @@ func (p *Plan) carried(j *wire.Job) values {
 	return values{rung: value(p.cfg.Priority.Resource), owner: value(p.cfg.Owners.Resource)}
 }
 
-func (p *Plan) partitionOf(j *job) string { return p.rules.Queues[j.Queue].Partition }
+func (p *Plan) partitionOf(j *entry) string { return p.rules.Queues[j.Queue].Partition }
 
 // startsBefore compares two jobs as the scheduler will, once they have their wanted values.
-func (p *Plan) startsBefore(j, other *job) bool {
+func (p *Plan) startsBefore(j, other *entry) bool {
 	byRung := cmp.Compare(j.wanted.rung, other.wanted.rung)
 	byOwner := cmp.Compare(other.wanted.owner, j.wanted.owner)
 	order := cmp.Or(byRung, byOwner)

@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/qstream-hpc/qstream/internal/limits"
+	"github.com/qstream-hpc/qstream/internal/policy/limits"
 )
 
 // line is a user's queued jobs in the order of their turns: the user's own order, except that
@@ -12,10 +12,10 @@ import (
 // Whatever the order, a user has one job on each rung. So no choice of requests wins extra turns,
 // and neither does a job that is wrongly taken for blocked.
 type line struct {
-	front, back []*job
+	front, back []*entry
 	// gathering is the exception. It stays at its place in front, so that its turn can come,
 	// and since the limits say that it does not fit, the job behind it has the same rung.
-	gathering *job
+	gathering *entry
 
 	headroom *limits.Headroom
 	// tried has the stuck shapes of which a job is in front. That one finds out when they can start again.
@@ -37,11 +37,11 @@ func (p *Plan) lineUp(u *user) *line {
 	return l
 }
 
-func (p *Plan) takesTurn(j *job) bool {
+func (p *Plan) takesTurn(j *entry) bool {
 	return j.Waiting() > 0 && (j.keepsRung || !p.isResting(j))
 }
 
-func (p *Plan) addToLine(l *line, j *job) {
+func (p *Plan) addToLine(l *line, j *entry) {
 	standing := limits.Blocked
 	if !p.rules.Queues[j.Queue].Stopped && !l.tried[j.shape] {
 		standing = l.headroom.Claim(j.demands)
@@ -61,4 +61,4 @@ func (p *Plan) addToLine(l *line, j *job) {
 	}
 }
 
-func (l *line) jobs() []*job { return slices.Concat(l.front, l.back) }
+func (l *line) jobs() []*entry { return slices.Concat(l.front, l.back) }

@@ -13,8 +13,10 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/limits"
-	"github.com/qstream-hpc/qstream/internal/queueview"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
+	"github.com/qstream-hpc/qstream/internal/policy"
+	"github.com/qstream-hpc/qstream/internal/policy/limits"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -25,9 +27,9 @@ type Plan struct {
 	depth int
 	// accepts leaves out jobs whose ids must not reach PBS. ownerOf is nil without owner priority.
 	accepts func(id string) bool
-	ownerOf func(*wire.Job) int
+	ownerOf func(*job.Live) int
 
-	jobs  map[string]*job
+	jobs  map[string]*entry
 	users map[string]*user
 	// stale has the users whose jobs must be ranked again, and alters what ranking found to differ.
 	stale  map[*user]bool
@@ -38,30 +40,30 @@ type Plan struct {
 	turns turns
 
 	// unconfirmed has the jobs whose latest write has yet to show in the log or a snapshot.
-	unconfirmed map[*job]bool
+	unconfirmed map[*entry]bool
 	// resting has the jobs that are left alone after a failure, and until when.
-	resting  map[*job]time.Time
+	resting  map[*entry]time.Time
 	progress wire.Progress
 }
 
 type user struct {
 	running int
 	// jobs are in the user's own order.
-	jobs []*job
+	jobs []*entry
 	// pools are the limited amounts on which the order of the user's turns depends.
 	pools limits.Amounts
 	// best has the user's job that each partition's scheduler would start first.
-	best map[string]*job
+	best map[string]*entry
 }
 
 // New returns an empty plan.
-func New(cfg *config.Config, depth int, accepts func(id string) bool, ownerOf func(*wire.Job) int) *Plan {
+func New(cfg *config.Config, depth int, accepts func(id string) bool, ownerOf func(*job.Live) int) *Plan {
 	return &Plan{
 		cfg: cfg, depth: depth, accepts: accepts, ownerOf: ownerOf,
-		jobs: map[string]*job{}, users: map[string]*user{},
+		jobs: map[string]*entry{}, users: map[string]*user{},
 		stale: map[*user]bool{}, alters: map[*user][]Alter{},
 		rules: limits.NewRules(), turns: newTurns(),
-		unconfirmed: map[*job]bool{}, resting: map[*job]time.Time{},
+		unconfirmed: map[*entry]bool{}, resting: map[*entry]time.Time{},
 	}
 }
 
@@ -73,7 +75,7 @@ func (p *Plan) SetRules(rules *limits.Rules) {
 	p.rules = rules
 	p.held = nil
 	for _, j := range p.jobs {
-		j.demands = rules.Demands(j.Job)
+		j.demands = rules.Demands(j.Live)
 	}
 	p.markAllStale()
 }
@@ -93,7 +95,7 @@ func (p *Plan) markAllStale() {
 }
 
 // Update takes in what has changed in the view.
-func (p *Plan) Update(view *queueview.View, change queueview.Change) {
+func (p *Plan) Update(view *queueview.View, change policy.Change) {
 	if change.Reset {
 		change = p.everything(view)
 	}
@@ -118,11 +120,11 @@ func (p *Plan) Update(view *queueview.View, change queueview.Change) {
 }
 
 // everything names all jobs and users that the plan or the view has.
-func (p *Plan) everything(view *queueview.View) queueview.Change {
-	all := queueview.Change{Reset: true, Jobs: slices.Collect(maps.Keys(p.jobs))}
+func (p *Plan) everything(view *queueview.View) policy.Change {
+	all := policy.Change{Reset: true, Jobs: slices.Collect(maps.Keys(p.jobs))}
 	// In order, so that each goes to the end of its user's list.
-	for _, job := range slices.SortedFunc(maps.Values(view.Waiting), wire.CompareOwnOrder) {
-		all.Jobs = append(all.Jobs, job.ID)
+	for _, j := range slices.SortedFunc(maps.Values(view.Waiting), job.CompareOwnOrder) {
+		all.Jobs = append(all.Jobs, j.ID)
 	}
 	all.Users = slices.AppendSeq(slices.Collect(maps.Keys(p.users)), maps.Keys(view.Users))
 	return all
@@ -157,9 +159,9 @@ func (p *Plan) setHeld(held limits.Amounts) {
 	p.held = held
 }
 
-func (p *Plan) set(id string, news *wire.Job) {
+func (p *Plan) set(id string, news *job.Live) {
 	known := p.jobs[id]
-	if known != nil && known.Job == news {
+	if known != nil && known.Live == news {
 		return
 	}
 	if news != nil && slices.Contains(p.cfg.Priority.SkipQueues, news.Queue) {
@@ -178,23 +180,23 @@ func (p *Plan) set(id string, news *wire.Job) {
 	}
 }
 
-func (p *Plan) add(news *wire.Job) {
-	j := &job{Job: news, logged: p.carried(news)}
+func (p *Plan) add(news *job.Live) {
+	j := &entry{Live: news, logged: p.carried(news)}
 	p.describe(j)
 	p.jobs[j.ID] = j
 	p.insert(j)
 	p.adoptLogged(j)
 }
 
-func (p *Plan) change(j *job, news *wire.Job) {
-	before := j.Job
-	if wire.CompareOwnOrder(before, news) != 0 {
+func (p *Plan) change(j *entry, news *job.Live) {
+	before := j.Live
+	if job.CompareOwnOrder(before, news) != 0 {
 		p.extract(j)
-		j.Job = news
+		j.Live = news
 		j.reordered = true
 		p.insert(j)
 	}
-	j.Job = news
+	j.Live = news
 	if news.Waiting() != before.Waiting() || news.Account() != before.Account() || p.shapeOf(news) != j.shape {
 		p.describe(j)
 		p.stale[p.users[j.User]] = true
@@ -212,7 +214,7 @@ func (p *Plan) change(j *job, news *wire.Job) {
 	}
 }
 
-func (p *Plan) remove(j *job) {
+func (p *Plan) remove(j *entry) {
 	p.extract(j)
 	p.turns.leave(j)
 	delete(p.jobs, j.ID)
@@ -220,20 +222,20 @@ func (p *Plan) remove(j *job) {
 	delete(p.unconfirmed, j)
 }
 
-func (p *Plan) insert(j *job) {
+func (p *Plan) insert(j *entry) {
 	u := p.user(j.User)
 	u.jobs = slices.Insert(u.jobs, u.place(j), j)
 	p.stale[u] = true
 }
 
-func (p *Plan) extract(j *job) {
+func (p *Plan) extract(j *entry) {
 	u := p.users[j.User]
 	i := u.place(j)
 	u.jobs = slices.Delete(u.jobs, i, i+1)
 	p.stale[u] = true
 }
 
-func (u *user) place(of *job) int {
-	i, _ := slices.BinarySearchFunc(u.jobs, of, func(a, b *job) int { return wire.CompareOwnOrder(a.Job, b.Job) })
+func (u *user) place(of *entry) int {
+	i, _ := slices.BinarySearchFunc(u.jobs, of, func(a, b *entry) int { return job.CompareOwnOrder(a.Live, b.Live) })
 	return i
 }

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/ladder"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
 	"github.com/qstream-hpc/qstream/internal/pbs"
-	"github.com/qstream-hpc/qstream/internal/queueview"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/testenv"
-	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 // server is a view, and the values that its jobs have been given.
@@ -31,29 +31,29 @@ func newServer(change func(*config.Config)) *server {
 	}
 	return &server{
 		Plan: New(cfg, cfg.Priority.Depth, func(string) bool { return true }, nil), values: map[string]int{}, now: time.Unix(1000, 0),
-		view: &queueview.View{Users: map[string]wire.UserUsage{}, Waiting: map[string]*wire.Job{}},
+		view: &queueview.View{Queue: policy.Queue{Users: map[string]job.Usage{}, Waiting: map[string]*job.Live{}}},
 	}
 }
 
-func (s *server) put(job wire.Job, value int) {
-	job.Resources = wire.Amounts{{Name: "jobs_running", Value: float64(value)}}
-	s.view.Waiting[job.ID], s.values[job.ID] = &job, value
-	s.Update(s.view, queueview.Change{Jobs: []string{job.ID}})
+func (s *server) put(j job.Live, value int) {
+	j.Resources = job.Amounts{{Name: "jobs_running", Value: float64(value)}}
+	s.view.Waiting[j.ID], s.values[j.ID] = &j, value
+	s.Update(s.view, policy.Change{Jobs: []string{j.ID}})
 }
 
 func (s *server) submit(user string, jobs int) {
 	for range jobs {
 		s.next++
-		s.put(wire.Job{ID: fmt.Sprint(s.next), User: user, Queue: "workq", State: wire.Queued}, ladder.Unranked)
+		s.put(job.Live{ID: fmt.Sprint(s.next), User: user, Queue: "workq", State: job.Queued}, policy.Unranked)
 	}
 }
 
 func (s *server) run(user string, running int, started ...string) {
-	s.view.Users[user] = wire.UserUsage{Running: running}
+	s.view.Users[user] = job.Usage{Running: running}
 	for _, id := range started {
 		delete(s.view.Waiting, id)
 	}
-	s.Update(s.view, queueview.Change{Users: []string{user}, Jobs: started})
+	s.Update(s.view, policy.Change{Users: []string{user}, Jobs: started})
 }
 
 // drain writes all that is due, and spells each alter as id=value, with ! if it is urgent.
@@ -93,15 +93,15 @@ func TestOnlyTheNewestStateIsWritten(t *testing.T) {
 
 func TestHeldJobsArraysAndQueuesToLeaveAlone(t *testing.T) {
 	s := newServer(func(cfg *config.Config) { cfg.Priority.SkipQueues = []string{"own"} })
-	s.put(wire.Job{ID: "1", User: "a", State: wire.Held}, 0)
-	s.put(wire.Job{ID: "2", User: "a", State: wire.Queued, Queue: "own"}, 7)
-	s.put(wire.Job{ID: "3[]", User: "a", State: wire.Queued, Subjobs: 50}, 7)
-	s.put(wire.Job{ID: "4", User: "a", State: wire.Queued}, 7)
+	s.put(job.Live{ID: "1", User: "a", State: job.Held}, 0)
+	s.put(job.Live{ID: "2", User: "a", State: job.Queued, Queue: "own"}, 7)
+	s.put(job.Live{ID: "3[]", User: "a", State: job.Queued, Subjobs: 50}, 7)
+	s.put(job.Live{ID: "4", User: "a", State: job.Queued}, 7)
 	testenv.Equal(t, "alters", s.drain(), "1=100000! 3[]=0! 4=1!")
 }
 
 func TestThePlainCount(t *testing.T) {
-	s := newServer(func(cfg *config.Config) { cfg.Priority.Policy = config.Count })
+	s := newServer(func(cfg *config.Config) { cfg.Priority.Policy = policy.Count })
 	s.run("a", 4)
 	s.submit("a", 3)
 	testenv.Equal(t, "alters", s.drain(), "1=4! 2=4! 3=4")
@@ -137,17 +137,17 @@ func TestOurWriteCountsUntilTheServerSaysOtherwise(t *testing.T) {
 	s.submit("a", 1)
 	s.drain()
 	s.view.Current = s.now.Add(time.Minute)
-	s.Update(s.view, queueview.Change{Reset: true})
+	s.Update(s.view, policy.Change{Reset: true})
 	testenv.Equal(t, "on a server that logs no alters", s.drain(), "")
 	s.put(*s.view.Waiting["1"], 77)
 	s.view.Current = s.now.Add(2 * time.Minute)
-	s.Update(s.view, queueview.Change{})
+	s.Update(s.view, policy.Change{})
 	testenv.Equal(t, "after somebody else's alter", s.drain(), "1=0!")
 }
 
 func TestOwnersGetTheirValueInTheSameAlter(t *testing.T) {
 	s := newServer(nil)
-	s.ownerOf = func(*wire.Job) int { return 100 }
+	s.ownerOf = func(*job.Live) int { return 100 }
 	s.submit("a", 1)
 	alter, _ := s.Next(s.now)
 	testenv.Equal(t, "settings", alter.Settings, []pbs.Setting{{Resource: "jobs_running", Value: 0}, {Resource: "owner_priority", Value: 100}})

@@ -3,8 +3,8 @@ package plan
 import (
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/ladder"
 	"github.com/qstream-hpc/qstream/internal/pbs"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -50,7 +50,7 @@ func restAfter(result pbs.Result, failures int) time.Duration {
 // IsResting reports whether some job is left alone after a failure.
 func (p *Plan) IsResting() bool { return len(p.resting) > 0 }
 
-func (p *Plan) isResting(j *job) bool {
+func (p *Plan) isResting(j *entry) bool {
 	_, rests := p.resting[j]
 	return rests
 }
@@ -75,15 +75,15 @@ func (p *Plan) confirm(progress wire.Progress) {
 	}
 }
 
-func (p *Plan) believeLog(j *job) {
+func (p *Plan) believeLog(j *entry) {
 	if j.actual != j.logged {
 		p.adoptLogged(j)
 	}
 }
 
 // adoptLogged takes values that this sink has not written.
-func (p *Plan) adoptLogged(j *job) {
+func (p *Plan) adoptLogged(j *entry) {
 	j.actual = j.logged
-	j.keptByAnother = j.logged.rung == ladder.Kept
+	j.keptByAnother = j.logged.rung == policy.Kept
 	p.stale[p.users[j.User]] = true
 }

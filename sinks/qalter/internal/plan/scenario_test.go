@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/ladder"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
 	"github.com/qstream-hpc/qstream/internal/pbs"
-	"github.com/qstream-hpc/qstream/internal/queueview"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/testenv"
-	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 // TestScenarios runs the files in testdata, whose README has the commands.
@@ -49,7 +49,7 @@ type cluster struct {
 
 	settings pbs.Settings
 	view     *queueview.View
-	running  map[string]*wire.Job
+	running  map[string]*job.Live
 	created  int64
 	// overtook has the jobs for which the plan has asked for a cycle.
 	overtook []string
@@ -57,9 +57,9 @@ type cluster struct {
 
 func newCluster(t *testing.T) *cluster {
 	c := &cluster{
-		t: t, now: time.Unix(1000, 0), running: map[string]*wire.Job{},
+		t: t, now: time.Unix(1000, 0), running: map[string]*job.Live{},
 		settings: pbs.Settings{Server: pbs.Object{}, Queues: pbs.Objects{}},
-		view:     &queueview.View{Users: map[string]wire.UserUsage{}, Waiting: map[string]*wire.Job{}},
+		view:     &queueview.View{Queue: policy.Queue{Users: map[string]job.Usage{}, Waiting: map[string]*job.Live{}}},
 	}
 	c.restart()
 	return c
@@ -68,7 +68,7 @@ func newCluster(t *testing.T) *cluster {
 func (c *cluster) restart() {
 	c.plan = New(config.Default(), 2, func(string) bool { return true }, nil)
 	c.plan.SetRules(c.settings.Rules())
-	c.plan.Update(c.view, queueview.Change{Reset: true})
+	c.plan.Update(c.view, policy.Change{Reset: true})
 }
 
 func (c *cluster) do(verb string, words []string) {
@@ -82,9 +82,9 @@ func (c *cluster) do(verb string, words []string) {
 	case "end":
 		c.end(words)
 	case "change":
-		job := *c.view.Waiting[words[0]]
-		describe(&job, words[1:])
-		c.put(&job)
+		j := *c.view.Waiting[words[0]]
+		describe(&j, words[1:])
+		c.put(&j)
 	case "wait":
 		length, err := time.ParseDuration(words[0])
 		testenv.Must(c.t, err)
@@ -95,7 +95,7 @@ func (c *cluster) do(verb string, words []string) {
 	case "confirm":
 		c.now = c.now.Add(time.Second)
 		c.view.Current = c.now
-		c.plan.Update(c.view, queueview.Change{})
+		c.plan.Update(c.view, policy.Change{})
 	case "restart":
 		c.restart()
 	case "pause":
@@ -127,7 +127,7 @@ func (c *cluster) set(object, assignment string) {
 	name, value, _ := strings.Cut(assignment, "=")
 	attributes[name] = value
 	c.plan.SetRules(c.settings.Rules())
-	c.plan.Update(c.view, queueview.Change{})
+	c.plan.Update(c.view, policy.Change{})
 }
 
 func (c *cluster) submit(user string, words []string, start bool) {
@@ -138,53 +138,53 @@ func (c *cluster) submit(user string, words []string, start bool) {
 	ids, attributes := words[:first], words[first:]
 	for _, id := range ids {
 		c.created++
-		job := &wire.Job{ID: id, User: user, Queue: "workq", State: wire.Queued, Created: c.created}
-		describe(job, append([]string{"ncpus=1", fmt.Sprint("jobs_running=", ladder.Unranked)}, attributes...))
-		c.put(job)
+		j := &job.Live{ID: id, User: user, Queue: "workq", State: job.Queued, Created: c.created}
+		describe(j, append([]string{"ncpus=1", fmt.Sprint("jobs_running=", policy.Unranked)}, attributes...))
+		c.put(j)
 	}
 	if start {
 		c.start(ids)
 	}
 }
 
-func describe(job *wire.Job, attributes []string) {
+func describe(j *job.Live, attributes []string) {
 	for _, attribute := range attributes {
 		name, text, _ := strings.Cut(attribute, "=")
 		number, _ := strconv.Atoi(text)
 		switch name {
 		case "queue":
-			job.Queue = text
+			j.Queue = text
 		case "group":
-			job.Group = text
+			j.Group = text
 		case "state":
-			job.State = wire.State(text)
+			j.State = job.State(text)
 		case "priority":
-			job.Priority = number
+			j.Priority = number
 		case "subjobs":
-			job.Subjobs = number
+			j.Subjobs = number
 		default:
-			others := slices.DeleteFunc(slices.Clone(job.Resources), func(a wire.Amount) bool { return a.Name == name })
-			job.Resources = slices.Concat(others, wire.Amounts{{Name: name, Value: float64(number)}})
+			others := slices.DeleteFunc(slices.Clone(j.Resources), func(a job.Amount) bool { return a.Name == name })
+			j.Resources = slices.Concat(others, job.Amounts{{Name: name, Value: float64(number)}})
 		}
 	}
 }
 
-func (c *cluster) put(job *wire.Job) {
-	c.view.Waiting[job.ID] = job
-	c.plan.Update(c.view, queueview.Change{Jobs: []string{job.ID}})
+func (c *cluster) put(j *job.Live) {
+	c.view.Waiting[j.ID] = j
+	c.plan.Update(c.view, policy.Change{Jobs: []string{j.ID}})
 }
 
 func (c *cluster) start(ids []string) {
 	for _, id := range ids {
-		job := *c.view.Waiting[id]
+		j := *c.view.Waiting[id]
 		c.view.Starts++
 		delete(c.view.Waiting, id)
-		if job.IsArray() {
-			job.Subjobs--
-			c.view.Waiting[id] = &job
-			id = fmt.Sprint(id, job.Subjobs)
+		if j.IsArray() {
+			j.Subjobs--
+			c.view.Waiting[id] = &j
+			id = fmt.Sprint(id, j.Subjobs)
 		}
-		c.running[id] = &job
+		c.running[id] = &j
 	}
 	c.recount(ids)
 }
@@ -198,15 +198,15 @@ func (c *cluster) end(ids []string) {
 
 func (c *cluster) recount(changed []string) {
 	for name := range c.view.Users {
-		c.view.Users[name] = wire.UserUsage{}
+		c.view.Users[name] = job.Usage{}
 	}
-	for _, job := range c.running {
-		usage := c.view.Users[job.User]
+	for _, j := range c.running {
+		usage := c.view.Users[j.User]
 		usage.Running++
-		usage.Holdings = append(usage.Holdings, wire.Holding{Account: job.Account(), Running: 1, Resources: job.Resources})
-		c.view.Users[job.User] = usage
+		usage.Holdings = append(usage.Holdings, job.Holding{Account: j.Account(), Running: 1, Resources: j.Resources})
+		c.view.Users[j.User] = usage
 	}
-	c.plan.Update(c.view, queueview.Change{Jobs: changed, Users: slices.Collect(maps.Keys(c.view.Users))})
+	c.plan.Update(c.view, policy.Change{Jobs: changed, Users: slices.Collect(maps.Keys(c.view.Users))})
 }
 
 func (c *cluster) writeAll() {
@@ -215,9 +215,9 @@ func (c *cluster) writeAll() {
 			c.overtook = append(c.overtook, alter.ID)
 		}
 		c.plan.Done(alter, pbs.Altered, c.now)
-		job := *c.view.Waiting[alter.ID]
-		describe(&job, []string{fmt.Sprint("jobs_running=", alter.Settings[0].Value)})
-		c.put(&job)
+		j := *c.view.Waiting[alter.ID]
+		describe(&j, []string{fmt.Sprint("jobs_running=", alter.Settings[0].Value)})
+		c.put(&j)
 	}
 }
 

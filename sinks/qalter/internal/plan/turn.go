@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/limits"
+	"github.com/qstream-hpc/qstream/internal/policy/limits"
 )
 
 // Under strict ordering the scheduler drains nodes for the first job in the queue. But each job that
@@ -28,7 +28,7 @@ const (
 )
 
 type turn struct {
-	job  *job
+	job  *entry
 	user *user
 	came time.Time
 	// kept is set when another job would overtake. Until then the job needs no value but its rung.
@@ -42,7 +42,7 @@ type turn struct {
 type turns struct {
 	// current and first are by partition. first is the job that was first when the rungs last changed.
 	current map[string]*turn
-	first   map[string]*job
+	first   map[string]*entry
 	// slotCameFree says that a job has ended since then.
 	slotCameFree bool
 	// stuck has the shapes that have lost a turn. They get no other until
@@ -51,7 +51,7 @@ type turns struct {
 }
 
 func newTurns() turns {
-	return turns{current: map[string]*turn{}, first: map[string]*job{}, stuck: map[shape]bool{}}
+	return turns{current: map[string]*turn{}, first: map[string]*entry{}, stuck: map[shape]bool{}}
 }
 
 func (t *turns) of(u *user) *turn {
@@ -63,17 +63,17 @@ func (t *turns) of(u *user) *turn {
 	return nil
 }
 
-func (t *turns) keptOf(u *user) *job {
+func (t *turns) keptOf(u *user) *entry {
 	if turn := t.of(u); turn != nil && turn.kept {
 		return turn.job
 	}
 	return nil
 }
 
-func (t *turns) isStuck(j *job) bool { return t.stuck[j.shape] }
+func (t *turns) isStuck(j *entry) bool { return t.stuck[j.shape] }
 
 // leave forgets a job that has started, or waits no longer.
-func (t *turns) leave(j *job) {
+func (t *turns) leave(j *entry) {
 	delete(t.stuck, j.shape)
 	for partition, turn := range t.current {
 		if turn.job == j {
@@ -88,7 +88,7 @@ func (t *turns) leave(j *job) {
 }
 
 // giveTurn does nothing if the partition or the user has a turn already.
-func (p *Plan) giveTurn(j *job, now time.Time) (given *turn) {
+func (p *Plan) giveTurn(j *entry, now time.Time) (given *turn) {
 	partition, u := p.partitionOf(j), p.users[j.User]
 	if p.turns.current[partition] != nil || p.turns.of(u) != nil || !p.canHoldTurn(j) {
 		return nil
@@ -99,13 +99,13 @@ func (p *Plan) giveTurn(j *job, now time.Time) (given *turn) {
 }
 
 // resumeTurn takes over a turn that another sink kept.
-func (p *Plan) resumeTurn(j *job, now time.Time) {
+func (p *Plan) resumeTurn(j *entry, now time.Time) {
 	if resumed := p.giveTurn(j, now); resumed != nil {
 		resumed.kept = true
 	}
 }
 
-func (p *Plan) canHoldTurn(j *job) bool {
+func (p *Plan) canHoldTurn(j *entry) bool {
 	if j.Waiting() == 0 || p.isResting(j) || p.turns.isStuck(j) || p.rules.Queues[j.Queue].Stopped {
 		return false
 	}
@@ -138,8 +138,8 @@ func (p *Plan) advanceTurns(now time.Time) {
 	p.turns.slotCameFree = false
 }
 
-func (p *Plan) firstJobs() map[string]*job {
-	first := map[string]*job{}
+func (p *Plan) firstJobs() map[string]*entry {
+	first := map[string]*entry{}
 	for _, u := range p.users {
 		for _, j := range u.best {
 			p.keepFirst(first, j)
@@ -149,14 +149,14 @@ func (p *Plan) firstJobs() map[string]*job {
 }
 
 // keepFirst puts a job in the place of its partition's, if it would start before that one.
-func (p *Plan) keepFirst(byPartition map[string]*job, j *job) {
+func (p *Plan) keepFirst(byPartition map[string]*entry, j *entry) {
 	partition := p.partitionOf(j)
 	if other := byPartition[partition]; other == nil || p.startsBefore(j, other) {
 		byPartition[partition] = j
 	}
 }
 
-func (p *Plan) offerTurn(partition string, j *job, now time.Time) {
+func (p *Plan) offerTurn(partition string, j *entry, now time.Time) {
 	// Where users are level, each end puts its own user first, and a wide job would never be first at an end.
 	if before := p.turns.first[partition]; before != nil && isWider(before, j) {
 		p.giveTurn(before, now)
@@ -196,7 +196,7 @@ func (p *Plan) IsTurnInDoubt() bool {
 
 // JudgeTurns takes the ids of the jobs for which the schedulers drain nodes.
 func (p *Plan) JudgeTurns(topJobs []string, now time.Time) {
-	firstTop := map[string]*job{}
+	firstTop := map[string]*entry{}
 	for _, id := range topJobs {
 		j := p.jobs[id]
 		if j == nil {
@@ -227,7 +227,7 @@ func (p *Plan) JudgeTurns(topJobs []string, now time.Time) {
 }
 
 // passTurnOn gives a lost turn to the job for which the scheduler has been draining nodes instead, if any.
-func (p *Plan) passTurnOn(partition string, top *job, now time.Time) {
+func (p *Plan) passTurnOn(partition string, top *entry, now time.Time) {
 	p.turns.stuck[p.turns.current[partition].job.shape] = true
 	p.endTurn(partition)
 	p.markAllStale()

@@ -1,0 +1,30 @@
+package job
+
+import (
+	"cmp"
+	"strings"
+)
+
+// Amount is a quantity of a resource, as a count or in bytes.
+type Amount struct {
+	Name  string  `json:"n"`
+	Value float64 `json:"v"`
+}
+
+// Compare orders amounts by name, then value.
+func (a Amount) Compare(b Amount) int {
+	return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.Value, b.Value))
+}
+
+// Amounts is a list and not a map, which would double the memory of a live job.
+type Amounts []Amount
+
+// Get returns the amount of a resource, and whether there is one.
+func (a Amounts) Get(name string) (float64, bool) {
+	for _, amount := range a {
+		if amount.Name == name {
+			return amount.Value, true
+		}
+	}
+	return 0, false
+}

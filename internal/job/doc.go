@@ -1,0 +1,2 @@
+// Package job is the model that all of qstream shares.
+package job

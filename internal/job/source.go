@@ -1,0 +1,46 @@
+package job
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Source is one PBS server's log. Everything that is ordered, is ordered within a source.
+type Source struct {
+	Cluster   string `json:"cluster"`
+	Scheduler string `json:"scheduler"`
+}
+
+// NamePattern is the form of a cluster's or scheduler's name, which becomes part of the names of groups and indices.
+var NamePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,79}$`)
+
+// IsValid reports whether both names have that form.
+func (s Source) IsValid() bool {
+	return NamePattern.MatchString(s.Cluster) && NamePattern.MatchString(s.Scheduler)
+}
+
+func (s Source) String() string { return s.Cluster + "/" + s.Scheduler }
+
+// FileID names a log file by its first line: that line's stamp, then its hash,
+// as in 20261225T173515-0123456789abcdef. So ids sort as the files were written.
+type FileID string
+
+// Stamp is the part of the id that orders files.
+func (id FileID) Stamp() string {
+	stamp, _, _ := strings.Cut(string(id), "-")
+	return stamp
+}
+
+// Position is a place between two lines of a source's log. The zero Position is before everything.
+type Position struct {
+	File FileID `json:"file"`
+	// Name is the file's base name when it was read.
+	Name string `json:"name"`
+	// Offset counts the bytes before this place, after decompression.
+	Offset int64 `json:"offset"`
+}
+
+// Before reports whether p comes earlier in the log than q.
+func (p Position) Before(q Position) bool {
+	return p.File < q.File || p.File == q.File && p.Offset < q.Offset
+}

@@ -1,0 +1,29 @@
+package job
+
+// Usage is a user's counts, and the resources that the user holds.
+type Usage struct {
+	User      string             `json:"user"`
+	Running   int                `json:"running"`
+	Suspended int                `json:"suspended"`
+	Queued    int                `json:"queued"`
+	Resources map[string]float64 `json:"resources"`
+	// Holdings divide the user's started jobs in the ways that PBS's limits do.
+	Holdings []Holding `json:"holdings,omitempty"`
+}
+
+// Account is what a job counts against, beside its user.
+type Account struct {
+	Queue   string `json:"queue"`
+	Group   string `json:"group,omitempty"`
+	Project string `json:"project,omitempty"`
+}
+
+// Account is what the job counts against.
+func (j *Live) Account() Account { return Account{Queue: j.Queue, Group: j.Group, Project: j.Project} }
+
+// Holding is what a user's jobs of one account hold, whether or not usage.resources names it.
+type Holding struct {
+	Account
+	Running   int     `json:"running"`
+	Resources Amounts `json:"resources,omitempty"`
+}

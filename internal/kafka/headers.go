@@ -1,0 +1,87 @@
+package kafka
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/wire"
+)
+
+// sourceHeaders name the source of a message, so that readers can filter without parsing.
+func sourceHeaders(s job.Source) []kgo.RecordHeader {
+	return []kgo.RecordHeader{{Key: "cluster", Value: []byte(s.Cluster)}, {Key: "scheduler", Value: []byte(s.Scheduler)}}
+}
+
+// SourceOf reads the headers that sourceHeaders wrote.
+func SourceOf(r *kgo.Record) (source job.Source) {
+	for _, h := range r.Headers {
+		switch h.Key {
+		case "cluster":
+			source.Cluster = string(h.Value)
+		case "scheduler":
+			source.Scheduler = string(h.Value)
+		}
+	}
+	return source
+}
+
+// lineHeaders are the Kafka headers that go with the line's text.
+func lineHeaders(l *wire.Line) []kgo.RecordHeader {
+	headers := []kgo.RecordHeader{
+		{Key: "version", Value: strconv.AppendInt(nil, wire.Version, 10)},
+		{Key: "kind", Value: []byte(l.Kind)},
+		{Key: "cluster", Value: []byte(l.Cluster)},
+		{Key: "scheduler", Value: []byte(l.Scheduler)},
+		{Key: "file", Value: []byte(l.File)},
+		{Key: "name", Value: []byte(l.Name)},
+		{Key: "offset", Value: strconv.AppendInt(nil, l.Offset, 10)},
+		{Key: "timezone", Value: []byte(l.Timezone)},
+	}
+	if l.Kind == wire.KindOversize {
+		headers = append(headers, kgo.RecordHeader{Key: "length", Value: strconv.AppendInt(nil, l.Length, 10)})
+	}
+	return headers
+}
+
+// ReadLine decodes a record of the raw topic.
+func ReadLine(r *kgo.Record) (wire.Line, error) {
+	line := wire.Line{Text: r.Value, Seq: r.Offset}
+	var version int64
+	for _, h := range r.Headers {
+		var err error
+		switch h.Key {
+		case "version":
+			version, err = strconv.ParseInt(string(h.Value), 10, 64)
+		case "kind":
+			line.Kind = wire.Kind(h.Value)
+		case "cluster":
+			line.Cluster = strings.ToValidUTF8(string(h.Value), "?")
+		case "scheduler":
+			line.Scheduler = strings.ToValidUTF8(string(h.Value), "?")
+		case "file":
+			line.File = job.FileID(h.Value)
+		case "name":
+			line.Name = string(h.Value)
+		case "offset":
+			line.Offset, err = strconv.ParseInt(string(h.Value), 10, 64)
+		case "timezone":
+			line.Timezone = string(h.Value)
+		case "length":
+			line.Length, err = strconv.ParseInt(string(h.Value), 10, 64)
+		}
+		if err != nil {
+			return line, fmt.Errorf("header %s: %w", h.Key, err)
+		}
+	}
+	if version > wire.Version {
+		return line, wire.NewerFormatError{Version: version}
+	}
+	if version == 0 || line.Cluster == "" || line.File == "" && line.Kind != wire.KindAdopted {
+		return line, fmt.Errorf("the message at offset %d of %s lacks the headers that qstream produce writes", r.Offset, r.Topic)
+	}
+	return line, nil
+}

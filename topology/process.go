@@ -1,0 +1,11 @@
+package topology
+
+import (
+	"context"
+
+	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/processors"
+)
+
+// Process turns lines into events, job documents and usage.
+func Process(ctx context.Context, env stage.Env) error { return processors.Run(ctx, env) }
