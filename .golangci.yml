@@ -15,6 +15,7 @@ linters:
     - gocheckcompilerdirectives
     - gocritic
     - intrange
+    - lll
     - nilnesserr
     - nolintlint
     - reassign
@@ -26,6 +27,9 @@ linters:
     errcheck:
       # Messages to a terminal or a client that has gone have nowhere to report their failure.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
