@@ -9,7 +9,7 @@ SKIPS := $(CURDIR)/bin/skipped-tests
 export CGO_ENABLED := 0
 export TESTENV_BINARY := $(CURDIR)/bin/qstream
 
-.PHONY: build run demo services services-stop test test-go test-hooks test-pbs test-faults bench lint lint-go lint-scripts package clean help
+.PHONY: build run demo services services-stop test test-short cover test-go test-hooks test-pbs test-faults bench lint lint-go lint-scripts package clean help
 
 build: ## Build bin/qstream
 	go build -ldflags '$(LDFLAGS)' -o bin/qstream ./cmd/qstream
@@ -27,6 +27,15 @@ services-stop: ## Stop them
 	@$(SERVICES) stop
 
 test: test-go test-hooks ## Run the tests, on real services where they can be installed
+
+test-short: ## Run the tests that need only Go, with each package's coverage
+	go test -short -cover $(TESTFLAGS) $(PACKAGES)
+
+# A statement counts only if a test of its own package runs it.
+cover: ## Print the share of all statements that the short tests run
+	@mkdir -p bin
+	go test -short -coverprofile bin/cover.out $(TESTFLAGS) $(PACKAGES)
+	@go tool cover -func bin/cover.out | awk '$$1 == "total:" { print "overall coverage:", $$NF, "of statements" }'
 
 # Status 3 is a missing installer. The tests that need that service then skip, or fail with CI=true.
 # Results are not cached, since they depend on the services and on the binary.

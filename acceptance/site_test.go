@@ -28,6 +28,7 @@ type site struct {
 }
 
 func newSite(t testing.TB) *site {
+	testenv.SkipIfShort(t, "the built command")
 	dir := t.TempDir()
 	s := &site{t: t, dir: dir, logs: filepath.Join(dir, "accounting"), cluster: testenv.Cluster(t), variables: map[string]string{
 		"PBS_CONF_FILE": testenv.Write(t, filepath.Join(dir, "pbs.conf"), ""), "TMPDIR": dir,

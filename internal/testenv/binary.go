@@ -13,6 +13,7 @@ import (
 // The variables of this package do not begin with QSTREAM_, because the command reads those as settings.
 func Binary(t testing.TB) string {
 	t.Helper()
+	SkipIfShort(t, "the built command")
 	if path := os.Getenv("TESTENV_BINARY"); path != "" {
 		return path
 	}

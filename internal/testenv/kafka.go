@@ -27,7 +27,7 @@ func Prefix(t testing.TB) string {
 	t.Helper()
 	prefix := Name(t)
 	t.Cleanup(func() {
-		if !listening(sharedKafka) {
+		if testing.Short() || !listening(sharedKafka) {
 			return
 		}
 		if err := deleteTopicsAndGroups(prefix); err != nil {
@@ -38,7 +38,7 @@ func Prefix(t testing.TB) string {
 }
 
 func deleteTopicsAndGroups(prefix string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	admin, err := kadm.NewOptClient(kgo.SeedBrokers(sharedKafka))
 	if err != nil {
@@ -66,13 +66,14 @@ func deleteTopicsAndGroups(prefix string) error {
 
 func requireListener(t testing.TB, service, address string) {
 	t.Helper()
+	SkipIfShort(t, service)
 	if !listening(address) {
 		absent(t, `no %s on %s; "make services" starts it`, service, address)
 	}
 }
 
 func listening(address string) bool {
-	conn, err := net.DialTimeout("tcp", address, patience)
+	conn, err := net.DialTimeout("tcp", address, timeout)
 	if err != nil {
 		return false
 	}

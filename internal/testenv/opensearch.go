@@ -23,7 +23,7 @@ func Cluster(t testing.TB) string {
 	t.Helper()
 	name := Name(t)
 	t.Cleanup(func() {
-		if !listening(sharedOpenSearch) {
+		if testing.Short() || !listening(sharedOpenSearch) {
 			return
 		}
 		if err := deleteIndices("*" + name + "*"); err != nil {
@@ -34,7 +34,7 @@ func Cluster(t testing.TB) string {
 }
 
 func deleteIndices(pattern string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	url := "http://" + sharedOpenSearch + "/" + pattern + "?expand_wildcards=all"
 	request, err := http.NewRequestWithContext(ctx, http.MethodDelete, url, nil)

@@ -89,6 +89,7 @@ func (s Server) Kill() { s.t.Helper(); s.do("kill") }
 
 func startServer(t testing.TB, name string, env ...string) Server {
 	t.Helper()
+	SkipIfShort(t, "a private "+name)
 	// Under root OpenSearch runs as another user, who could not enter t.TempDir.
 	state, err := os.MkdirTemp("", "qstream-"+name+"-")
 	if err != nil {

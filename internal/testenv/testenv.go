@@ -1,6 +1,8 @@
 // Package testenv gives tests the real services, programs and recordings that they need.
 //
 // What is absent skips the test and says why, except with CI=true, where it fails the test.
+// With -short, a test that asks for a service, a program or the built command is skipped whether or not that is
+// present, so that the short tests need only Go and are the same on every machine.
 // The services are shared between test processes, so each test works under names of its own.
 package testenv
 
@@ -18,8 +20,8 @@ import (
 	"time"
 )
 
-// patience is long because it is spent only by a test that fails, or on a very busy machine.
-const patience = 90 * time.Second
+// timeout is long because it is spent only by a test that fails, or on a very busy machine.
+const timeout = 90 * time.Second
 
 // Name returns a name that no other test has, valid in topics, clusters and indices.
 // All names have the same length, so none contains another.
@@ -42,6 +44,7 @@ func Testdata(parts ...string) string {
 // Tool returns the path of a program on the PATH.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
+	SkipIfShort(t, name)
 	path, err := exec.LookPath(name)
 	if err != nil {
 		absent(t, "%s is not on the PATH", name)
@@ -52,12 +55,20 @@ func Tool(t testing.TB, name string) string {
 // Eventually waits until done returns true. If it never does, the test fails with what it waited for.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(timeout)
 	for pause := 5 * time.Millisecond; !done(); pause = min(2*pause, 200*time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("waited %v for: %s", patience, what)
+			t.Fatalf("waited %v for: %s", timeout, what)
 		}
 		time.Sleep(pause)
+	}
+}
+
+// SkipIfShort skips the test under -short, and says what it needs. Kafka, Tool, Binary and the like call it.
+func SkipIfShort(t testing.TB, needs string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skipf("needs %s, which -short leaves out", needs)
 	}
 }
 

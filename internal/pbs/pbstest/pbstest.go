@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
 const (
@@ -34,6 +35,7 @@ type PBS struct {
 // It deletes all jobs, now and when the test ends. Test packages take turns at the server.
 func Disposable(t testing.TB) *PBS {
 	t.Helper()
+	testenv.SkipIfShort(t, "a PBS server")
 	cfg, err := config.Load("")
 	if err != nil {
 		t.Fatal(err)
