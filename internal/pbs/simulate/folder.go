@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 )
 
+const bufferBytes = 1 << 20
+
 // Folder writes records into daily files, as a server does. Only Path is required.
 type Folder struct {
 	Path string
@@ -15,12 +17,16 @@ type Folder struct {
 }
 
 // Add appends a record, which may wait in memory until Flush.
-func (f *Folder) Add(record Record) (err error) {
-	if name := record.File(); name != f.name || len(f.pending) > 1<<20 {
-		err, f.name = f.Flush(), name
+func (f *Folder) Add(record Record) error {
+	name := record.File()
+	if name != f.name || len(f.pending) > bufferBytes {
+		if err := f.Flush(); err != nil {
+			return err
+		}
+		f.name = name
 	}
 	f.pending = append(f.pending, record.Line...)
-	return err
+	return nil
 }
 
 // Flush writes what waits.

@@ -24,7 +24,10 @@ func TestASeedGivesTheLogThatItAlwaysGave(t *testing.T) {
 	t.Parallel()
 	for want, options := range map[string]Options{
 		"2ae9212c796233a8": {Seed: 1, Records: 10_000},
-		"3d254d8fffeabe88": {Seed: 2, Runs: 2000, Drain: true, Users: 40, Running: 8, Waiting: 10, RunTime: 9 * time.Hour},
+		"3d254d8fffeabe88": {
+			Seed: 2, Runs: 2000, Drain: true,
+			Users: 40, Running: 8, Waiting: 10, RunTime: 9 * time.Hour,
+		},
 		"5ac51a1c1239a851": {Seed: 7, Records: 20_000, Waiting: 60, OfficeHours: true},
 	} {
 		got := digestOf(func(w io.Writer) { testenv.Must(t, WriteLog(w, options)) })
@@ -38,7 +41,7 @@ func TestASeedGivesTheSameLogWhenHurriedAndAltered(t *testing.T) {
 	c := New(Options{Seed: 3, Start: start, OfficeHours: true})
 	var log strings.Builder
 	followTo := func(limit time.Time) {
-		for record, ok := c.NextBy(limit); ok; record, ok = c.NextBy(limit) {
+		for record := range recordsBy(c, limit) {
 			log.Write(record.Line)
 			if fields := strings.Split(string(record.Line), ";"); fields[1] == "Q" {
 				altered, _ := c.Alter(fields[2], len(fields[3])%7)

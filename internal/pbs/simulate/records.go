@@ -20,15 +20,18 @@ func (c *Cluster) clock(before string, seconds int64) {
 		c.text("0")
 	}
 	c.number("", seconds/3600)
-	minute, second := byte(seconds/60%60), byte(seconds%60)
+	minute := byte(seconds / 60 % 60)
+	second := byte(seconds % 60)
 	c.line = append(c.line, ':', '0'+minute/10, '0'+minute%10, ':', '0'+second/10, '0'+second%10)
 }
 
 func (c *Cluster) begin(kind byte, j *job) {
 	if second := c.now.Unix(); second != c.stampSecond {
-		c.stamp, c.stampSecond = c.now.AppendFormat(c.stamp[:0], "01/02/2006 15:04:05"), second
+		c.stamp = c.now.AppendFormat(c.stamp[:0], "01/02/2006 15:04:05")
+		c.stampSecond = second
 	}
-	c.line = append(append(c.line[:0], c.stamp...), ';', kind, ';')
+	c.line = append(c.line[:0], c.stamp...)
+	c.line = append(c.line, ';', kind, ';')
 	c.text(j.id, ";")
 }
 
@@ -42,13 +45,13 @@ func (c *Cluster) writeQueued(j *job) {
 func (c *Cluster) writeStarted(j *job) {
 	c.identity('S', j)
 	c.number(" start=", j.started)
-	if j.subjobs > 0 {
+	if j.isArray() {
 		c.indices(j)
 		c.resources(j)
 	} else {
 		c.hosts(j)
 		c.resources(j)
-		c.number(" resource_assigned.ncpus=", int64(j.app.cores*j.nodes))
+		c.number(" resource_assigned.ncpus=", j.cores())
 	}
 	c.text(" ")
 }
@@ -84,6 +87,8 @@ func (c *Cluster) writeSuspended(j *job) {
 	c.used(j)
 }
 
+func (c *Cluster) writeResumed(j *job) { c.begin('r', j) }
+
 func (c *Cluster) writeAlter(j *job) {
 	c.begin('a', j)
 	c.number("Resource_List.jobs_running=", int64(j.rung))
@@ -91,48 +96,56 @@ func (c *Cluster) writeAlter(j *job) {
 
 func (c *Cluster) identity(kind byte, j *job) {
 	c.begin(kind, j)
-	c.text("user=", j.user.name, " group=", j.user.group, " project=", j.user.project, " jobname=", j.name, " queue=", j.app.queue)
+	c.text("user=", j.user.name, " group=", j.user.group, " project=", j.user.project)
+	c.text(" jobname=", j.name, " queue=", j.app.queue)
 	c.number(" ctime=", j.created)
 	c.number(" qtime=", j.created)
 	c.number(" etime=", j.created)
 }
 
 func (c *Cluster) indices(j *job) {
-	if j.subjobs > 0 {
+	if j.isArray() {
 		c.number(" array_indices=1-", int64(j.subjobs))
 	}
 }
 
 func (c *Cluster) hosts(j *job) {
-	name := func(before string, node int) {
-		c.text(before)
-		c.number("ip-10-0-", int64((j.host+node)/250))
-		c.number("-", int64((j.host+node)%250+4))
+	cores := int64(j.app.cores)
+	separator := " exec_host="
+	for node := range j.nodes {
+		c.hostName(separator, j.host+node)
+		c.number("/0*", cores)
+		separator = "+"
 	}
-	for node, before := 0, " exec_host="; node < j.nodes; node, before = node+1, "+" {
-		name(before, node)
-		c.number("/0*", int64(j.app.cores))
-	}
-	for node, before := 0, " exec_vnode=("; node < j.nodes; node, before = node+1, "+(" {
-		name(before, node)
-		c.number(":ncpus=", int64(j.app.cores))
+	separator = " exec_vnode=("
+	for node := range j.nodes {
+		c.hostName(separator, j.host+node)
+		c.number(":ncpus=", cores)
 		c.text(")")
+		separator = "+("
 	}
 }
 
+func (c *Cluster) hostName(before string, host int) {
+	c.text(before)
+	c.number("ip-10-0-", int64(host/250))
+	c.number("-", int64(host%250+4))
+}
+
 func (c *Cluster) resources(j *job) {
-	app, nodes := j.app, int64(j.nodes)
-	c.text(" Resource_List.base_os=amazonlinux2023 Resource_List.edh_application=", app.name,
-		" Resource_List.efa_support=", strconv.FormatBool(nodes > 1),
-		" Resource_List.force_ri=false Resource_List.ht_support=false Resource_List.instance_ami=ami-0a1b2c3d4e5f60718",
-		" Resource_List.instance_types=", app.instance)
+	app := j.app
+	nodes := int64(j.nodes)
+	c.text(" Resource_List.base_os=amazonlinux2023 Resource_List.edh_application=", app.name)
+	c.text(" Resource_List.efa_support=", strconv.FormatBool(nodes > 1))
+	c.text(" Resource_List.force_ri=false Resource_List.ht_support=false")
+	c.text(" Resource_List.instance_ami=ami-0a1b2c3d4e5f60718 Resource_List.instance_types=", app.instance)
 	c.number(" Resource_List.jobs_running=", int64(j.rung))
 	c.text(" Resource_List.keep_ebs=false")
 	if app.licence != "" {
 		c.text(" Resource_List.", app.licence)
 		c.number("=", int64(app.tokens)*nodes)
 	}
-	c.number(" Resource_List.ncpus=", int64(app.cores)*nodes)
+	c.number(" Resource_List.ncpus=", j.cores())
 	c.number(" Resource_List.nodect=", nodes)
 	c.text(" Resource_List.place=scatter Resource_List.root_size=40")
 	if app.scratch > 0 {
@@ -149,7 +162,7 @@ func (c *Cluster) used(j *job) {
 	c.number("resources_used.cpupercent=", j.cpuPercent)
 	c.clock(" resources_used.cput=", walltime*j.cpuPercent/100)
 	c.number(" resources_used.mem=", j.mem)
-	c.number("kb resources_used.ncpus=", int64(j.app.cores*j.nodes))
+	c.number("kb resources_used.ncpus=", j.cores())
 	c.number(" resources_used.vmem=", j.mem+j.mem/6)
 	c.clock("kb resources_used.walltime=", walltime)
 }

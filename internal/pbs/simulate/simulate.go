@@ -56,16 +56,16 @@ type Cluster struct {
 	agenda  agenda
 	events  int64
 
-	waiting *list.List // of *job, as submitted
-	byID    map[string]*job
-	busy    int // slots that are taken, or that the scheduler is about to fill
-	filling int // those of the second kind
-	ranked  bool
-	nextID  int
+	waiting *list.List      // of *job, as submitted
+	byID    map[string]*job // the same jobs
+	busy    int             // slots that are taken, or that the scheduler is about to fill
+	filling int             // those of the second kind
+	ranked  bool            // some job's rung has been altered
+	lastID  int
 
 	records, runs int64
-	line          []byte
-	stamp         []byte
+	line          []byte // the record that is being written
+	stamp         []byte // stampSecond as the log spells it, kept because many records share a second
 	stampSecond   int64
 }
 
@@ -85,7 +85,7 @@ func New(options Options) *Cluster {
 		now:     options.Start,
 		waiting: list.New(),
 		byID:    map[string]*job{},
-		nextID:  1000,
+		lastID:  1000,
 	}
 	c.after(0, (*Cluster).submit, nil)
 	return c
@@ -102,14 +102,18 @@ func WriteLog(w io.Writer, options Options) error {
 
 // WriteTo writes the rest of the log.
 func (c *Cluster) WriteTo(w io.Writer) (written int64, err error) {
-	buffered := bufio.NewWriterSize(w, 1<<20)
-	for record, ok := c.Next(); ok; record, ok = c.Next() {
+	buffered := bufio.NewWriterSize(w, bufferBytes)
+	for {
+		record, ok := c.Next()
+		if !ok {
+			return written, buffered.Flush()
+		}
 		n, err := buffered.Write(record.Line)
-		if written += int64(n); err != nil {
+		written += int64(n)
+		if err != nil {
 			return written, err
 		}
 	}
-	return written, buffered.Flush()
 }
 
 // Next returns the next record, or false at the end of the log.
@@ -142,7 +146,9 @@ func (c *Cluster) record() Record {
 }
 
 func (c *Cluster) atLimit() bool {
-	return c.options.Records > 0 && c.records >= c.options.Records || c.options.Runs > 0 && c.runs >= c.options.Runs
+	enoughRecords := c.options.Records > 0 && c.records >= c.options.Records
+	enoughRuns := c.options.Runs > 0 && c.runs >= c.options.Runs
+	return enoughRecords || enoughRuns
 }
 
 // Records is how many records the log holds so far.
@@ -155,7 +161,7 @@ func (c *Cluster) Runs() int64 { return c.runs }
 func (c *Cluster) Usage() map[string]Usage {
 	usage := map[string]Usage{}
 	for _, u := range c.users {
-		if u.seen {
+		if u.hasSubmitted {
 			usage[u.name] = u.Usage
 		}
 	}
@@ -169,7 +175,8 @@ func (c *Cluster) Alter(id string, rung int) (Record, bool) {
 	if j == nil {
 		return Record{}, false
 	}
-	c.ranked, j.rung = true, rung
+	c.ranked = true
+	j.rung = rung
 	c.writeAlter(j)
 	return c.record(), true
 }
@@ -182,36 +189,4 @@ func (c *Cluster) Hurry(factor int) {
 		e.time = c.now.Add(e.time.Sub(c.now) / time.Duration(factor))
 	}
 	heap.Init(&c.agenda)
-}
-
-type event struct {
-	time   time.Time
-	serial int64
-	happen func(*Cluster, *job)
-	job    *job
-}
-
-func (c *Cluster) after(wait time.Duration, happen func(*Cluster, *job), j *job) {
-	c.events++
-	heap.Push(&c.agenda, &event{c.now.Add(wait), c.events, happen, j})
-}
-
-// agenda is a heap of what is still to happen.
-type agenda []*event
-
-func (a agenda) Len() int      { return len(a) }
-func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
-func (a *agenda) Push(e any)   { *a = append(*a, e.(*event)) }
-
-func (a agenda) Less(i, j int) bool {
-	if order := a[i].time.Compare(a[j].time); order != 0 {
-		return order < 0
-	}
-	return a[i].serial < a[j].serial
-}
-
-func (a *agenda) Pop() any {
-	last := (*a)[len(*a)-1]
-	*a = (*a)[:len(*a)-1]
-	return last
 }

@@ -3,15 +3,29 @@ package simulate
 import (
 	"bytes"
 	"io"
+	"iter"
 	"maps"
-	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
+	"github.com/qstream-hpc/qstream/internal/testenv"
 )
+
+// recordsBy yields a cluster's records up to a time, or all of them.
+func recordsBy(c *Cluster, limit time.Time) iter.Seq[Record] {
+	return func(yield func(Record) bool) {
+		for {
+			record, ok := c.NextBy(limit)
+			if !ok || !yield(record) {
+				return
+			}
+		}
+	}
+}
 
 func parse(t *testing.T, line string) accounting.Record {
 	t.Helper()
@@ -40,19 +54,16 @@ func shape(line string) string {
 }
 
 func TestEveryRecordHasAShapeThatOpenPBSWrote(t *testing.T) {
-	recording, err := os.ReadFile("../../../testdata/openpbs/lifecycle/20261225")
-	if err != nil {
-		t.Fatal(err)
-	}
+	recording := testenv.Read(t, testenv.Testdata("openpbs", "lifecycle", "20261225"))
 	recorded := map[string]bool{}
-	for line := range strings.Lines(string(recording)) {
+	for line := range strings.Lines(recording) {
 		if strings.Count(line, ";") >= 3 {
 			recorded[shape(line)] = true
 		}
 	}
 	simulated := map[string]bool{}
 	c := New(Options{Records: 5000})
-	for record, ok := c.Next(); ok; record, ok = c.Next() {
+	for record := range recordsBy(c, time.Time{}) {
 		simulated[shape(string(record.Line))] = true
 	}
 	for shape := range simulated {
@@ -68,13 +79,16 @@ func TestEveryRecordHasAShapeThatOpenPBSWrote(t *testing.T) {
 
 func TestCountsAgreeWithTheLogAfterEachRecord(t *testing.T) {
 	c := New(Options{Seed: 7, Runs: 2000, Drain: true})
-	owners, queued, started := map[string]string{}, map[string]int{}, map[string]bool{}
+	owners := map[string]string{}
+	queued := map[string]int{}
+	started := map[string]bool{}
 	want := map[string]Usage{}
 	var runs int64
 	var latest time.Time
-	for record, ok := c.Next(); ok; record, ok = c.Next() {
+	for record := range recordsBy(c, time.Time{}) {
 		fields := strings.SplitN(string(record.Line), ";", 4)
-		kind, id, attrs := fields[1], fields[2], parse(t, string(record.Line)).Attrs
+		kind, id := fields[1], fields[2]
+		attrs := parse(t, string(record.Line)).Attrs
 		if name := attrs.Get("user"); name != "" {
 			owners[id] = name
 		}
@@ -87,15 +101,22 @@ func TestCountsAgreeWithTheLogAfterEachRecord(t *testing.T) {
 			u.Queued -= queued[id]
 		case strings.Contains(id, "[]"):
 		case kind == "S":
-			u.Queued, u.Running, started[id] = u.Queued-1, u.Running+1, true
+			u.Queued--
+			u.Running++
+			started[id] = true
 		case kind == "z":
-			u.Running, u.Suspended = u.Running-1, u.Suspended+1
+			u.Running--
+			u.Suspended++
 		case kind == "r":
-			u.Running, u.Suspended = u.Running+1, u.Suspended-1
+			u.Running++
+			u.Suspended--
 		case kind == "R":
-			u.Running, u.Queued, runs = u.Running-1, u.Queued+1, runs+1
+			u.Running--
+			u.Queued++
+			runs++
 		case kind == "E":
-			u.Running, runs = u.Running-1, runs+1
+			u.Running--
+			runs++
 		}
 		want[owners[id]] = u
 		if !maps.Equal(c.Usage(), want) || c.Runs() != runs || record.Time.Before(latest) {
@@ -117,9 +138,9 @@ func TestTheSeedDecidesTheLog(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if logs[0].String() != logs[1].String() || logs[0].String() == logs[2].String() || strings.Count(logs[0].String(), "\n") != 500 {
-		t.Error("want 500 lines that are equal for one seed, and differ for two")
-	}
+	testenv.Equal(t, "lines", strings.Count(logs[0].String(), "\n"), 500)
+	testenv.Equal(t, "equal for one seed", logs[0].String() == logs[1].String(), true)
+	testenv.Equal(t, "equal for two seeds", logs[0].String() == logs[2].String(), false)
 }
 
 func TestItHoldsTheJobsThatWereAskedFor(t *testing.T) {
@@ -151,6 +172,18 @@ func TestTheLowestRungStartsNext(t *testing.T) {
 	if _, ok := c.Alter("1.pbs1", 0); ok {
 		t.Error("altered a job that does not wait")
 	}
+}
+
+func TestAFolderHasAFileForEachDay(t *testing.T) {
+	folder := Folder{Path: filepath.Join(t.TempDir(), "accounting")}
+	midnight := time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC)
+	testenv.Must(t, folder.Add(Record{Time: midnight.Add(-time.Second), Line: []byte("one\n")}))
+	testenv.Must(t, folder.Add(Record{Time: midnight, Line: []byte("two\n")}))
+	testenv.Must(t, folder.Flush())
+	testenv.Must(t, folder.Add(Record{Time: midnight, Line: []byte("three\n")}))
+	testenv.Must(t, folder.Flush())
+	testenv.Equal(t, "February", testenv.Read(t, filepath.Join(folder.Path, "20260228")), "one\n")
+	testenv.Equal(t, "March", testenv.Read(t, filepath.Join(folder.Path, "20260301")), "two\nthree\n")
 }
 
 func BenchmarkNext(b *testing.B) {

@@ -36,14 +36,46 @@ const (
 )
 
 var applications = []application{
-	lsdyna:   {"lsdyna", "normal", "c6i.16xlarge", 32, 2, 200, "lsdyna_lic_mpp", 32, 1.4, 0, []string{"frontal_crash", "side_pole", "roof_crush"}},
-	fluent:   {"fluent", "normal", "hpc6a.48xlarge", 96, 3, 0, "ansys_lic_hpc", 12, 1.2, 0, []string{"wing_stall", "intake_duct", "rotor_wake"}},
-	openfoam: {"openfoam", "normal", "c6i.8xlarge", 16, 4, 100, "", 0, 1.1, 0.05, []string{"hull_drag", "mixer_les", "cabin_airflow"}},
-	abaqus:   {"abaqus", "normal", "r6i.4xlarge", 8, 1, 500, "abaqus_lic_std", 12, 1, 0, []string{"bracket_fatigue", "seal_contact", "cell_swelling"}},
-	vcs:      {"vcs", "short", "c6i.2xlarge", 4, 1, 0, "synopsys_lic_vcs", 1, 0.5, 0.3, []string{"regress_pcie", "regress_ddr", "gate_sim"}},
-	gromacs:  {"gromacs", "gpu", "g5.4xlarge", 8, 1, 0, "", 0, 1.3, 0.05, []string{"membrane_md", "ligand_fep"}},
-	pytorch:  {"pytorch", "gpu", "g5.4xlarge", 8, 2, 300, "", 0, 1.2, 0, []string{"surrogate_train", "defect_detect"}},
-	python:   {"python", "short", "m6i.xlarge", 2, 1, 0, "", 0, 0.4, 0.25, []string{"postprocess", "sweep", "mesh_check"}},
+	lsdyna: {
+		name: "lsdyna", queue: "normal", instance: "c6i.16xlarge", cores: 32, maxNodes: 2, scratch: 200,
+		licence: "lsdyna_lic_mpp", tokens: 32, length: 1.4,
+		studies: []string{"frontal_crash", "side_pole", "roof_crush"},
+	},
+	fluent: {
+		name: "fluent", queue: "normal", instance: "hpc6a.48xlarge", cores: 96, maxNodes: 3,
+		licence: "ansys_lic_hpc", tokens: 12, length: 1.2,
+		studies: []string{"wing_stall", "intake_duct", "rotor_wake"},
+	},
+	openfoam: {
+		name: "openfoam", queue: "normal", instance: "c6i.8xlarge", cores: 16, maxNodes: 4, scratch: 100,
+		length: 1.1, arrays: 0.05,
+		studies: []string{"hull_drag", "mixer_les", "cabin_airflow"},
+	},
+	abaqus: {
+		name: "abaqus", queue: "normal", instance: "r6i.4xlarge", cores: 8, maxNodes: 1, scratch: 500,
+		licence: "abaqus_lic_std", tokens: 12, length: 1,
+		studies: []string{"bracket_fatigue", "seal_contact", "cell_swelling"},
+	},
+	vcs: {
+		name: "vcs", queue: "short", instance: "c6i.2xlarge", cores: 4, maxNodes: 1,
+		licence: "synopsys_lic_vcs", tokens: 1, length: 0.5, arrays: 0.3,
+		studies: []string{"regress_pcie", "regress_ddr", "gate_sim"},
+	},
+	gromacs: {
+		name: "gromacs", queue: "gpu", instance: "g5.4xlarge", cores: 8, maxNodes: 1,
+		length: 1.3, arrays: 0.05,
+		studies: []string{"membrane_md", "ligand_fep"},
+	},
+	pytorch: {
+		name: "pytorch", queue: "gpu", instance: "g5.4xlarge", cores: 8, maxNodes: 2, scratch: 300,
+		length:  1.2,
+		studies: []string{"surrogate_train", "defect_detect"},
+	},
+	python: {
+		name: "python", queue: "short", instance: "m6i.xlarge", cores: 2, maxNodes: 1,
+		length: 0.4, arrays: 0.25,
+		studies: []string{"postprocess", "sweep", "mesh_check"},
+	},
 }
 
 type person struct {
@@ -69,7 +101,7 @@ var people = []person{
 type user struct {
 	person
 	Usage
-	seen bool
+	hasSubmitted bool
 }
 
 func newUsers(count int) []*user {
