@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,13 +12,14 @@ import (
 
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/report"
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
 	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors"
 	"github.com/qstream-hpc/qstream/topology"
 )
+
+var reportFormats = []string{"table", "csv", "json"}
 
 type reportFlags struct {
 	by, where        []string
@@ -38,22 +38,7 @@ raw topic if there are brokers (all clusters, unless the flag --cluster is given
 otherwise --logs. A run belongs to the period of its end, in the zone of --timezone.`,
 		Example: `  qstream report --by edh_application --prices examples/prices.csv examples/logs
   qstream report --by project,user --from 2026-08 --to 2026-09 --where queue=gpu --format csv`,
-		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, paths []string) error {
-			options, err := f.options(env.Config)
-			if err != nil {
-				return err
-			}
-			r := report.New(options)
-			if len(paths) == 0 && len(env.Config.Brokers) > 0 && !cmd.Flags().Changed("logs") {
-				err = withKafka(topology.Attach, func(cmd *cobra.Command, env stage.Env, _ []string) error { return reportTopic(cmd, env, r) })(cmd, env, nil)
-			} else {
-				err = reportFiles(cmd, env, paths, r)
-			}
-			if err != nil {
-				return err
-			}
-			return f.write(r, env.Stdout, cmd.ErrOrStderr())
-		}),
+		RunE: withSettings(f.run),
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.by, "by", nil, "group by these `fields`")
@@ -61,53 +46,82 @@ otherwise --logs. A run belongs to the period of its end, in the zone of --timez
 	flags.StringVar(&f.from, "from", "", "count runs that ended at or after this `time`, such as 2026-08 or 2026-08-24")
 	flags.StringVar(&f.to, "to", "", "count runs that ended before this `time`")
 	flags.StringVar(&f.format, "format", "table", "`table`, csv or json")
-	completeWith(cmd, "format", "table", "csv", "json")
+	completeWith(cmd, "format", reportFormats...)
 	return cmd
 }
 
-func (f *reportFlags) options(cfg *config.Config) (o report.Options, err error) {
+func (f *reportFlags) run(cmd *cobra.Command, env stage.Env, paths []string) error {
+	options, err := f.options(env.Config)
+	if err != nil {
+		return err
+	}
+	r := report.New(options)
+	if len(paths) == 0 && len(env.Config.Brokers) > 0 && !cmd.Flags().Changed("logs") {
+		err = reportTopic(cmd, env, r)
+	} else {
+		err = reportFiles(cmd, env, paths, r)
+	}
+	if err != nil {
+		return err
+	}
+	return abandonOnSignal(cmd.Context(), func() error { return f.write(r, env.Stdout, cmd.ErrOrStderr()) })
+}
+
+func (f *reportFlags) options(cfg *config.Config) (report.Options, error) {
+	var options report.Options
 	for _, field := range f.by {
-		o.By = append(o.By, strings.TrimSpace(field))
+		options.By = append(options.By, strings.TrimSpace(field))
 	}
-	if len(o.By) == 0 || slices.Contains(o.By, "") {
-		return o, config.Invalid("say what to group by, as in --by user")
+	if len(options.By) == 0 || slices.Contains(options.By, "") {
+		return options, config.Invalid("say what to group by, as in --by user")
 	}
-	if !slices.Contains([]string{"table", "csv", "json"}, f.format) {
-		return o, config.Invalid("--format must be table, csv or json")
+	if !slices.Contains(reportFormats, f.format) {
+		return options, config.Invalid("--format must be table, csv or json")
 	}
 	for _, text := range f.where {
 		filter, err := report.ParseFilter(text)
 		if err != nil {
-			return o, config.Invalid("--where: %w", err)
+			return options, config.Invalid("--where: %w", err)
 		}
-		o.Where = append(o.Where, filter)
+		options.Where = append(options.Where, filter)
 	}
-	if o.Zone, err = cfg.Zone(); err != nil {
-		return o, err
+	zone, err := cfg.Zone()
+	if err != nil {
+		return options, err
 	}
-	bound := func(flag, text string) (when time.Time, err error) {
-		if text != "" {
-			if when, err = report.ParseTime(text, o.Zone); err != nil {
-				err = config.Invalid("--%s: %w", flag, err)
-			}
-		}
-		return when, err
-	}
-	if o.From, err = bound("from", f.from); err == nil {
-		o.To, err = bound("to", f.to)
-	}
-	if err == nil && f.to != "" && !o.To.After(o.From) {
-		err = config.Invalid("--to is exclusive and must be after --from; for one month, give --from 2026-08 --to 2026-09")
-	}
-	return o, err
+	options.Zone = zone
+	options.From, options.To, err = f.period(zone)
+	return options, err
 }
 
-func (f *reportFlags) write(r *report.Report, out, remarks io.Writer) (err error) {
+// period reads --from and --to. One that is not given is the zero time.
+func (f *reportFlags) period(zone *time.Location) (from, to time.Time, err error) {
+	if f.from != "" {
+		from, err = report.ParseTime(f.from, zone)
+		if err != nil {
+			return from, to, config.Invalid("--from: %w", err)
+		}
+	}
+	if f.to != "" {
+		to, err = report.ParseTime(f.to, zone)
+		if err != nil {
+			return from, to, config.Invalid("--to: %w", err)
+		}
+		if !to.After(from) {
+			const remedy = "for one month, give --from 2026-08 --to 2026-09"
+			return from, to, config.Invalid("--to is exclusive and must be after --from; %s", remedy)
+		}
+	}
+	return from, to, nil
+}
+
+func (f *reportFlags) write(r *report.Report, out, remarks io.Writer) error {
 	for _, name := range r.Unknown() {
 		fmt.Fprintf(remarks, "No run has a field %q; qstream convert --to jobs shows the fields.\n", name)
 	}
 	if r.Total.Jobs == 0 {
-		fmt.Fprintln(remarks, "No run was found. Names and values must match exactly; for several values, repeat --where.")
+		const remedy = "Names and values must match exactly; for several values, repeat --where."
+		fmt.Fprintln(remarks, "No run was found.", remedy)
 	}
 	switch f.format {
 	case "json":
@@ -117,56 +131,57 @@ func (f *reportFlags) write(r *report.Report, out, remarks io.Writer) (err error
 		return r.WriteCSV(out)
 	}
 	fmt.Fprintln(out, r.Period())
-	err = r.WriteTable(out, 0)
-	r.WriteUnpriced(out)
-	return err
+	if err := r.WriteTable(out, 0); err != nil {
+		return err
+	}
+	return r.WriteUnpriced(out)
 }
 
 func reportFiles(cmd *cobra.Command, env stage.Env, paths []string, r *report.Report) error {
 	bar := progressbar.New("reading the logs", 0)
 	defer bar.Close()
-	var failure error
-	_, err := convertFiles(cmd.Context(), cmd, env, paths, wire.Receiver{Job: func(document wire.Document) {
-		failure = cmp.Or(failure, report.Add(document.JSON, r))
-	}})
-	return cmp.Or(err, failure)
+	return abandonOnSignal(cmd.Context(), func() error {
+		var addErr error // the first, since a receiver cannot return one
+		receiver := wire.Receiver{Job: func(run wire.Document) {
+			if addErr == nil {
+				addErr = report.Add(run.JSON, r)
+			}
+		}}
+		if _, err := convertFiles(cmd.Context(), cmd, env, paths, receiver); err != nil {
+			return err
+		}
+		return addErr
+	})
 }
 
 func reportTopic(cmd *cobra.Command, env stage.Env, r *report.Report) error {
-	wanted := func(source job.Source) bool {
-		return (!cmd.Flags().Changed("cluster") || source.Cluster == env.Config.Cluster) && (!cmd.Flags().Changed("scheduler") || source.Scheduler == env.Config.Scheduler)
-	}
-	for partition := range env.Bus.Partitions {
-		if cmd.Flags().Changed("cluster") && partition != env.Bus.Partition(env.Config.Cluster) {
-			continue
-		}
-		if err := reportPartition(cmd.Context(), env, partition, wanted, r); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func reportPartition(ctx context.Context, env stage.Env, partition int32, wanted func(job.Source) bool, r *report.Report) error {
-	history, err := processors.OpenHistory(env.Bus, env.Log, processors.SettingsOf(env.Config), partition, wanted)
+	env, err := topology.Attach(cmd.Context(), env)
 	if err != nil {
 		return err
 	}
-	defer history.Close()
-	// The first document of a run counts, and the log wins. So adopted ones wait.
-	var adopted [][]byte
-	err = history.CatchUp(ctx, fmt.Sprint("reading partition ", partition), func(documents []wire.Document) (err error) {
-		for _, document := range documents {
-			if document.Adopted {
-				adopted = append(adopted, document.JSON)
-			} else {
-				err = cmp.Or(err, report.Add(document.JSON, r))
-			}
-		}
-		return err
-	})
-	for _, document := range adopted {
-		err = cmp.Or(err, report.Add(document, r))
+	defer env.Bus.Close()
+	topic := report.RawTopic{Bus: env.Bus, Log: env.Log, Settings: processors.SettingsOf(env.Config)}
+	// Only the flags narrow the report. The settings always name a source: this host's own.
+	if cmd.Flags().Changed("cluster") {
+		topic.Cluster = env.Config.Cluster
 	}
-	return err
+	if cmd.Flags().Changed("scheduler") {
+		topic.Scheduler = env.Config.Scheduler
+	}
+	return r.AddTopic(cmd.Context(), topic)
+}
+
+// abandonOnSignal returns when work does, or at once when ctx ends.
+//
+// It is for work that cannot look at ctx: a sort, or a read or write on a pipe that has stalled.
+// The work goes on until the process exits, so it must have nothing to undo.
+func abandonOnSignal(ctx context.Context, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

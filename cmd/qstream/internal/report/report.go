@@ -3,43 +3,23 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/qstream-hpc/qstream/internal/job/document"
 )
 
 // none stands for the value of a field that a run lacks.
 const none = "(none)"
 
-// Options say which runs count, and how they are grouped.
-type Options struct {
-	By    []string
-	Where []Filter
-	// A run counts if From <= its end < To. A zero time is no bound.
-	From, To time.Time
-	// Zone is that of end_day and end_month. Nil is UTC.
-	Zone *time.Location
-}
+// periodLayouts has the fields that a report derives from a run's end.
+var periodLayouts = map[string]string{"end_day": time.DateOnly, "end_month": "2006-01"}
 
-// Sum is the figures of some runs.
-type Sum struct {
-	Jobs, Unpriced  int64
-	CoreHours, Cost float64
-	// waits counts the runs whose wait is known.
-	waited float64
-	waits  int64
-}
-
-func (s *Sum) add(other Sum) {
-	*s = Sum{s.Jobs + other.Jobs, s.Unpriced + other.Unpriced, s.CoreHours + other.CoreHours, s.Cost + other.Cost, s.waited + other.waited, s.waits + other.waits}
-}
-
-// meanWait is in seconds.
-func (s *Sum) meanWait() float64 { return s.waited / float64(max(s.waits, 1)) }
+var runIDSeed = maphash.MakeSeed()
 
 // Row is the runs that share a value for each field of Options.By.
 type Row struct {
@@ -50,44 +30,51 @@ type Row struct {
 // Report gathers runs.
 type Report struct {
 	Options
-	Total    Sum
-	rows     map[string]*Row
+	Total Sum
+	rows  map[string]*Row
+	// unpriced counts the runs without a cost, by the reason.
 	unpriced map[string]int64
 	// seen has a hash of each run's id, so that a repeat counts once, as it does in the index.
-	seen  map[uint64]bool
+	seen map[uint64]bool
+	// found says of each field that was asked for whether any run had it.
 	found map[string]bool
 }
-
-var seed = maphash.MakeSeed()
 
 // New returns an empty report.
 func New(options Options) *Report {
 	options.Zone = cmp.Or(options.Zone, time.UTC)
-	return &Report{Options: options, rows: map[string]*Row{}, unpriced: map[string]int64{}, seen: map[uint64]bool{}, found: map[string]bool{}}
+	return &Report{
+		Options:  options,
+		rows:     map[string]*Row{},
+		unpriced: map[string]int64{},
+		seen:     map[uint64]bool{},
+		found:    map[string]bool{},
+	}
 }
 
-// Add counts a job document in some reports.
-func Add(document []byte, reports ...*Report) error {
-	var d fields
-	if err := json.Unmarshal(document, &d); err != nil {
+// Add counts a job document in some reports. It takes several, because decoding is most of the work.
+func Add(data []byte, reports ...*Report) error {
+	run, err := document.Decode(data)
+	if err != nil {
 		return fmt.Errorf("reading a job document: %w", err)
 	}
 	for _, r := range reports {
-		r.add(d)
+		r.add(run)
 	}
 	return nil
 }
 
-func (r *Report) add(d fields) {
-	id := maphash.Bytes(seed, d["run_id"])
-	seconds, _ := d.number("end")
-	end := time.Unix(int64(seconds), 0).In(r.Zone)
-	if r.seen[id] || end.Before(r.From) || !r.To.IsZero() && !end.Before(r.To) {
+func (r *Report) add(run document.Fields) {
+	id := maphash.String(runIDSeed, run.Text("run_id"))
+	endSeconds, _ := run.Number("end") // without one, the run falls before any period
+	end := time.Unix(int64(endSeconds), 0).In(r.Zone)
+	if r.seen[id] || !r.covers(end) {
 		return
 	}
 	r.seen[id] = true
+
 	valuesOf := func(field string) []string {
-		values := d.values(field, end)
+		values := fieldValues(run, field, end)
 		r.found[field] = r.found[field] || len(values) > 0
 		return values
 	}
@@ -100,32 +87,53 @@ func (r *Report) add(d fields) {
 		return
 	}
 
-	run := Sum{Jobs: 1}
-	var known bool
-	run.CoreHours, _ = d.number("core_hours")
-	if run.waited, known = d.number("wait_seconds"); known {
-		run.waits = 1
+	sum := sumOf(run)
+	r.rowOf(group).add(sum)
+	r.Total.add(sum)
+	if sum.isUnpriced() {
+		r.unpriced[run.Text("unpriced_reason")]++
 	}
-	if run.Cost, known = d.number("cost"); !known {
-		run.Unpriced = 1
-		r.unpriced[strings.Join(d.values("unpriced_reason", end), "")]++
+}
+
+// fieldValues spells a field of the document, or a period.
+func fieldValues(run document.Fields, field string, end time.Time) []string {
+	if layout, isPeriod := periodLayouts[field]; isPeriod {
+		return []string{end.Format(layout)}
 	}
-	key := fmt.Sprintf("%q", group)
-	if r.rows[key] == nil {
-		r.rows[key] = &Row{Values: group}
+	return run.Values(strings.TrimSuffix(field, ".keyword")) // as dashboards spell it
+}
+
+func (r *Report) rowOf(group []string) *Row {
+	key := fmt.Sprintf("%q", group) // a value may hold any separator
+	row := r.rows[key]
+	if row == nil {
+		row = &Row{Values: group}
+		r.rows[key] = row
 	}
-	r.rows[key].add(run)
-	r.Total.add(run)
+	return row
 }
 
 // Rows are the dearest first, or in order of time if the first field is a period.
 func (r *Report) Rows() []*Row {
+	_, byPeriod := periodLayouts[r.By[0]]
 	return slices.SortedFunc(maps.Values(r.rows), func(a, b *Row) int {
-		if _, isPeriod := periods[r.By[0]]; isPeriod && a.Values[0] != b.Values[0] {
+		switch {
+		case byPeriod && a.Values[0] != b.Values[0]:
 			return strings.Compare(a.Values[0], b.Values[0])
+		case a.Cost != b.Cost:
+			return cmp.Compare(b.Cost, a.Cost)
+		case a.CoreHours != b.CoreHours:
+			return cmp.Compare(b.CoreHours, a.CoreHours)
 		}
-		return cmp.Or(cmp.Compare(b.Cost, a.Cost), cmp.Compare(b.CoreHours, a.CoreHours), slices.Compare(a.Values, b.Values))
+		return slices.Compare(a.Values, b.Values)
 	})
+}
+
+// labelledRow is a row that is no group's, such as the total.
+func (r *Report) labelledRow(label string, sum Sum) *Row {
+	values := make([]string, len(r.By))
+	values[0] = label
+	return &Row{Values: values, Sum: sum}
 }
 
 // Unknown lists the fields that were asked for and that no run in the period has. They may be misspelt.

@@ -1,0 +1,78 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/processors"
+)
+
+// RawTopic says which runs to make from the raw topic's lines, and how to price them.
+type RawTopic struct {
+	Bus      *kafka.Bus
+	Log      *slog.Logger
+	Settings processors.Settings
+	// Cluster and Scheduler choose the sources. An empty one stands for all.
+	Cluster, Scheduler string
+}
+
+func (t RawTopic) wants(source job.Source) bool {
+	return (t.Cluster == "" || source.Cluster == t.Cluster) && (t.Scheduler == "" || source.Scheduler == t.Scheduler)
+}
+
+// AddTopic counts the runs that the raw topic holds now.
+func (r *Report) AddTopic(ctx context.Context, topic RawTopic) error {
+	if topic.Cluster != "" {
+		return r.addPartition(ctx, topic, topic.Bus.Partition(topic.Cluster))
+	}
+	for partition := range topic.Bus.Partitions {
+		if err := r.addPartition(ctx, topic, partition); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addPartition counts the documents adopted from EDH last. A run may be both among them and in the log, and only
+// its first document counts. The index keeps the log's, so the report would otherwise disagree with the index.
+func (r *Report) addPartition(ctx context.Context, topic RawTopic, partition int32) error {
+	reader, err := processors.OpenHistory(topic.Bus, topic.Log, topic.Settings, partition, topic.wants)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+
+	var adopted []wire.Document
+	label := fmt.Sprint("reading partition ", partition)
+	err = reader.CatchUp(ctx, label, func(batch []wire.Document) error {
+		var logged []wire.Document
+		for _, run := range batch {
+			if run.Adopted {
+				adopted = append(adopted, run)
+			} else {
+				logged = append(logged, run)
+			}
+		}
+		return r.addAll(ctx, logged)
+	})
+	if err != nil {
+		return err
+	}
+	return r.addAll(ctx, adopted)
+}
+
+func (r *Report) addAll(ctx context.Context, runs []wire.Document) error {
+	for _, run := range runs {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := Add(run.JSON, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
