@@ -3,7 +3,6 @@ package demo
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,20 +12,21 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/pbs/simulate"
-	"github.com/qstream-hpc/qstream/internal/stage"
 )
 
 const (
-	history = 8 * 24 * time.Hour
+	// The log begins this long ago, which fills the week that the page shows first.
+	logAge = 8 * 24 * time.Hour
 	// From the present on, jobs take about a minute and not an hour, so that there is something to see.
-	hurry = 60
-	tick  = 100 * time.Millisecond
+	speedUp = 60
+	tick    = 100 * time.Millisecond
 )
 
 // Cluster keeps its files in one folder.
 type Cluster struct {
-	dir string
+	prices string
 
+	// mu is needed because the sink calls Write while Run advances the clock.
 	mu        sync.Mutex
 	simulated *simulate.Cluster
 	log       *simulate.Folder
@@ -35,27 +35,36 @@ type Cluster struct {
 // New writes the price book, and the log of the last days.
 func New(dir string) (*Cluster, error) {
 	now := time.Now().UTC()
-	c := &Cluster{dir: dir, log: &simulate.Folder{Path: filepath.Join(dir, "accounting")}}
-	c.simulated = simulate.New(simulate.Options{Seed: 7, Start: now.Add(-history), Waiting: 60, OfficeHours: true})
-	if err := os.WriteFile(filepath.Join(dir, "prices.csv"), []byte(simulate.Prices), 0o600); err != nil {
+	c := &Cluster{
+		prices:    filepath.Join(dir, "prices.csv"),
+		simulated: simulate.New(simulate.Options{Seed: 7, Start: now.Add(-logAge), Waiting: 60, OfficeHours: true}),
+		log:       &simulate.Folder{Path: filepath.Join(dir, "accounting")},
+	}
+	if err := os.WriteFile(c.prices, []byte(simulate.Prices), 0o600); err != nil {
 		return nil, err
 	}
-	err := c.advance(now)
-	c.simulated.Hurry(hurry)
-	return c, err
+	if err := c.advance(now); err != nil {
+		return nil, err
+	}
+	c.simulated.Hurry(speedUp)
+	return c, nil
 }
 
 // Config is that of a pipeline for this cluster. Its sink makes a dry run, whose output belongs in Write.
 func (c *Cluster) Config() *config.Config {
 	cfg := config.Default()
-	cfg.Cluster, cfg.Timezone, cfg.Snapshots.Enabled = "simulated", "UTC", false
-	cfg.Logs, cfg.Prices = config.Path(c.log.Path), config.Path(filepath.Join(c.dir, "prices.csv"))
-	cfg.Priority.Enabled, cfg.Priority.DryRun = true, true
+	cfg.Cluster = "simulated"
+	cfg.Timezone = "UTC"
+	cfg.Logs = config.Path(c.log.Path)
+	cfg.Prices = config.Path(c.prices)
+	cfg.Snapshots.Enabled = false
+	cfg.Priority.Enabled = true
+	cfg.Priority.DryRun = true
 	return cfg
 }
 
 // Run follows the clock until ctx ends.
-func (c *Cluster) Run(ctx context.Context, _ stage.Env) error {
+func (c *Cluster) Run(ctx context.Context) error {
 	for {
 		select {
 		case <-ctx.Done():
@@ -68,16 +77,22 @@ func (c *Cluster) Run(ctx context.Context, _ stage.Env) error {
 	}
 }
 
-func (c *Cluster) advance(to time.Time) (err error) {
+// advance logs all that happens up to a time.
+func (c *Cluster) advance(to time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for record, ok := c.simulated.NextBy(to); ok && err == nil; record, ok = c.simulated.NextBy(to) {
-		err = c.log.Add(record)
+	for {
+		record, ok := c.simulated.NextBy(to)
+		if !ok {
+			return c.log.Flush()
+		}
+		if err := c.log.Add(record); err != nil {
+			return err
+		}
 	}
-	return errors.Join(err, c.log.Flush())
 }
 
-// Write takes one qalter command.
+// Write takes one qalter command, as the sink prints it in a dry run.
 func (c *Cluster) Write(command []byte) (int, error) {
 	var rung int
 	var id string
@@ -86,8 +101,10 @@ func (c *Cluster) Write(command []byte) (int, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if record, altered := c.simulated.Alter(strings.Trim(id, "'"), rung); altered {
-		return len(command), c.log.Add(record)
+	id = strings.Trim(id, "'") // an array's id is quoted for the shell
+	record, altered := c.simulated.Alter(id, rung)
+	if !altered {
+		return len(command), nil // the job has started or gone since the sink last heard of it
 	}
-	return len(command), nil
+	return len(command), c.log.Add(record)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka"
-	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
 )
 
 // A stage that is this far behind is worth a look.
@@ -21,38 +21,52 @@ type check struct {
 	Detail string `json:"detail"`
 }
 
-func (p *Page) checks(source job.Source, progress *wire.Progress, now time.Time) []check {
-	log := check{"Log", false, "nothing heard yet; are produce and process running?"}
+var logUnheard = check{Name: "Log", Detail: "nothing heard yet; are produce and process running?"}
+
+func checkLog(view *queueview.View, now time.Time) check {
 	switch {
-	case progress == nil:
-	case progress.IsCurrent(now):
-		log.OK, log.Detail = true, "read to its end"
-	case progress.Current.IsZero():
-		log.Detail = "history is being read in"
-	default:
-		log.Detail = fmt.Sprintf("last current %s ago; check produce and process", now.Sub(progress.Current).Round(time.Second))
+	case view.IsCurrent(now):
+		return check{Name: "Log", OK: true, Detail: "read to its end"}
+	case view.Current.IsZero():
+		return check{Name: "Log", Detail: "history is being read in"}
 	}
-	checks := []check{log}
+	age := now.Sub(view.Current).Round(time.Second)
+	return check{Name: "Log", Detail: fmt.Sprintf("last current %s ago; check produce and process", age)}
+}
+
+var groupNames = map[kafka.Group]string{kafka.Processors: "Processor", kafka.Indexers: "Index"}
+
+// checkGroups judges the stages that may run on other hosts, by the lag of their consumer groups.
+func (p *Page) checkGroups(source job.Source, now time.Time) (checks []check) {
 	for _, group := range p.lag.Groups {
-		name := map[kafka.Group]string{kafka.Processors: "Processor", kafka.Indexers: "Index"}[group]
-		if backlog, known := p.lag.Of(group, source.Cluster); known && backlog.Age(now) < slowStage {
-			checks = append(checks, check{name, true, "keeping up"})
-		} else if known {
-			checks = append(checks, check{name, false, fmt.Sprintf("%d messages behind, for %s", backlog.Records, backlog.Age(now).Round(time.Second))})
+		if backlog, known := p.lag.Of(group, source.Cluster); known {
+			checks = append(checks, checkBacklog(groupNames[group], backlog.Records, backlog.Age(now)))
 		}
 	}
-	// The stages in this process report for themselves.
-	names := map[string]string{"kafka": "Kafka", "qalter": "Priorities", "gate": "Gate"}
-	health := p.env.Health.All()
-	for _, stage := range slices.Sorted(maps.Keys(health)) {
-		name, alwaysShown := names[stage]
+	return checks
+}
+
+func checkBacklog(name string, messages int64, age time.Duration) check {
+	if age < slowStage {
+		return check{Name: name, OK: true, Detail: "keeping up"}
+	}
+	return check{Name: name, Detail: fmt.Sprintf("%d messages behind, for %s", messages, age.Round(time.Second))}
+}
+
+// stageNames has the stages that are always shown. Any other is shown only while it has a problem.
+var stageNames = map[string]string{"kafka": "Kafka", "qalter": "Priorities", "gate": "Gate"}
+
+// checkStages passes on what the stages in this process say of themselves.
+func checkStages(problems map[string]error) (checks []check) {
+	for _, stage := range slices.Sorted(maps.Keys(problems)) {
+		name, alwaysShown := stageNames[stage]
 		if !alwaysShown {
 			name = stage
 		}
-		if problem := health[stage]; problem != nil {
-			checks = append(checks, check{name, false, clip(problem.Error())})
+		if problem := problems[stage]; problem != nil {
+			checks = append(checks, check{Name: name, Detail: clip(problem.Error())})
 		} else if alwaysShown {
-			checks = append(checks, check{name, true, "working"})
+			checks = append(checks, check{Name: name, OK: true, Detail: "working"})
 		}
 	}
 	return checks

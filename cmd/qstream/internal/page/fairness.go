@@ -7,40 +7,51 @@ import (
 	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
 )
 
-const fairnessWindow = time.Hour
+const (
+	fairnessWindow = time.Hour
+	sampleInterval = time.Minute
+)
 
-// starts counts runs that began, in all or since some time.
+// starts counts the runs that began since some time.
 type starts struct {
 	Since  int64 `json:"since"`
 	All    int64 `json:"all"`
 	Unfair int64 `json:"unfair"`
 }
 
-// fairness samples each source's totals once a minute. The totals themselves reach back
-// to before qstream set any priority, and say little of today. The follower's lock guards it.
-type fairness map[job.Source][]starts
-
-func (f *fairness) note(view *queueview.View, now time.Time) {
-	if *f == nil {
-		*f = fairness{}
-	}
-	samples := (*f)[view.Source]
-	if len(samples) > 0 && view.Starts < samples[len(samples)-1].All {
-		samples = nil // the processor has begun again
-	}
-	if view.IsCurrent(now) && (len(samples) == 0 || now.Unix()-samples[len(samples)-1].Since >= 60) {
-		samples = append(samples, starts{now.Unix(), view.Starts, view.UnfairStarts})
-	}
-	for len(samples) > 0 && samples[0].Since < now.Add(-fairnessWindow).Unix() {
-		samples = samples[1:]
-	}
-	(*f)[view.Source] = samples
+// sample is the processor's totals of starts at one time.
+type sample struct {
+	taken       time.Time
+	all, unfair int64
 }
 
-func (f *fairness) recent(view *queueview.View) starts {
-	samples := (*f)[view.Source]
+// fairness has each source's samples of the last hour, the oldest first. The queue follower's lock guards it.
+//
+// The totals themselves reach back to before qstream set any priority, and say little of today. For the same
+// reason no sample is taken while an old log is being read in: its starts would pass for those of the last hour.
+type fairness map[job.Source][]sample
+
+func (f fairness) note(view *queueview.View, now time.Time) {
+	samples := f[view.Source]
+	if len(samples) > 0 && view.Starts < samples[len(samples)-1].all {
+		samples = nil // the processor has begun again
+	}
+	isDue := len(samples) == 0 || now.Sub(samples[len(samples)-1].taken) >= sampleInterval
+	if isDue && view.IsCurrent(now) {
+		samples = append(samples, sample{taken: now, all: view.Starts, unfair: view.UnfairStarts})
+	}
+	for len(samples) > 0 && now.Sub(samples[0].taken) > fairnessWindow {
+		samples = samples[1:]
+	}
+	f[view.Source] = samples
+}
+
+// recent counts the starts since the oldest sample.
+func (f fairness) recent(view *queueview.View) starts {
+	samples := f[view.Source]
 	if len(samples) == 0 {
 		return starts{}
 	}
-	return starts{samples[0].Since, view.Starts - samples[0].All, view.UnfairStarts - samples[0].Unfair}
+	oldest := samples[0]
+	return starts{Since: oldest.taken.Unix(), All: view.Starts - oldest.all, Unfair: view.UnfairStarts - oldest.unfair}
 }

@@ -3,15 +3,12 @@ package page
 import (
 	"cmp"
 	"maps"
-	"slices"
 	"time"
 )
 
 const (
-	// A bar keeps up to twice this many values of a dimension. Beyond that it forgets the names of the cheapest.
+	// valuesKept is how many values of a dimension a bar is sure to keep by name.
 	valuesKept = 200
-	// valuesShown is also the number of colours in the style sheet.
-	valuesShown = 7
 	// clockSkew is how far ahead of ours a controller's clock may be, for its runs to be counted.
 	clockSkew = time.Hour
 	day       = 24 * time.Hour
@@ -24,8 +21,14 @@ type period struct {
 	bars int
 }
 
-var periods = [...]period{{"day", time.Hour, 24}, {"week", 6 * time.Hour, 28}, {"month", day, 30}, {"year", 7 * day, 52}}
+var periods = [...]period{
+	{name: "day", step: time.Hour, bars: 24},
+	{name: "week", step: 6 * time.Hour, bars: 28},
+	{name: "month", step: day, bars: 30},
+	{name: "year", step: 7 * day, bars: 52},
+}
 
+// defaultPeriod is the week's place in periods.
 const defaultPeriod = 1
 
 // start is where the first bar begins. Truncate makes days begin at midnight UTC, and weeks on Monday.
@@ -40,8 +43,20 @@ type sum struct {
 	Unpriced  int64   `json:"unpriced"`
 }
 
+func sumOf(r run) sum {
+	if r.Cost == nil {
+		return sum{CoreHours: r.CoreHours, Runs: 1, Unpriced: 1}
+	}
+	return sum{Cost: *r.Cost, CoreHours: r.CoreHours, Runs: 1}
+}
+
 func (s sum) plus(other sum) sum {
-	return sum{s.Cost + other.Cost, s.CoreHours + other.CoreHours, s.Runs + other.Runs, s.Unpriced + other.Unpriced}
+	return sum{
+		Cost:      s.Cost + other.Cost,
+		CoreHours: s.CoreHours + other.CoreHours,
+		Runs:      s.Runs + other.Runs,
+		Unpriced:  s.Unpriced + other.Unpriced,
+	}
 }
 
 // compareSums falls back on core-hours, which are all that a site without prices has.
@@ -50,6 +65,9 @@ func compareSums(a, b sum) int {
 }
 
 // tally divides a sum among the values of one dimension.
+//
+// With twice valuesKept values it moves the cheaper half to unnamed, so its size does not depend on the number
+// of users, and the total stays exact. To move one value at a time would cost a sort for each new user.
 type tally struct {
 	values  map[string]sum
 	unnamed sum
@@ -68,6 +86,7 @@ func (t *tally) add(value string, amount sum) {
 	}
 }
 
+// bucket has the runs that ended during one bar.
 type bucket struct {
 	total   sum
 	tallies []tally // one for each dimension
@@ -77,10 +96,7 @@ type bucket struct {
 type spending [len(periods)]map[int64]*bucket
 
 func (s *spending) add(r run, now time.Time) {
-	amount := sum{CoreHours: r.CoreHours, Runs: 1, Unpriced: 1}
-	if r.Cost != nil {
-		amount.Cost, amount.Unpriced = *r.Cost, 0
-	}
+	amount := sumOf(r)
 	for i, p := range periods {
 		oldest := p.start(now)
 		if r.End < oldest || r.End > now.Add(clockSkew).Unix() {
@@ -92,6 +108,7 @@ func (s *spending) add(r run, now time.Time) {
 		begins := time.Unix(r.End, 0).Truncate(p.step).Unix()
 		b := s[i][begins]
 		if b == nil {
+			// A new bar has begun, so an old one may have left the period.
 			maps.DeleteFunc(s[i], func(begins int64, _ *bucket) bool { return begins < oldest })
 			b = &bucket{tallies: make([]tally, len(r.values))}
 			s[i][begins] = b
@@ -101,81 +118,4 @@ func (s *spending) add(r run, now time.Time) {
 			b.tallies[dimension].add(value, amount)
 		}
 	}
-}
-
-// spend is one period as the browser draws it.
-type spend struct {
-	Period string `json:"period"`
-	Step   int64  `json:"step"`
-	// By is the dimension that divides the bars.
-	By         string      `json:"by"`
-	Total      sum         `json:"total"`
-	Bars       []bar       `json:"bars"`
-	Breakdowns []breakdown `json:"breakdowns"`
-}
-
-type bar struct {
-	Start int64 `json:"start"`
-	Total sum   `json:"total"`
-	// Parts follow the top values of the dimension By.
-	Parts []sum `json:"parts"`
-}
-
-type breakdown struct {
-	Dimension string  `json:"dimension"`
-	Top       []share `json:"top"`
-	Others    sum     `json:"others"`
-	// Approximate says that some of Others may belong to the values in Top.
-	Approximate bool `json:"approximate"`
-}
-
-type share struct {
-	Value string `json:"value"`
-	Sum   sum    `json:"sum"`
-}
-
-func (s *spending) describe(periodName string, dimensions []string, by string, now time.Time) spend {
-	chosen := slices.IndexFunc(periods[:], func(p period) bool { return p.name == periodName })
-	if chosen < 0 {
-		chosen = defaultPeriod
-	}
-	p, divider := periods[chosen], max(slices.Index(dimensions, by), 0)
-	described := spend{Period: p.name, Step: int64(p.step.Seconds()), By: dimensions[divider]}
-
-	buckets := make([]*bucket, p.bars)
-	for i := range buckets {
-		begins := p.start(now) + int64(i)*described.Step
-		buckets[i] = cmp.Or(s[chosen][begins], &bucket{tallies: make([]tally, len(dimensions))})
-		described.Total = described.Total.plus(buckets[i].total)
-		described.Bars = append(described.Bars, bar{Start: begins, Total: buckets[i].total})
-	}
-	for dimension, name := range dimensions {
-		described.Breakdowns = append(described.Breakdowns, breakDown(buckets, dimension, name))
-	}
-	for i, b := range buckets {
-		for _, top := range described.Breakdowns[divider].Top {
-			described.Bars[i].Parts = append(described.Bars[i].Parts, b.tallies[divider].values[top.Value])
-		}
-	}
-	return described
-}
-
-func breakDown(buckets []*bucket, dimension int, name string) breakdown {
-	whole := breakdown{Dimension: name}
-	sums := map[string]sum{}
-	for _, b := range buckets {
-		whole.Others = whole.Others.plus(b.tallies[dimension].unnamed)
-		for value, amount := range b.tallies[dimension].values {
-			sums[value] = sums[value].plus(amount)
-		}
-	}
-	whole.Approximate = whole.Others.Runs > 0
-	for rank, value := range largestFirst(sums, compareSums) {
-		if rank < valuesShown {
-			whole.Top = append(whole.Top, share{value, sums[value]})
-		} else {
-			whole.Others = whole.Others.plus(sums[value])
-		}
-	}
-	return whole
 }

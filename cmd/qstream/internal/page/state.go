@@ -7,7 +7,6 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
-	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 // state is all that the browser shows. It is private to the page, and its times are epoch seconds.
@@ -23,31 +22,44 @@ type state struct {
 
 func (p *Page) state(wanted job.Source, period, by string, now time.Time) state {
 	known := p.sources()
-	s := state{Simulated: p.Simulated, Sources: known}
-	// A cluster that was asked for by name is never swapped for another, lest a wall show the wrong one.
-	if wanted.Cluster == "" {
-		if wanted = p.env.Source(); len(known) > 0 && !slices.Contains(known, wanted) {
-			wanted = known[0]
-		}
-	} else if i := slices.IndexFunc(known, func(s job.Source) bool { return s.Cluster == wanted.Cluster }); i >= 0 && wanted.Scheduler == "" {
-		wanted = known[i]
-	}
-	s.Source = wanted
+	source := chooseSource(wanted, p.options.Source, known)
+	s := state{Simulated: p.options.Simulated, Sources: known, Source: source}
 
-	var progress *wire.Progress
+	logCheck := logUnheard
 	p.queues.Read(func(view *queueview.View) {
-		if view.Source == wanted {
-			s.Present, progress = describePresent(view, p.env.Config), new(view.Progress)
-			s.Present.Fairness = p.fairness.recent(view)
+		if view.Source != source {
+			return
 		}
+		s.Present = describePresent(&view.Queue, p.options.Priority, p.options.Resources)
+		s.Present.Fairness = p.fairness.recent(view)
+		logCheck = checkLog(view, now)
 	})
-	s.Past = p.history.describe(wanted, period, by, now)
-	s.Checks = p.checks(wanted, progress, now)
+	s.Past = p.past.describe(source, period, by, now)
+	s.Checks = slices.Concat([]check{logCheck}, p.checkGroups(source, now), checkStages(p.options.Health.All()))
 	return s
 }
 
+// chooseSource completes what the browser asked for. Own is the source of this host.
+func chooseSource(wanted, own job.Source, known []job.Source) job.Source {
+	if wanted.Cluster == "" {
+		if len(known) == 0 || slices.Contains(known, own) {
+			return own
+		}
+		return known[0]
+	}
+	if wanted.Scheduler == "" {
+		for _, source := range known {
+			if source.Cluster == wanted.Cluster {
+				return source
+			}
+		}
+	}
+	// A cluster that was asked for by name is never swapped for another, lest a wall show the wrong one.
+	return wanted
+}
+
 func (p *Page) sources() []job.Source {
-	sources := p.history.sources()
+	sources := p.past.sources()
 	p.queues.Read(func(view *queueview.View) { sources = append(sources, view.Source) })
 	slices.SortFunc(sources, func(a, b job.Source) int {
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Scheduler, b.Scheduler))

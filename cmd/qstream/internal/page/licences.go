@@ -1,0 +1,102 @@
+package page
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/qstream-hpc/qstream/internal/policy"
+)
+
+const (
+	licencesShown = 12
+	holdersShown  = 3
+)
+
+var hardware = []string{"ncpus", "ngpus", "mem", "vmem", "nodect", "mpiprocs"}
+
+type licence struct {
+	Name  string  `json:"name"`
+	InUse float64 `json:"inUse"`
+	// Wanted is what the queued jobs ask for.
+	Wanted  float64  `json:"wanted"`
+	Holders []string `json:"holders"`
+	// Others counts the holders that are not listed.
+	Others int `json:"others"`
+}
+
+// demand is what is held and wanted of one resource.
+type demand struct {
+	heldBy map[string]float64
+	wanted float64
+}
+
+// describeLicences lists the licences that are most in use. Configured are the resources that the site tracks.
+func describeLicences(queue *policy.Queue, configured []string) []licence {
+	var licences []licence
+	for name, d := range demands(queue) {
+		if isLicence(name, configured) {
+			licences = append(licences, d.describe(name))
+		}
+	}
+	slices.SortFunc(licences, func(a, b licence) int {
+		return cmp.Or(cmp.Compare(b.InUse, a.InUse), cmp.Compare(a.Name, b.Name))
+	})
+	return first(licences, licencesShown)
+}
+
+// demands has each resource that a user holds or a queued job asks for.
+func demands(queue *policy.Queue) map[string]*demand {
+	byName := map[string]*demand{}
+	demandFor := func(name string) *demand {
+		d := byName[name]
+		if d == nil {
+			d = &demand{heldBy: map[string]float64{}}
+			byName[name] = d
+		}
+		return d
+	}
+	for _, usage := range queue.Users {
+		for name, amount := range usage.Resources {
+			if amount > 0 {
+				demandFor(name).heldBy[usage.User] = amount
+			}
+		}
+	}
+	for _, j := range queue.Waiting {
+		starts := float64(j.Waiting())
+		for _, amount := range j.Resources {
+			if wanted := amount.Value * starts; wanted > 0 {
+				demandFor(amount.Name).wanted += wanted
+			}
+		}
+	}
+	return byName
+}
+
+func (d *demand) describe(name string) licence {
+	l := licence{Name: clip(name), Wanted: d.wanted}
+	for _, user := range largestFirst(d.heldBy, cmp.Compare) {
+		l.InUse += d.heldBy[user]
+		if len(l.Holders) < holdersShown {
+			l.Holders = append(l.Holders, clip(user))
+		} else {
+			l.Others++
+		}
+	}
+	return l
+}
+
+// isLicence goes by the name or the site's list, since PBS does not know a licence from any other resource.
+func isLicence(name string, configured []string) bool {
+	return namesLicence(name) || slices.Contains(configured, name) && !slices.Contains(hardware, name)
+}
+
+// namesLicence takes ansys_lic_hpc and matlab-license, and not replicas.
+func namesLicence(name string) bool {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
+	return slices.ContainsFunc(words, func(word string) bool {
+		return word == "lic" || word == "lics" || strings.Contains(word, "licen")
+	})
+}

@@ -1,0 +1,93 @@
+package page
+
+import (
+	"slices"
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/job/document"
+	"github.com/qstream-hpc/qstream/schemas"
+)
+
+const runsShown = 12
+
+// run is the little that the page needs of a job document.
+type run struct {
+	JobID     string   `json:"jobID"`
+	Name      string   `json:"name"`
+	User      string   `json:"user"`
+	Outcome   string   `json:"outcome"`
+	Start     int64    `json:"start"`
+	End       int64    `json:"end"`
+	CoreHours float64  `json:"coreHours"`
+	Cost      *float64 `json:"cost"`
+	Unpriced  string   `json:"unpriced"`
+
+	envelope schemas.Envelope
+	id       string
+	values   []string // one for each dimension
+}
+
+// decodeRun reports false for a message that is no job document.
+func decodeRun(message []byte, dimensions []string) (run, bool) {
+	fields, err := document.Decode(message)
+	if err != nil {
+		return run{}, false
+	}
+	envelope, err := fields.Envelope()
+	if err != nil {
+		return run{}, false
+	}
+	text := func(name string) string { return clip(fields.Text(name)) }
+	wellTyped := true
+	number := func(name string) float64 {
+		value, isNumber := fields.Number(name)
+		if !isNumber && fields.Text(name) != "" {
+			wellTyped = false
+		}
+		return value
+	}
+	r := run{
+		JobID:     text("job_id"),
+		Name:      text("jobname"),
+		User:      text("user"),
+		Outcome:   text("outcome"),
+		Start:     int64(number("start")),
+		End:       int64(number("end")),
+		CoreHours: number("core_hours"),
+		Unpriced:  text("unpriced_reason"),
+		envelope:  envelope,
+		id:        text("run_id"),
+	}
+	if fields.Text("cost") != "" {
+		r.Cost = new(number("cost"))
+	}
+	for _, name := range dimensions {
+		r.values = append(r.values, text(name))
+	}
+	return r, wellTyped && r.id != "" && envelope.Cluster != ""
+}
+
+// finishedRuns is what is kept of one source's job documents.
+type finishedRuns struct {
+	stream   string
+	seen     repeatFilter
+	latest   []run // newest first
+	spending spending
+}
+
+func (f *finishedRuns) add(r run, now time.Time) {
+	// A new stream means that the logs were sent again, so the old one's runs would count twice.
+	if f.stream != r.envelope.Stream {
+		*f = finishedRuns{stream: r.envelope.Stream}
+	}
+	if !f.seen.admit(r.envelope.Seq, r.id) {
+		return
+	}
+	f.spending.add(r, now)
+	// An old file can arrive late, so the newest message need not be the latest run.
+	place := slices.IndexFunc(f.latest, func(other run) bool { return other.End <= r.End })
+	if place < 0 {
+		place = len(f.latest)
+	}
+	f.latest = first(slices.Insert(f.latest, place, r), runsShown)
+}
