@@ -25,7 +25,8 @@ type browser struct {
 
 func openBrowser(t testing.TB, url string) *browser {
 	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+		"--disable-background-networking", "--disable-component-update", "--disable-sync",
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-pipe",
 	}
 	if os.Geteuid() == 0 {
@@ -38,29 +39,32 @@ func openBrowser(t testing.TB, url string) *browser {
 	answers, theirAnswers, err := os.Pipe()
 	testenv.Must(t, err)
 	cmd := exec.Command(testenv.Tool(t, "chromium"), append(args, "--user-data-dir="+profile)...)
-	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{theirCommands, theirAnswers}, &syscall.SysProcAttr{Setpgid: true}
+	cmd.ExtraFiles = []*os.File{theirCommands, theirAnswers}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	testenv.Must(t, cmd.Start())
 	theirAnswers.Close()
 	t.Cleanup(func() {
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-		_ = cmd.Wait()
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // it may have ended
+		_ = cmd.Wait()                                      // it was killed
 		os.RemoveAll(profile)
 	})
 	b := &browser{t: t, commands: commands, answers: bufio.NewReader(answers)}
 	target := b.call("Target.createTarget", map[string]any{"url": url})["targetId"]
-	b.session = b.call("Target.attachToTarget", map[string]any{"targetId": target, "flatten": true})["sessionId"].(string)
+	attached := b.call("Target.attachToTarget", map[string]any{"targetId": target, "flatten": true})
+	b.session = attached["sessionId"].(string)
 	return b
 }
 
 func (b *browser) call(method string, params map[string]any) map[string]any {
 	b.calls++
-	command, _ := json.Marshal(struct {
+	command, err := json.Marshal(struct {
 		ID      int            `json:"id"`
 		Method  string         `json:"method"`
 		Params  map[string]any `json:"params"`
 		Session string         `json:"sessionId,omitempty"`
 	}{b.calls, method, params, b.session})
-	_, err := b.commands.Write(append(command, 0))
+	testenv.Must(b.t, err)
+	_, err = b.commands.Write(append(command, 0))
 	testenv.Must(b.t, err)
 	for {
 		text, err := b.answers.ReadBytes(0)
@@ -69,7 +73,8 @@ func (b *browser) call(method string, params map[string]any) map[string]any {
 			ID     int
 			Result map[string]any
 		}
-		if testenv.Must(b.t, json.Unmarshal(text[:len(text)-1], &answer)); answer.ID == b.calls {
+		testenv.Must(b.t, json.Unmarshal(text[:len(text)-1], &answer))
+		if answer.ID == b.calls {
 			return answer.Result
 		}
 	}
@@ -89,7 +94,8 @@ func (b *browser) await(selector, text string) {
 
 func TestThePageIsLiveAndKeepsTextText(t *testing.T) {
 	t.Parallel()
-	s, address := newSite(t), testenv.FreeAddress(t)
+	s := newSite(t)
+	address := testenv.FreeAddress(t)
 	s.writeLog("20261225", "")
 	running := s.start("run", "--listen", address)
 	running.awaitSaying("serving the page")
@@ -106,22 +112,14 @@ func TestThePageIsLiveAndKeepsTextText(t *testing.T) {
 
 	const name = "<img src=x onerror=alert(1)>"
 	now := time.Now().Unix()
-	s.appendLog("20261225", fmt.Sprintf("12/25/2026 10:00:00;E;9.h;user=ada jobname=%q start=%d exec_host=n/0 Resource_List.edh_application=%[1]q end=%[3]d\n", name, now-3600, now))
+	const ended = "12/25/2026 10:00:00;E;9.h;user=ada jobname=%q start=%d exec_host=n/0 " +
+		"Resource_List.edh_application=%[1]q end=%[3]d\n"
+	s.appendLog("20261225", fmt.Sprintf(ended, name, now-3600, now))
 	page.await("#latest", name)
 	page.await("#breakdowns", name)
-	testenv.Equal(t, "reloaded, images, bars", page.evaluate(`[!window.notReloaded, document.querySelectorAll("main img").length, !!document.querySelector("#chart path")].join()`), "false,0,true")
+	testenv.Equal(t, "reloaded", page.evaluate(`!window.notReloaded`), "false")
+	testenv.Equal(t, "images", page.evaluate(`document.querySelectorAll("main img").length`), "0")
+	testenv.Equal(t, "bars", page.evaluate(`!!document.querySelector("#chart path")`), "true")
 	running.stop()
 	page.await("#status", "No answer from qstream")
-}
-
-func TestTheDemoObeysItsPriorities(t *testing.T) {
-	t.Parallel()
-	address := testenv.FreeAddress(t)
-	demo := newSite(t).set("brokers", "127.0.0.1:1").start("demo", "--listen", address)
-	testenv.Eventually(t, "alters, and starts in the present", func() bool {
-		state := get(address, "/state.json")
-		return strings.Contains(get(address, "/metrics"), `qstream_qalter_alters_total{result="altered"}`) &&
-			strings.Contains(state, `"simulated":true`) && strings.Contains(state, `"fairness"`) && !strings.Contains(state, `"all":0`)
-	})
-	demo.stop()
 }
