@@ -132,14 +132,26 @@ func Default() *Config {
 		LogLevel:    "info",
 		Attributes:  []string{"edh_application"},
 		Snapshots:   Snapshots{Enabled: true, Interval: time.Minute},
-		Priority:    policy.Priority{Policy: policy.Ladder, Resource: "jobs_running", Depth: 2, Writer: policy.Qalter, CallsPerMinute: maxCallsPerMinute},
-		Gate:        Gate{Dir: "/var/lib/qstream/gate"},
-		Nodes:       nodeclass.Nodes{Resource: "nodetype"},
-		Owners:      policy.Owners{Resource: "owner_priority", Member: 100, Guest: 10, First: true},
+		Priority: policy.Priority{
+			Policy:         policy.Ladder,
+			Resource:       "jobs_running",
+			Depth:          2,
+			Writer:         policy.Qalter,
+			CallsPerMinute: maxCallsPerMinute,
+		},
+		Gate:   Gate{Dir: "/var/lib/qstream/gate"},
+		Nodes:  nodeclass.Nodes{Resource: "nodetype"},
+		Owners: policy.Owners{Resource: "owner_priority", Member: 100, Guest: 10, First: true},
 		Costs: tariff.Costs{
 			BootTime:        300 * time.Second,
 			ChargeSuspended: true,
-			Storage:         tariff.Storage{GBMonth: 0.08, ProvisionedGBMonth: 0.125, IOPSMonth: 0.065, LustreGBHour: 0.000194, LustreDefaultGB: 1200},
+			Storage: tariff.Storage{
+				GBMonth:            0.08,
+				ProvisionedGBMonth: 0.125,
+				IOPSMonth:          0.065,
+				LustreGBHour:       0.000194,
+				LustreDefaultGB:    1200,
+			},
 		},
 	}
 }

@@ -1,35 +1,19 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/sys/unix"
 
 	"github.com/qstream-hpc/qstream/internal/policy"
 )
-
-// ErrInvalid marks wrong usage or configuration, for which the command exits with status 2.
-var ErrInvalid = errors.New("wrong usage or configuration")
-
-type invalidError struct{ error }
-
-func (invalidError) Is(target error) bool { return target == ErrInvalid }
-func (e invalidError) Unwrap() error      { return e.error }
-
-// Invalid is fmt.Errorf for an error that matches ErrInvalid.
-func Invalid(format string, args ...any) error {
-	return invalidError{fmt.Errorf(format, args...)}
-}
 
 // Flag is a setting given on the command line.
 type Flag struct {
@@ -48,29 +32,20 @@ func Load(file string, flags ...Flag) (*Config, error) {
 }
 
 func (c *Config) load(file string, flags []Flag) error {
-	root, attributes := reflect.ValueOf(c).Elem(), c.Attributes
+	// The default attributes are put in last, since a site that names the same ones has still named them.
+	defaultAttributes := c.Attributes
 	c.Attributes = nil
-	if file != "" {
-		if err := readFile(root, file); err != nil {
-			return fmt.Errorf("configuration %s: %w", file, err)
-		}
-	}
-	if err := readVariables(root, "QSTREAM"); err != nil {
+	if err := c.read(file, flags); err != nil {
 		return err
 	}
-	for _, flag := range flags {
-		setting := root
-		for key := range strings.SplitSeq(flag.Key, ".") {
-			setting, _ = fieldByKey(setting, key)
-		}
-		if err := setText(setting, flag.Value); err != nil {
-			return fmt.Errorf("--%s: %w", flag.Name, err)
-		}
+	c.AttributesNamed = c.Attributes != nil
+	if !c.AttributesNamed {
+		c.Attributes = defaultAttributes
 	}
-	if c.AttributesNamed = c.Attributes != nil; !c.AttributesNamed {
-		c.Attributes = attributes
-	}
-	if c.Gate.Enabled && !c.Priority.Enabled && slices.ContainsFunc(flags, func(f Flag) bool { return f.Key == "priority.enabled" }) {
+
+	// The gate turns priorities on, which must not silently overrule a flag that turns them off.
+	hasPriorityFlag := slices.ContainsFunc(flags, func(flag Flag) bool { return flag.Key == "priority.enabled" })
+	if c.Gate.Enabled && hasPriorityFlag && !c.Priority.Enabled {
 		return errors.New("--priority=false: the gate is on, and needs priorities; give --gate=false too")
 	}
 	if err := c.fillIn(); err != nil {
@@ -79,38 +54,32 @@ func (c *Config) load(file string, flags []Flag) error {
 	return c.validate()
 }
 
-func readFile(root reflect.Value, file string) error {
-	data, err := os.ReadFile(file)
-	if err != nil {
+// read takes the sources from the weakest to the strongest, so that each overwrites those before it.
+func (c *Config) read(file string, flags []Flag) error {
+	root := reflect.ValueOf(c).Elem()
+	if file != "" {
+		if err := readFile(root, file); err != nil {
+			return fmt.Errorf("configuration %s: %w", file, err)
+		}
+	}
+	if err := readVariables(root, ""); err != nil {
 		return err
 	}
-	documents := yaml.NewDecoder(bytes.NewReader(data))
-	var first, second yaml.Node
-	if err := documents.Decode(&first); errors.Is(err, io.EOF) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("%w (indent with spaces, and put quotes round a value that holds * [ ] : or #)", err)
-	}
-	if err := documents.Decode(&second); err == nil && second.Content[0].Tag != nullTag {
-		return fmt.Errorf("line %d: a second YAML document begins; remove the --- before it", second.Line)
-	} else if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	return decoder{dir: filepath.Dir(file)}.decode(root, first.Content[0], "")
+	return readFlags(root, flags)
 }
 
-func readVariables(section reflect.Value, prefix string) error {
-	for _, key := range keysOf(section) {
-		field, _ := fieldByKey(section, key)
-		name := prefix + "_" + strings.ToUpper(key)
+func readVariables(section reflect.Value, sectionPath string) error {
+	for key, setting := range settingsOf(section) {
+		path := childPath(sectionPath, key)
+		name := variableName(path)
 		// QSTREAM_VERSION is too likely to name a release in somebody's install script.
-		if text := os.Getenv(name); text != "" && key != "version" {
-			if err := setText(field, text); err != nil {
+		if text := os.Getenv(name); text != "" && path != "version" {
+			if err := setText(setting, text); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 		}
-		if field.Kind() == reflect.Struct {
-			if err := readVariables(field, name); err != nil {
+		if setting.Kind() == reflect.Struct {
+			if err := readVariables(setting, path); err != nil {
 				return err
 			}
 		}
@@ -118,16 +87,32 @@ func readVariables(section reflect.Value, prefix string) error {
 	return nil
 }
 
+func readFlags(root reflect.Value, flags []Flag) error {
+	for _, flag := range flags {
+		setting := root
+		for key := range strings.SplitSeq(flag.Key, ".") {
+			setting, _ = settingByKey(setting, key) // the program chooses these keys, not the user
+		}
+		if err := setText(setting, flag.Value); err != nil {
+			return fmt.Errorf("--%s: %w", flag.Name, err)
+		}
+	}
+	return nil
+}
+
 // fillIn supplies the defaults that depend on the host or on other settings.
-func (c *Config) fillIn() (err error) {
-	if c.PBS, err = readPBSConf(); err != nil {
+func (c *Config) fillIn() error {
+	installation, err := readPBSConf()
+	if err != nil {
 		return err
 	}
+	c.PBS = installation
 	c.Cluster = cmp.Or(c.Cluster, os.Getenv("EDH_CLUSTER_ID"), c.PBS.serverHost(), "default")
 	if c.Logs == "" {
 		c.Logs = Path(c.PBS.AccountingDir())
 	}
 	c.StateDir = cmp.Or(c.StateDir, defaultStateDir())
+	c.Kafka.SASL.Mechanism = strings.ToLower(c.Kafka.SASL.Mechanism)
 	if c.Gate.Enabled {
 		c.Priority.Enabled = true
 		c.Priority.Writer = policy.Tclsh
@@ -143,7 +128,7 @@ func defaultStateDir() Path {
 	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return shared
+		return shared // with no home, the error of whatever needs the folder names state_dir
 	}
 	return Path(filepath.Join(cache, "qstream"))
 }

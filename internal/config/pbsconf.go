@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
-	_ "time/tzdata" // a static binary may run where there is no zone database
 )
 
 // PBS says where PBS is installed. It is empty on a host without PBS.
@@ -36,7 +34,8 @@ func (p PBS) serverHost() string {
 func readPBSConf() (PBS, error) {
 	named := os.Getenv("PBS_CONF_FILE")
 	conf, err := readAssignments(cmp.Or(named, "/etc/pbs.conf"))
-	if err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
+	isHostWithoutPBS := named == "" && errors.Is(err, fs.ErrNotExist)
+	if err != nil && !isHostWithoutPBS {
 		return PBS{}, fmt.Errorf("cannot read PBS's configuration (PBS_CONF_FILE says where it is): %w", err)
 	}
 	get := func(key string) string { return cmp.Or(os.Getenv(key), conf[key]) }
@@ -45,45 +44,14 @@ func readPBSConf() (PBS, error) {
 
 func readAssignments(file string) (map[string]string, error) {
 	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
 	values := map[string]string{}
 	for line := range strings.Lines(string(data)) {
 		if key, value, ok := strings.Cut(line, "="); ok {
 			values[strings.TrimSpace(key)] = strings.Trim(strings.TrimSpace(value), `"'`)
 		}
 	}
-	return values, err
-}
-
-// Zone is the time zone of the log's stamps. Its name is one that another host can load.
-func (c *Config) Zone() (*time.Location, error) {
-	name := cmp.Or(c.Timezone, c.PBS.zoneName(), os.Getenv("TZ"), hostZoneName())
-	name = strings.TrimPrefix(name, ":")
-	if _, inDatabase, ok := strings.Cut(name, "zoneinfo/"); ok {
-		name = inDatabase
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil || zone == time.Local {
-		return nil, Invalid("timezone: %q is not the name of a time zone; give the log's with --timezone, such as Europe/Zurich or UTC", name)
-	}
-	return zone, nil
-}
-
-func (p PBS) zoneName() string {
-	if p.Home == "" {
-		return ""
-	}
-	environment, _ := readAssignments(filepath.Join(p.Home, "pbs_environment")) // without it the host's zone applies
-	return environment["TZ"]
-}
-
-func hostZoneName() string {
-	target, err := os.Readlink("/etc/localtime")
-	if err == nil {
-		return target
-	}
-	abbreviation, _ := time.Now().Zone()
-	if abbreviation == "UTC" {
-		return abbreviation
-	}
-	return "/etc/localtime" // a copy has lost its name, so the administrator is asked for it
+	return values, nil
 }

@@ -36,7 +36,8 @@ func (s Secret) read(section string, file Path) (string, error) {
 		s = Secret(strings.TrimRight(string(data), "\r\n"))
 	}
 	if s == "" {
-		return "", Invalid("%s: the username needs a password, in password_file or QSTREAM_%s_PASSWORD", section, strings.ToUpper(strings.ReplaceAll(section, ".", "_")))
+		variable := variableName(section + ".password")
+		return "", Invalid("%s: the username needs a password, in password_file or %s", section, variable)
 	}
 	return string(s), nil
 }

@@ -1,0 +1,171 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/qstream-hpc/qstream/internal/tariff"
+)
+
+const nullTag = "!!null"
+
+func readFile(root reflect.Value, file string) error {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	documents := yaml.NewDecoder(bytes.NewReader(data))
+	var document yaml.Node
+	err = documents.Decode(&document)
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("%w (indent with spaces, and put quotes round a value that holds * [ ] : or #)", err)
+	}
+	if err := refuseSecondDocument(documents); err != nil {
+		return err
+	}
+	return decoder{dir: filepath.Dir(file)}.decode(root, document.Content[0], "")
+}
+
+// refuseSecondDocument keeps the settings below a stray --- from being ignored.
+func refuseSecondDocument(documents *yaml.Decoder) error {
+	var second yaml.Node
+	err := documents.Decode(&second)
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil
+	case err != nil:
+		return err
+	case second.Content[0].Tag != nullTag:
+		return fmt.Errorf("line %d: a second YAML document begins; remove the --- before it", second.Line)
+	}
+	return nil
+}
+
+// decoder fills settings from YAML. The library's own decoding would read 010
+// as eight and an empty rate as zero, and would spell values differently from
+// flags and variables.
+type decoder struct {
+	// dir is the file's folder, where relative paths begin.
+	dir string
+}
+
+func (d decoder) decode(into reflect.Value, node *yaml.Node, path string) error {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	switch {
+	case node.Kind == yaml.MappingNode && into.Kind() == reflect.Struct:
+		return d.decodeSection(into, node, path)
+	case node.Kind == yaml.MappingNode && into.Kind() == reflect.Map:
+		return d.decodeMap(into, node, path)
+	case node.Kind == yaml.SequenceNode && into.Kind() == reflect.Slice:
+		return d.decodeList(into, node, path)
+	}
+	if err := d.decodeScalar(into, node, path); err != nil {
+		return fmt.Errorf("line %d: %s: %w", node.Line, path, err)
+	}
+	return nil
+}
+
+func (d decoder) decodeSection(section reflect.Value, node *yaml.Node, path string) error {
+	return eachEntry(node, path, func(key, value *yaml.Node) error {
+		settingPath := childPath(path, key.Value)
+		setting, known := settingByKey(section, key.Value)
+		if !known {
+			return fmt.Errorf("line %d: unknown key %q; %s", key.Line, settingPath, keyAdvice(section, key.Value))
+		}
+		// Only here can a price of 0 be told from one that is not given.
+		if rate, ok := section.Addr().Interface().(*tariff.Rate); ok && setting.Kind() == reflect.Float64 {
+			rate.NamesHardware = true
+		}
+		return d.decode(setting, value, settingPath)
+	})
+}
+
+func keyAdvice(section reflect.Value, unknownKey string) string {
+	// YAML reads {core_hour: 0,03} as a price of 0 and a key 03.
+	if strings.Trim(unknownKey, "0123456789") == "" {
+		return "if a number has a decimal comma, write it with a point"
+	}
+	var keys []string
+	for key := range settingsOf(section) {
+		keys = append(keys, key)
+	}
+	return "the keys here are " + strings.Join(keys, ", ")
+}
+
+func (d decoder) decodeMap(into reflect.Value, node *yaml.Node, path string) error {
+	into.Set(reflect.MakeMap(into.Type()))
+	return eachEntry(node, path, func(key, value *yaml.Node) error {
+		element := reflect.New(into.Type().Elem()).Elem()
+		if err := d.decode(element, value, childPath(path, key.Value)); err != nil {
+			return err
+		}
+		into.SetMapIndex(reflect.ValueOf(key.Value), element)
+		return nil
+	})
+}
+
+// eachEntry visits the entries of a mapping in order, and refuses a key that comes twice.
+func eachEntry(mapping *yaml.Node, path string, visit func(key, value *yaml.Node) error) error {
+	lineOf := map[string]int{}
+	for entry := range slices.Chunk(mapping.Content, 2) {
+		key, value := entry[0], entry[1]
+		if first, twice := lineOf[key.Value]; twice {
+			name := childPath(path, key.Value)
+			return fmt.Errorf("line %d: %s is already set on line %d; keep one", key.Line, name, first)
+		}
+		lineOf[key.Value] = key.Line
+		if err := visit(key, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d decoder) decodeList(into reflect.Value, node *yaml.Node, path string) error {
+	into.Set(reflect.MakeSlice(into.Type(), len(node.Content), len(node.Content)))
+	for i, item := range node.Content {
+		if err := d.decode(into.Index(i), item, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decodeScalar also gets each list or mapping that is in the wrong place.
+func (d decoder) decodeScalar(into reflect.Value, node *yaml.Node, path string) error {
+	wantsList := into.Kind() == reflect.Slice
+	wantsKeys := into.Kind() == reflect.Struct || into.Kind() == reflect.Map
+	switch {
+	case node.Kind != yaml.ScalarNode && wantsList:
+		return errors.New("expected a list, with - before each item")
+	case node.Kind != yaml.ScalarNode && wantsKeys:
+		return errors.New("expected keys with values, not a list")
+	case node.Kind != yaml.ScalarNode:
+		return errors.New("expected a single value")
+	case node.Tag == nullTag && (wantsList || wantsKeys):
+		return nil // all that was under the key is commented out
+	case node.Tag == nullTag:
+		return errors.New("has no value; give one, or remove the key")
+	case path == "":
+		return errors.New(`expected lines of "key: value"`)
+	case into.Type() == reflect.TypeFor[Secret]():
+		return fmt.Errorf("a password does not belong in this file; use password_file or %s", variableName(path))
+	case into.Type() == reflect.TypeFor[Path]() && node.Value != "" && !filepath.IsAbs(node.Value):
+		return setText(into, filepath.Join(d.dir, node.Value))
+	}
+	return setText(into, node.Value)
+}
