@@ -19,10 +19,11 @@ func Run(ctx context.Context, env stage.Env, stages ...stage.Func) error {
 	for _, run := range stages {
 		group.Go(func() error { return run(running, env) })
 	}
-	if err := group.Wait(); ctx.Err() == nil {
-		return err
+	err := group.Wait()
+	if ctx.Err() != nil {
+		return nil // an error that follows a stop is no failure
 	}
-	return nil
+	return err
 }
 
 // Connected makes one stage of several that need Kafka. It waits for the brokers for as long as it takes.
@@ -43,18 +44,34 @@ func Connected(stages ...stage.Func) stage.Func {
 func Serve(ctx context.Context, env stage.Env, page http.Handler, stages ...stage.Func) error {
 	all := []stage.Func{Connected(stages...)}
 	if page != nil || env.Config.Listen != "" {
-		all = append(all, monitor.Serve(page))
+		all = append(all, serveHTTP(page))
 	}
 	return Run(ctx, env, all...)
+}
+
+// serveHTTP is a stage that serves metrics and health, and the page unless that is nil.
+func serveHTTP(page http.Handler) stage.Func {
+	return func(ctx context.Context, env stage.Env) error {
+		return monitor.Serve(ctx, monitor.Options{
+			Address: env.Config.Listen,
+			Log:     env.Log,
+			Metrics: env.Metrics,
+			Health:  env.Health,
+			Page:    page,
+		})
+	}
 }
 
 // MeasureLag is a stage that reports how far some consumer groups are behind.
 func MeasureLag(groups ...kafka.Group) stage.Func {
 	return func(ctx context.Context, env stage.Env) error {
-		monitor := lag.Monitor{
-			Groups: groups, Indexing: env.Config.OpenSearch.URL != "",
-			Log: env.Log, Metrics: env.Metrics, Health: env.Health,
+		lagMonitor := lag.Monitor{
+			Groups:   groups,
+			Indexing: env.Config.OpenSearch.URL != "",
+			Log:      env.Log,
+			Metrics:  env.Metrics,
+			Health:   env.Health,
 		}
-		return monitor.Run(ctx, env.Bus)
+		return lagMonitor.Run(ctx, env.Bus)
 	}
 }
