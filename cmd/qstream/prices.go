@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"time"
 
@@ -25,24 +26,32 @@ now. No row is removed, so it suits a daily timer. It needs the right pricing:Ge
 		Example: "  qstream prices fetch --region us-east-1 --prices prices.csv",
 		Args:    cobra.NoArgs,
 		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, _ []string) error {
-			path, configured := string(env.Config.Prices), env.Config.Costs.Region
-			if path == "" {
-				return config.Invalid("name the price book with --prices FILE; it is created if need be")
-			}
-			prices, err := awsprices.Fetch(cmd.Context(), cmp.Or(region, configured))
-			if err != nil {
-				return err
-			}
-			added, changed, err := pricebook.Extend(path, configured, prices, time.Now())
-			if err == nil {
-				fmt.Fprintf(env.Stdout, "%s: %d new, %d changed and %d unchanged prices for %s.\n", path, added, changed, len(prices)-added-changed, prices[0].Region)
-			}
-			return err
+			return fetchPrices(cmd.Context(), env, region)
 		}),
 	}
-	fetch.Flags().StringVar(&region, "region", "", "the AWS `region` whose prices are wanted (default: costs.region, else AWS_REGION)")
+	fetch.Flags().StringVar(&region, "region", "",
+		"the AWS `region` whose prices are wanted (default: costs.region, else AWS_REGION)")
 	cmd := parentCommand("prices", "Keep the price book")
 	cmd.Example = fetch.Example
 	cmd.AddCommand(fetch)
 	return cmd
+}
+
+func fetchPrices(ctx context.Context, env stage.Env, region string) error {
+	path := string(env.Config.Prices)
+	if path == "" {
+		return config.Invalid("name the price book with --prices FILE; it is created if need be")
+	}
+	configuredRegion := env.Config.Costs.Region
+	prices, err := awsprices.Fetch(ctx, cmp.Or(region, configuredRegion))
+	if err != nil {
+		return err
+	}
+	changes, err := pricebook.Extend(path, configuredRegion, prices, time.Now())
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(env.Stdout, "%s: %d new, %d changed and %d unchanged prices for %s.\n",
+		path, changes.Added, changes.Changed, changes.Unchanged, prices[0].Region)
+	return nil
 }

@@ -2,6 +2,7 @@
 package pricebook
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -34,18 +35,19 @@ func parse(data []byte, region string) (*tariff.Book, error) {
 		return nil, err
 	}
 	if len(prices) == 0 {
-		return nil, fmt.Errorf("there are no prices below the header; add a row such as c8i.large,0.085")
+		return nil, errors.New("there are no prices below the header; add a row such as c8i.large,0.085")
 	}
 	regions := regionsOf(prices)
+	listed := strings.Join(regions, ", ")
 	if region == "" && len(regions) > 1 {
-		return nil, fmt.Errorf("there are prices for %s; choose one with costs.region", strings.Join(regions, ", "))
+		return nil, fmt.Errorf("there are prices for %s; choose one with costs.region", listed)
 	}
 	if region == "" && len(regions) == 1 {
 		region = regions[0]
 	}
 	book := tariff.NewBook(prices, strings.ToLower(region))
 	if book.Len() == 0 {
-		return nil, fmt.Errorf("costs.region is %s, but there are prices only for %s", region, strings.Join(regions, ", "))
+		return nil, fmt.Errorf("costs.region is %s, but there are prices only for %s", region, listed)
 	}
 	return book, nil
 }

@@ -2,13 +2,11 @@ package pricebook
 
 import (
 	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,107 +15,123 @@ import (
 	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
+// Changes counts the prices that were given to Extend.
+type Changes struct{ Added, Changed, Unchanged int }
+
 // Extend adds a row for each price that the book lacks or has otherwise, and creates the file if need be.
 // A changed price holds from now, so that no run that has started changes its cost. A type's first price has
-// no date, and so covers the past. The prices are of one region, and configured is costs.region.
-func Extend(path, configured string, prices []tariff.Price, now time.Time) (added, changed int, err error) {
+// no date, and so covers the past. There must be at least one price, and all of one region.
+//
+// The book is left as it was unless Load can read the result with configuredRegion, which is costs.region.
+// Otherwise one fetch for a second region would keep the processors from starting.
+func Extend(path, configuredRegion string, prices []tariff.Price, now time.Time) (Changes, error) {
+	// A link stays a link. A path that cannot be followed is new, or fails when it is read.
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
 	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(bytes.TrimSpace(data)) == 0 {
-		data, err = []byte(typeColumn+","+onDemandColumn+"\n"), nil
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Changes{}, fmt.Errorf("price book: %w", err)
 	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		data = []byte(typeColumn + "," + onDemandColumn + "\n")
+	}
+	changes, err := rewrite(path, data, configuredRegion, prices, now)
 	if err != nil {
-		return 0, 0, fmt.Errorf("price book: %w", err)
+		return Changes{}, fmt.Errorf("price book %s is unchanged: %w", path, err)
 	}
-	data, added, changed, err = extend(data, configured, prices, now)
-	if err == nil && added+changed > 0 {
-		err = replaceFile(path, data)
-	}
-	if err != nil {
-		return 0, 0, fmt.Errorf("price book %s is unchanged: %w", path, err)
-	}
-	return added, changed, nil
+	return changes, nil
 }
 
-func extend(data []byte, configured string, prices []tariff.Price, now time.Time) (extended []byte, added, changed int, err error) {
+func rewrite(path string, data []byte, configuredRegion string, prices []tariff.Price, now time.Time) (Changes, error) {
 	s, err := readSheet(data)
 	if err != nil {
-		return nil, 0, 0, err
+		return Changes{}, err
 	}
-	known, err := s.prices()
+	changes, err := s.merge(prices, now)
 	if err != nil {
-		return nil, 0, 0, err
+		return Changes{}, err
 	}
-	book, mark := tariff.NewBook(known, strings.ToLower(prices[0].Region)), s.decimalMark()
-	for _, price := range prices {
-		switch current, inForce := book.At(price.InstanceType, now); {
-		case !book.Has(price.InstanceType):
-			added++
-		case inForce && sameAmounts(current, price):
-			continue
-		default:
-			price.From = now.Truncate(time.Second).Add(time.Second)
-			changed++
-		}
-		s.add(price, mark)
+	extended, err := s.encode()
+	if err != nil {
+		return Changes{}, err
 	}
-	var text bytes.Buffer
-	if bytes.HasPrefix(data, []byte("\ufeff")) {
-		text.WriteString("\ufeff")
+	if _, err := parse(extended, configuredRegion); err != nil {
+		return Changes{}, err
 	}
-	writer := csv.NewWriter(&text)
-	writer.Comma, writer.UseCRLF = s.separator, bytes.Contains(data, []byte("\r\n"))
-	for _, r := range s.rows {
-		_ = writer.Write(r.cells) // to memory
+	if changes.Unchanged == len(prices) {
+		return changes, nil
 	}
-	writer.Flush()
-	_, err = parse(text.Bytes(), configured) // the processors must be able to read it
-	return text.Bytes(), added, changed, err
+	return changes, replaceFile(path, extended)
 }
 
-func (s *sheet) add(price tariff.Price, mark string) {
-	amount := func(usd float64) string {
-		if usd == 0 {
-			return ""
+func (s *sheet) merge(prices []tariff.Price, now time.Time) (Changes, error) {
+	known, err := s.prices()
+	if err != nil {
+		return Changes{}, err
+	}
+	book := tariff.NewBook(known, strings.ToLower(prices[0].Region))
+	mark := s.decimalMark()
+	// The log counts whole seconds, so a run that started within this one must still get the old price.
+	nextSecond := now.Truncate(time.Second).Add(time.Second)
+
+	var changes Changes
+	for _, price := range prices {
+		current, inForce := book.At(price.InstanceType, now)
+		switch {
+		case !book.Has(price.InstanceType):
+			changes.Added++
+			s.addRow(price, mark)
+		case inForce && sameAmounts(current, price):
+			changes.Unchanged++
+		default:
+			changes.Changed++
+			price.From = nextSecond
+			s.addRow(price, mark)
 		}
-		return strings.Replace(strconv.FormatFloat(usd, 'f', -1, 64), ".", mark, 1)
 	}
-	from := ""
-	if !price.From.IsZero() {
-		from = price.From.UTC().Format(time.RFC3339)
-	}
-	header := &s.rows[s.header]
-	cells := make([]string, len(header.cells))
-	for _, cell := range [][2]string{
-		{typeColumn, price.InstanceType}, {onDemandColumn, amount(price.OnDemand)}, {reservedColumn, amount(price.Reserved)},
-		{regionColumn, price.Region}, {fromColumn, from},
-	} {
-		if _, exists := s.columns[cell[0]]; !exists {
-			s.columns[cell[0]] = len(header.cells)
-			header.cells, cells = append(header.cells, cell[0]), append(cells, "")
-		}
-		cells[s.columns[cell[0]]] = cell[1]
-	}
+	return changes, nil
+}
+
+func (s *sheet) addRow(price tariff.Price, mark string) {
+	s.addColumn(reservedColumn)
+	s.addColumn(regionColumn)
+	s.addColumn(fromColumn)
+	cells := make([]string, len(s.rows[s.header].cells))
+	cells[s.columns[typeColumn]] = price.InstanceType
+	cells[s.columns[onDemandColumn]] = formatPrice(price.OnDemand, mark)
+	cells[s.columns[reservedColumn]] = formatPrice(price.Reserved, mark)
+	cells[s.columns[regionColumn]] = price.Region
+	cells[s.columns[fromColumn]] = formatDate(price.From)
 	s.rows = append(s.rows, row{cells: cells})
 }
 
-// replaceFile never shows a reader half of the book.
+// replaceFile never shows a reader half of the book. It keeps the file's owner and mode.
 func replaceFile(path string, data []byte) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".prices-*")
 	if err != nil {
 		return err
 	}
+	// These tidy up after a failure. After the rename they have nothing to do.
 	defer os.Remove(file.Name())
+	defer file.Close()
+
 	mode := fs.FileMode(0o644)
 	var old unix.Stat_t
 	if unix.Stat(path, &old) == nil {
 		mode = fs.FileMode(old.Mode).Perm()
 		_ = file.Chown(int(old.Uid), int(old.Gid)) // only root may, and only root would lock the owner out
 	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
+	if err := file.Chmod(mode); err != nil {
+		return err
+	}
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), path)

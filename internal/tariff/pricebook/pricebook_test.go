@@ -2,8 +2,8 @@ package pricebook
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -25,20 +25,29 @@ func TestABookAsSpreadsheetsSaveIt(t *testing.T) {
 		"decimal commas": "instance_type;usd_per_hour\nc8i.large;0,085\ng5.2xlarge;1,212\n",
 		"title and gaps": "Prices 2026,\n,\ninstance_type,usd_per_hour\n\nc8i.large,0.085\n,\ng5.2xlarge,1.212\n",
 		"case and extra": "Note,USD per hour,Instance Type\n\"cheap, small\",$0.085,C8I.Large\n, $ 1.212 ,G5.2XLARGE\n",
-		"tabs":           "instance_type\tusd_per_hour\nc8i.large\t8.5E-02\ng5.2xlarge\t1.212\n",
+		"remarks and repeats": "instance_type|usd_per_hour\r# cheap\rc8i.large|0.085\r" +
+			"instance_type|usd_per_hour\rg5.2xlarge|1.212\r",
+		"1,212 comes first": "instance_type\tusd_per_hour\ng5.2xlarge\t1,212\nc8i.large\t0,085\n",
+		"tabs":              "instance_type\tusd_per_hour\nc8i.large\t8.5E-02\ng5.2xlarge\t1.212\n",
 	} {
 		book, err := parse([]byte(text), "")
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue
 		}
-		testenv.Equal(t, name, []float64{hourly(book, "c8i.large", august), hourly(book, "g5.2xlarge", august)}, []float64{0.085, 1.212})
+		testenv.Equal(t, name, hourly(book, "c8i.large", august), 0.085)
+		testenv.Equal(t, name, hourly(book, "g5.2xlarge", august), 1.212)
 	}
 }
 
 func TestADoubtfulBookIsRefusedWithItsLine(t *testing.T) {
 	for rows, want := range map[string]string{
 		"a,":                 "line 2: usd_per_hour of a: the price is missing",
+		"a,2000000000":       "too large",
+		"a b,1":              "is not a name such as",
+		"a,1,,US East":       "is not a code such as",
+		"a,1,,,2":            "the row has 5 cells and the header 4",
+		"":                   "no prices below the header",
 		"a,0":                "would make jobs free",
 		"a,free":             "is not a price",
 		"a,€1":               "is not a price in USD",
@@ -54,8 +63,12 @@ func TestADoubtfulBookIsRefusedWithItsLine(t *testing.T) {
 	}
 }
 
-func TestAColumnOfTheSitesOwnHidesNoMistake(t *testing.T) {
+func TestAThirdColumnHidesNoMistake(t *testing.T) {
 	for text, want := range map[string]string{
+		"reserved_usd_per_hour\na,1,25":  "looks like one price",
+		"reserved_usd_per_hour\na,25,1":  "<nil>",
+		"USD per hour\na,1,2":            "two columns called usd_per_hour",
+		"format_version\na,1,2":          "upgrade qstream",
 		"notes\na,1,25":                  "line 2: 1,25 may be one price",
 		"vcpus\na,1,25\nb,0.5,2":         "<nil>",
 		"Effective date\na,1,2027-01-01": "call it effective_from",
@@ -65,25 +78,80 @@ func TestAColumnOfTheSitesOwnHidesNoMistake(t *testing.T) {
 	}
 }
 
-func TestExtendingKeepsHistoryAndTheSitesOwnColumns(t *testing.T) {
-	const own = "Our prices;;\r\ninstance_type;usd_per_hour;note\r\na;0,5;negotiated\r\nb;2;\r\n"
-	path := testenv.Write(t, filepath.Join(t.TempDir(), "prices.csv"), own)
-	fetched := []tariff.Price{{InstanceType: "a", Region: "r", OnDemand: 1.212}, {InstanceType: "b", Region: "r", OnDemand: 2}, {InstanceType: "c", Region: "r", OnDemand: 3, Reserved: 1.5}}
-	for day, want := range [][2]int{{1, 1}, {0, 0}} {
-		added, changed, err := Extend(path, "", fetched, august.AddDate(0, 0, day))
+func TestADateIsReadInEachFormThatHasOneMeaning(t *testing.T) {
+	for text, want := range map[string]time.Time{
+		"n/a":                       {},
+		"2026-08-24T14:00:00+02:00": august,
+		"24.8.2026 12:00":           august,
+		"Aug 24, 2026":              august.Add(-12 * time.Hour),
+	} {
+		got, err := parseDate(text)
 		testenv.Must(t, err)
-		testenv.Equal(t, "added and changed", [2]int{added, changed}, want)
+		testenv.Equal(t, text, got, want)
 	}
+}
+
+func TestTheRegionChoosesTheRows(t *testing.T) {
+	path := writeBook(t, "instance_type,usd_per_hour,region\na,1,east\na,2,west\n")
+	book, err := Load(path, "West")
+	testenv.Must(t, err)
+	testenv.Equal(t, "price", hourly(book, "a", august), 2)
+	_, err = Load(path, "north")
+	testenv.Contains(t, fmt.Sprint(err), path, "there are prices only for east, west")
+}
+
+func writeBook(t *testing.T, text string) string {
+	t.Helper()
+	return testenv.Write(t, filepath.Join(t.TempDir(), "prices.csv"), text)
+}
+
+func mustExtend(t *testing.T, path string, now time.Time, prices ...tariff.Price) Changes {
+	t.Helper()
+	changes, err := Extend(path, "", prices, now)
+	testenv.Must(t, err)
+	return changes
+}
+
+func TestExtendingKeepsOldPricesAndTheSitesOwnColumns(t *testing.T) {
+	path := writeBook(t, "\ufeffOur prices;;\r\ninstance_type;usd_per_hour;note\r\na;0,5;negotiated\r\nb;2;\r\n")
+	fetched := []tariff.Price{
+		{InstanceType: "a", Region: "r", OnDemand: 1.212},
+		{InstanceType: "b", Region: "r", OnDemand: 2},
+		{InstanceType: "c", Region: "r", OnDemand: 3, Reserved: 1.5},
+	}
+	testenv.Equal(t, "at first", mustExtend(t, path, august, fetched...), Changes{Added: 1, Changed: 1, Unchanged: 1})
+	testenv.Equal(t, "a day later", mustExtend(t, path, august.AddDate(0, 0, 1), fetched...), Changes{Unchanged: 3})
+	testenv.Equal(t, "the file", testenv.Read(t, path), "\ufeffOur prices;;\r\n"+
+		"instance_type;usd_per_hour;note;reserved_usd_per_hour;region;effective_from\r\n"+
+		"a;0,5;negotiated\r\n"+
+		"b;2;\r\n"+
+		"a;1,212;;;r;2026-08-24T12:00:01Z\r\n"+
+		"c;3;;1,5;r;\r\n")
+
 	book, err := Load(path, "")
 	testenv.Must(t, err)
-	later := august.Add(time.Minute)
-	testenv.Equal(t, "prices", []float64{hourly(book, "a", august), hourly(book, "a", later), hourly(book, "b", later), hourly(book, "c", time.Unix(1, 0))}, []float64{0.5, 1.212, 2, 3})
-	before := testenv.Read(t, path)
-	testenv.Contains(t, before, "Our prices;;\r\n", "a;0,5;negotiated\r\n")
+	testenv.Equal(t, "a changed price, at the fetch", hourly(book, "a", august), 0.5)
+	testenv.Equal(t, "a changed price, after it", hourly(book, "a", august.Add(time.Second)), 1.212)
+	testenv.Equal(t, "a new price, in the past", hourly(book, "c", time.Unix(1, 0)), 3)
+}
 
-	// A second region would leave the processors unable to choose.
-	_, _, err = Extend(path, "", []tariff.Price{{InstanceType: "d", Region: "other", OnDemand: 1}}, august)
-	if err == nil || !strings.Contains(err.Error(), "costs.region") || testenv.Read(t, path) != before {
-		t.Errorf("got %v", err)
-	}
+func TestExtendingCreatesABookAndRefusesASecondRegion(t *testing.T) {
+	const want = "instance_type,usd_per_hour,reserved_usd_per_hour,region,effective_from\na,1,,east,\n"
+	path := filepath.Join(t.TempDir(), "prices.csv")
+	mustExtend(t, path, august, tariff.Price{InstanceType: "a", Region: "east", OnDemand: 1})
+	_, err := Extend(path, "", []tariff.Price{{InstanceType: "b", Region: "west", OnDemand: 1}}, august)
+	testenv.Contains(t, fmt.Sprint(err), "is unchanged", "costs.region")
+	testenv.Equal(t, "the file", testenv.Read(t, path), want)
+}
+
+func TestExtendingFollowsALinkAndKeepsTheMode(t *testing.T) {
+	target := writeBook(t, "instance_type,usd_per_hour\na,1\n")
+	testenv.Must(t, os.Chmod(target, 0o640))
+	link := filepath.Join(t.TempDir(), "link.csv")
+	testenv.Must(t, os.Symlink(target, link))
+	mustExtend(t, link, august, tariff.Price{InstanceType: "b", OnDemand: 2})
+	testenv.Contains(t, testenv.Read(t, target), "\nb,2,")
+	info, err := os.Stat(target)
+	testenv.Must(t, err)
+	testenv.Equal(t, "mode", info.Mode(), 0o640)
 }

@@ -9,8 +9,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
-	"golang.org/x/text/encoding/unicode"
+	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
@@ -23,6 +24,8 @@ const (
 	versionColumn  = "format_version"
 )
 
+const byteOrderMark = "\ufeff"
+
 var columnNames = []string{typeColumn, onDemandColumn, reservedColumn, regionColumn, fromColumn, versionColumn}
 
 var looksDated = regexp.MustCompile(`^(effective|effective_(date|since|on)|valid_(from|since)|from|start_date)$`)
@@ -31,9 +34,13 @@ var looksDated = regexp.MustCompile(`^(effective|effective_(date|since|on)|valid
 // own columns, so that adding prices loses nothing.
 type sheet struct {
 	separator rune
-	rows      []row
-	header    int // index in rows
-	columns   map[string]int
+	// hasBOM and hasCRLF are kept for writing, so that the site's spreadsheet opens the file as before.
+	hasBOM, hasCRLF bool
+
+	rows   []row
+	header int // index in rows
+	// columns says where each of our columns is. It is nil until the header has been found.
+	columns map[string]int
 }
 
 type row struct {
@@ -45,24 +52,32 @@ var errNoHeader = errors.New("no row names the columns " + typeColumn + " and " 
 	"; save the book as CSV, with that header above the prices")
 
 func readSheet(data []byte) (*sheet, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return nil, err
 	}
-	text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	// The right separator is the one that gives a header.
 	for _, separator := range ",;\t|" {
-		s := &sheet{separator: separator}
-		if err := s.read(text); s.columns != nil {
-			return s, err
+		s := &sheet{
+			separator: separator,
+			hasBOM:    bytes.HasPrefix(data, []byte(byteOrderMark)),
+			hasCRLF:   bytes.Contains(data, []byte("\r\n")),
 		}
+		err := s.read(text)
+		if s.columns == nil {
+			continue // an error then says nothing of the file
+		}
+		return s, err
 	}
 	return nil, errNoHeader
 }
 
 func (s *sheet) read(text []byte) error {
 	reader := csv.NewReader(bytes.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord = s.separator, -1
+	reader.Comma = s.separator
+	reader.FieldsPerRecord = -1
 	reader.TrimLeadingSpace = s.separator != '\t'
 	for {
 		// Below the header a stray quote could swallow rows, and must be an error.
@@ -70,7 +85,8 @@ func (s *sheet) read(text []byte) error {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("%w; put double quotes round that cell, and double those inside it", err)
 		}
 		line, _ := reader.FieldPos(0)
@@ -85,9 +101,12 @@ func (s *sheet) read(text []byte) error {
 
 // columnName makes "Instance Type" and instance_type the same.
 func columnName(cell string) string {
-	return strings.Join(strings.Fields(strings.NewReplacer("_", " ", "-", " ").Replace(strings.ToLower(cell))), "_")
+	isGap := func(c rune) bool { return c == '_' || c == '-' || unicode.IsSpace(c) }
+	words := strings.FieldsFunc(strings.ToLower(cell), isGap)
+	return strings.Join(words, "_")
 }
 
+// tryHeader takes the row that was read last for the header, if it names the two columns that a book needs.
 func (s *sheet) tryHeader(cells []string) error {
 	names := make([]string, len(cells))
 	for i, cell := range cells {
@@ -96,7 +115,8 @@ func (s *sheet) tryHeader(cells []string) error {
 	if !slices.Contains(names, typeColumn) || !slices.Contains(names, onDemandColumn) {
 		return nil
 	}
-	s.header, s.columns = len(s.rows)-1, map[string]int{}
+	s.header = len(s.rows) - 1
+	s.columns = map[string]int{}
 	for i, name := range names {
 		if _, twice := s.columns[name]; twice {
 			return fmt.Errorf("there are two columns called %s; remove or rename one", name)
@@ -105,10 +125,10 @@ func (s *sheet) tryHeader(cells []string) error {
 			s.columns[name] = i
 		}
 	}
-	if _, dated := s.columns[fromColumn]; !dated {
-		if i := slices.IndexFunc(names, looksDated.MatchString); i >= 0 {
-			return fmt.Errorf("the column %.40q would be ignored; call it %s if prices hold from its dates, or else something unlike that", cells[i], fromColumn)
-		}
+	_, isDated := s.columns[fromColumn]
+	if i := slices.IndexFunc(names, looksDated.MatchString); i >= 0 && !isDated {
+		return fmt.Errorf("the column %.40q would be ignored; "+
+			"call it %s if prices hold from its dates, or else something unlike that", cells[i], fromColumn)
 	}
 	return nil
 }
@@ -122,12 +142,42 @@ func (s *sheet) cell(r row, column string) string {
 
 // body leaves out the title, the header and its repeats, comments, and rows with nothing in our columns.
 func (s *sheet) body() (rows []row) {
+	typeHeading := s.cell(s.rows[s.header], typeColumn)
 	for _, r := range s.rows[s.header+1:] {
-		filled := slices.ContainsFunc(columnNames, func(column string) bool { return s.cell(r, column) != "" })
-		isComment := strings.HasPrefix(s.cell(r, typeColumn), "#") || len(r.cells) == 1 && strings.HasPrefix(r.cells[0], "#")
-		if filled && !isComment && !strings.EqualFold(s.cell(r, typeColumn), s.cell(s.rows[s.header], typeColumn)) {
+		instanceType := s.cell(r, typeColumn)
+		isFilled := slices.ContainsFunc(columnNames, func(column string) bool { return s.cell(r, column) != "" })
+		isComment := strings.HasPrefix(instanceType, "#") || len(r.cells) == 1 && strings.HasPrefix(r.cells[0], "#")
+		isHeader := strings.EqualFold(instanceType, typeHeading)
+		if isFilled && !isComment && !isHeader {
 			rows = append(rows, r)
 		}
 	}
 	return rows
+}
+
+// addColumn does nothing if the sheet has the column.
+func (s *sheet) addColumn(name string) {
+	if _, exists := s.columns[name]; exists {
+		return
+	}
+	header := &s.rows[s.header]
+	s.columns[name] = len(header.cells)
+	header.cells = append(header.cells, name)
+}
+
+func (s *sheet) encode() ([]byte, error) {
+	var text bytes.Buffer
+	if s.hasBOM {
+		text.WriteString(byteOrderMark)
+	}
+	writer := csv.NewWriter(&text)
+	writer.Comma = s.separator
+	writer.UseCRLF = s.hasCRLF
+	for _, r := range s.rows {
+		if err := writer.Write(r.cells); err != nil {
+			return nil, err
+		}
+	}
+	writer.Flush()
+	return text.Bytes(), writer.Error()
 }
