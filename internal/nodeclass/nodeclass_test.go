@@ -6,47 +6,6 @@ import (
 	"testing"
 )
 
-func oneClass(pattern string) (*Set, error) {
-	return New(Nodes{Classes: []Class{{Name: "c", Hosts: []string{pattern}}}})
-}
-
-func TestPatterns(t *testing.T) {
-	for _, c := range []struct{ pattern, matches, others string }{
-		{"n1", "n1 N1 n1.example.org n1.example.org. n1[0]", "n10 n01 xn1 x.n1"},
-		{"company-01-[001-018]", "company-01-001 company-01-018 company-01-010.example.org", "company-01-000 company-01-019 company-01-1 company-01-0010"},
-		{"n[1-18]", "n1 n9 n18", "n0 n01 n19 n180 n"},
-		{"n[08-100]", "n08 n99 n100", "n8 n008 n101"},
-		{"n[1,3,10-11]", "n1 n3 n10 n11", "n2 n12 n13"},
-		{"r[1-2]n[01-04]", "r1n01 r2n04", "r3n01 r1n05"},
-		{"n[1-2][01-04]", "n101 n204", "n105 n301"},
-		{"n[1-2]0", "n10 n20", "n30 n1"},
-		{"n[1-2]*", "n1 n2-ib", "n10 n3"},
-		{"n[0-99999999999]", "n12345678901", "n999999999999999999999999"},
-		{"gpu*", "gpu gpu1 GPU-a.example.org", "cpu1 a.gpu1"},
-		{"*gpu", "biggpu", "n1.gpu"},
-		{"n?", "n1 na", "n n12"},
-		{"n1.a.example.org", "n1 n1.a.example.org", "n1.b.example.org n2"},
-		{"*.gpu.example.org", "n1.gpu.example.org", "n1 n1.cpu.example.org"},
-		{"10.0.0.[1-9]", "10.0.0.1", "10.0.0.10"},
-		{"10", "10", "10.0.0.1"},
-	} {
-		set, err := oneClass(c.pattern)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for host := range strings.FieldsSeq(c.matches) {
-			if set.Of(host) == nil {
-				t.Errorf("%s does not match %s", c.pattern, host)
-			}
-		}
-		for _, host := range append(strings.Fields(c.others), "") {
-			if set.Of(host) != nil {
-				t.Errorf("%s matches %q", c.pattern, host)
-			}
-		}
-	}
-}
-
 func TestHostHasEachOfItsClassesOnce(t *testing.T) {
 	set, err := New(Nodes{Classes: []Class{
 		{Name: "new", Hosts: []string{"gpu*", "gpu1"}},
@@ -61,24 +20,32 @@ func TestHostHasEachOfItsClassesOnce(t *testing.T) {
 	}
 }
 
-func TestBadPatternsAreWrongConfiguration(t *testing.T) {
-	for pattern, cause := range map[string]string{
-		"":          "empty",
-		"n[1-3":     "not closed",
-		"n1-3]":     "use letters",
-		"n[]":       "hold numbers",
-		"n[a-c]":    "hold numbers",
-		"n[1-]":     "hold numbers",
-		"n[1-2-3]":  "hold numbers",
-		"n[9-1]":    "backwards",
-		"n[1-018]":  "same width",
-		"n[001-18]": "same width",
-		"n1,n2":     "item of its own",
-		"n1 n2":     "item of its own",
-		"n{1..3}":   "use letters",
-	} {
-		if _, err := oneClass(pattern); err == nil || !strings.Contains(err.Error(), cause) {
-			t.Errorf("%q: got %v, want %q", pattern, err, cause)
+func TestAVnodeHasTheClassesOfItsHost(t *testing.T) {
+	set, err := New(Nodes{Classes: []Class{{Name: "first", Hosts: []string{"n1"}}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for vnode, want := range map[string][]string{"n1[0]": {"first"}, "n2[1]": nil} {
+		if got := set.Of(vnode); !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", vnode, got, want)
 		}
+	}
+}
+
+func TestABadPatternNamesItsClass(t *testing.T) {
+	_, err := New(Nodes{Classes: []Class{{Name: "gpu", Hosts: []string{"n[1-3"}}}})
+	if err == nil || !strings.HasPrefix(err.Error(), `nodes.classes: gpu: "n[1-3" is not a host pattern`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOneOwnedClassTurnsOwnerPriorityOn(t *testing.T) {
+	nodes := Nodes{Classes: []Class{{Name: "shared"}}}
+	if nodes.HasOwners() {
+		t.Error("it is on without owners")
+	}
+	nodes.Classes = append(nodes.Classes, Class{Name: "owned", Owners: []string{"physics"}})
+	if !nodes.HasOwners() {
+		t.Error("it is off with an owner")
 	}
 }

@@ -28,11 +28,11 @@ type Pattern struct {
 // token is one byte of a name, a * or ?, or a list of ranges.
 type token struct {
 	char   byte
-	ranges []numbers
+	ranges []numberRange
 }
 
-// numbers is a range, padded with zeros to the width of its lower end.
-type numbers struct {
+// numberRange is padded with zeros to the width of its lower end.
+type numberRange struct {
 	low, high uint64
 	width     int
 }
@@ -44,12 +44,14 @@ func Parse(text string) (Pattern, error) {
 		return Pattern{}, fmt.Errorf("%q is not a host pattern: %w", text, err)
 	}
 	p := Pattern{whole: tokens}
-	if dot := slices.IndexFunc(tokens, func(t token) bool { return t.char == '.' }); dot >= 0 {
-		p.hasDomain = true
-		// *.gpu.example.org says nothing of short names, and must not match them all.
-		if slices.ContainsFunc(tokens[:dot], func(t token) bool { return t.char != '*' && t.char != '?' }) {
-			p.short = tokens[:dot]
-		}
+	dot := slices.IndexFunc(tokens, func(t token) bool { return t.char == '.' })
+	if dot < 0 {
+		return p, nil
+	}
+	p.hasDomain = true
+	// *.gpu.example.org says nothing of short names, and must not match them all.
+	if slices.ContainsFunc(tokens[:dot], func(t token) bool { return t.char != '*' && t.char != '?' }) {
+		p.short = tokens[:dot]
 	}
 	return p, nil
 }
@@ -71,7 +73,8 @@ func tokenize(text string) (tokens []token, err error) {
 			if err != nil {
 				return nil, err
 			}
-			tokens, text = append(tokens, token{ranges: ranges}), rest
+			tokens = append(tokens, token{ranges: ranges})
+			text = rest
 		case char == ',' || char == ' ':
 			return nil, errors.New("give each host or pattern as an item of its own")
 		case strings.IndexByte(nameBytes+"*?", char) < 0:
@@ -83,7 +86,7 @@ func tokenize(text string) (tokens []token, err error) {
 	return tokens, nil
 }
 
-func parseRanges(list string) (ranges []numbers, err error) {
+func parseRanges(list string) (ranges []numberRange, err error) {
 	for item := range strings.SplitSeq(list, ",") {
 		from, to, isRange := strings.Cut(strings.TrimSpace(item), "-")
 		if !isRange {
@@ -91,13 +94,13 @@ func parseRanges(list string) (ranges []numbers, err error) {
 		}
 		low, lowErr := strconv.ParseUint(from, 10, 64)
 		high, highErr := strconv.ParseUint(to, 10, 64)
-		r := numbers{low: low, high: high, width: len(from)}
+		r := numberRange{low: low, high: high, width: len(from)}
 		switch {
 		case lowErr != nil || highErr != nil:
 			return nil, errors.New("brackets hold numbers and ranges, such as [001-018,020]")
 		case low > high:
 			return nil, fmt.Errorf("the range %s runs backwards", item)
-		case !r.contain(to):
+		case !r.contains(to):
 			return nil, fmt.Errorf("pad both ends of the range %s to the same width", item)
 		}
 		ranges = append(ranges, r)
@@ -105,9 +108,13 @@ func parseRanges(list string) (ranges []numbers, err error) {
 	return ranges, nil
 }
 
-func (r numbers) contain(text string) bool {
+func (r numberRange) contains(text string) bool {
 	n, err := strconv.ParseUint(text, 10, 64)
-	return err == nil && r.low <= n && n <= r.high && len(text) == max(r.width, len(strconv.FormatUint(n, 10)))
+	if err != nil || n < r.low || n > r.high {
+		return false
+	}
+	unpadded := strconv.FormatUint(n, 10)
+	return len(text) == max(r.width, len(unpadded))
 }
 
 // Match reports whether the pattern names a host. Domains are compared only if both have one.
@@ -132,31 +139,44 @@ func match(tokens []token, name string) bool {
 	for i, t := range tokens {
 		switch {
 		case t.char == '*':
-			for skip := range len(name) + 1 {
-				if match(tokens[i+1:], name[skip:]) {
-					return true
-				}
-			}
-			return false
+			return matchAnywhere(tokens[i+1:], name)
 		case t.ranges != nil:
-			// The number takes every digit, so that n[1-2]* does not match n10.
-			length := len(name) - len(strings.TrimLeft(name, digits))
-			shortest := length
-			if i+1 < len(tokens) && tokens[i+1].isNumeric() {
-				shortest = 1
-			}
-			for n := shortest; n <= length; n++ {
-				if slices.ContainsFunc(t.ranges, func(r numbers) bool { return r.contain(name[:n]) }) && match(tokens[i+1:], name[n:]) {
-					return true
-				}
-			}
-			return false
+			return matchNumber(t.ranges, tokens[i+1:], name)
 		case name == "" || t.char != '?' && t.char != name[0]:
 			return false
 		}
 		name = name[1:]
 	}
 	return name == ""
+}
+
+// matchAnywhere reports whether the tokens match some end of the name.
+func matchAnywhere(tokens []token, name string) bool {
+	for skip := range len(name) + 1 {
+		if match(tokens, name[skip:]) {
+			return true
+		}
+	}
+	return false
+}
+
+// matchNumber reports whether the name begins with a number in one of the ranges, and goes on as rest does.
+//
+// The number takes every digit, so that n[1-2]* does not match n10. Only if the pattern itself
+// goes on with digits, as n[1-2][01-04] does, is each way of dividing them tried.
+func matchNumber(ranges []numberRange, rest []token, name string) bool {
+	longest := len(name) - len(strings.TrimLeft(name, digits))
+	shortest := longest
+	if len(rest) > 0 && rest[0].isNumeric() {
+		shortest = 1
+	}
+	for length := shortest; length <= longest; length++ {
+		isInRange := slices.ContainsFunc(ranges, func(r numberRange) bool { return r.contains(name[:length]) })
+		if isInRange && match(rest, name[length:]) {
+			return true
+		}
+	}
+	return false
 }
 
 func (t token) isNumeric() bool { return t.ranges != nil || strings.IndexByte(digits, t.char) >= 0 }
