@@ -16,8 +16,9 @@ func passGateCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.ExactArgs(3),
 		Run: func(cmd *cobra.Command, args []string) {
-			gate.Dir(args[0]).Pass(args[1], args[2])
-			fmt.Fprintln(cmd.OutOrStdout(), 1)
+			dir, scheduler, logs := args[0], args[1], args[2]
+			gate.Dir(dir).Pass(scheduler, logs)
+			fmt.Fprintln(cmd.OutOrStdout(), 1) // the scheduler waits for a value of the gate's resource
 		},
 	}
 }

@@ -27,7 +27,9 @@ func versionCommand() *cobra.Command {
 		Example: "  qstream version",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "qstream %s (%s, %s/%s)\n", buildVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			out := cmd.OutOrStdout()
+			_, err := fmt.Fprintf(out, "qstream %s (%s, %s)\n", buildVersion(), runtime.Version(), platform)
 			return err
 		},
 	}
