@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 )
 
@@ -10,36 +11,48 @@ const largestExact = 1 << 24
 // Formula is the part of job_sort_formula that the configured policies need, such as
 // "-jobs_running" or "10001*owner_priority - jobs_running". The highest result starts first.
 func Formula(s Settings) (string, error) {
-	rung, owner := s.Priority.Resource, s.Owners.Resource
-	owned := s.HasOwners
 	switch {
-	case s.Priority.Policy == NoPolicy && !owned:
-		return "", fmt.Errorf("priority.policy is none and no node class has owners, so there is nothing to sort by")
+	case s.Priority.Policy == NoPolicy && !s.HasOwners:
+		return "", errors.New("priority.policy is none and no node class has owners, so there is nothing to sort by")
 	case s.Priority.Policy == NoPolicy:
-		return owner, nil
-	case !owned:
-		return "-" + rung, nil
+		return s.Owners.Resource, nil
+	case !s.HasOwners:
+		return "-" + s.Priority.Resource, nil
 	}
+	return combinedFormula(s.Priority.Resource, s.Owners)
+}
 
-	member, guest := s.Owners.Member, s.Owners.Guest
-	if member <= guest || member > largestExact {
-		return "", fmt.Errorf("owners: member (%d) must be more than guest (%d), and both small, such as 100 and 10", member, guest)
+// combinedFormula sorts by both the rung and the owner priority. The weight is the least with
+// which the smallest step of the one that comes first outweighs the whole range of the other.
+func combinedFormula(rungResource string, owners Owners) (string, error) {
+	if owners.Member <= owners.Guest || owners.Member > largestExact {
+		return "", fmt.Errorf("owners: member (%d) must be more than guest (%d), and both small, such as 100 and 10",
+			owners.Member, owners.Guest)
 	}
-	// Each weight is the least with which the smallest step of one policy outweighs the whole range
-	// of the other. A job without an owner priority counts as 0.
-	step := member - guest
-	if guest > 0 {
-		step = min(step, guest)
-	}
-	weight := Unranked/step + 1
-	formula, extreme := fmt.Sprintf("%d*%s - %s", weight, owner, rung), weight*member
-	if !s.Owners.First {
-		weight = member + 1
-		formula, extreme = fmt.Sprintf("%s - %d*%s", owner, weight, rung), weight*Unranked
+	var formula string
+	var extreme int
+	if owners.First {
+		weight := Unranked/owners.smallestStep() + 1
+		formula = fmt.Sprintf("%d*%s - %s", weight, owners.Resource, rungResource)
+		extreme = weight * owners.Member
+	} else {
+		weight := owners.Member + 1
+		formula = fmt.Sprintf("%s - %d*%s", owners.Resource, weight, rungResource)
+		extreme = weight * Unranked
 	}
 	if extreme > largestExact {
-		return "", fmt.Errorf("owners: with member %d and guest %d the sort formula reaches %d, and the scheduler rounds above %d; use values such as 100 and 10",
-			member, guest, extreme, largestExact)
+		return "", fmt.Errorf("owners: with member %d and guest %d the sort formula reaches %d, "+
+			"and the scheduler rounds above %d; use values such as 100 and 10",
+			owners.Member, owners.Guest, extreme, largestExact)
 	}
 	return formula, nil
+}
+
+// smallestStep is the least difference between two owner priorities. A job without one counts as 0.
+func (o Owners) smallestStep() int {
+	step := o.Member - o.Guest
+	if o.Guest > 0 {
+		step = min(step, o.Guest)
+	}
+	return step
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
-func TestFormulas(t *testing.T) {
+func TestTheFormulaWeighsTheConfiguredPolicies(t *testing.T) {
 	cfg := defaults()
 	expect := func(want string) {
 		t.Helper()
@@ -25,6 +25,8 @@ func TestFormulas(t *testing.T) {
 	expect("owner_priority - 101*jobs_running|")
 	cfg.Owners.Member = 1000
 	expect("the scheduler rounds")
+	cfg.Owners.Guest = 1000
+	expect("must be more than guest")
 }
 
 func defaults() Settings {

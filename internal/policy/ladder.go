@@ -1,8 +1,10 @@
-// Package policy is the policy: the more jobs a user runs, the later their waiting jobs start.
+// Package policy orders waiting jobs: the more jobs a user runs, the later their waiting jobs start.
 //
 // One count on all of a user's jobs fails when slots come free together, since the user with
 // the fewest takes them all. So each job gets a rung: the number of jobs that its user will
 // be running when its turn comes. The scheduler starts the lowest rung first.
+//
+// Nothing here reads a clock, a file or the network.
 package policy
 
 import (
@@ -32,10 +34,10 @@ func Rung(policy string, running, ahead int) int {
 func Next(queue *Queue, priority Priority) []*job.Live {
 	first := map[string]*job.Live{}
 	for _, j := range queue.Waiting {
-		known := first[j.User]
 		if j.Waiting() == 0 || slices.Contains(priority.SkipQueues, j.Queue) {
 			continue
 		}
+		known := first[j.User]
 		if known == nil || job.CompareOwnOrder(j, known) < 0 {
 			first[j.User] = j
 		}

@@ -4,9 +4,24 @@ import "github.com/qstream-hpc/qstream/internal/job"
 
 // Queue is what the policy decides from: what each user holds, and the jobs that wait.
 type Queue struct {
+	// Users has those who run, queue or have suspended a job. One whose jobs are all held is not among them.
 	Users map[string]job.Usage
 	// Waiting has the queued and held jobs, by id. A job that changes is replaced, never modified.
 	Waiting map[string]*job.Live
+}
+
+// NewQueue returns a queue with no users and no jobs.
+func NewQueue() *Queue {
+	return &Queue{Users: map[string]job.Usage{}, Waiting: map[string]*job.Live{}}
+}
+
+// SetUsage replaces a user's usage. A user who holds nothing leaves Users.
+func (q *Queue) SetUsage(usage job.Usage) {
+	if usage.Running == 0 && usage.Suspended == 0 && usage.Queued == 0 {
+		delete(q.Users, usage.User)
+		return
+	}
+	q.Users[usage.User] = usage
 }
 
 // Change says what one or more updates did to a queue.
@@ -21,9 +36,10 @@ type Change struct {
 
 // Add makes c cover a later change too.
 func (c *Change) Add(later Change) {
-	if c.Reset = c.Reset || later.Reset; c.Reset {
-		c.Users, c.Jobs = nil, nil
-	} else {
-		c.Users, c.Jobs = append(c.Users, later.Users...), append(c.Jobs, later.Jobs...)
+	if c.Reset || later.Reset {
+		*c = Change{Reset: true}
+		return
 	}
+	c.Users = append(c.Users, later.Users...)
+	c.Jobs = append(c.Jobs, later.Jobs...)
 }

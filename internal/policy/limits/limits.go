@@ -164,10 +164,11 @@ func (h *Headroom) Claim(demands []Demand) Standing {
 
 func (h *Headroom) judge(demand Demand) Standing {
 	free := demand.Size - h.held[demand.Pool]
+	couldGather := 0 < free && free < demand.Amount && demand.Amount <= demand.Size
 	switch {
 	case demand.Amount <= free-h.Claimed[demand.Pool]:
 		return Ready
-	case demand.Pool.Entity == Everyone && 0 < free && free < demand.Amount && demand.Amount <= demand.Size:
+	case demand.Pool.Entity == Everyone && couldGather:
 		return Gathering
 	}
 	return Blocked

@@ -14,9 +14,8 @@ func TestAUsersJobsAreJudgedInTheirOrder(t *testing.T) {
 	rules.Limit(Pool{Queue: "q", Resource: "ncpus"}, 10)
 	rules.Limit(Pool{Entity: Project}, 3)
 	rules.Limit(Pool{Entity: Project, Name: "big"}, 100)
-	held := rules.Held(map[string]job.Usage{
-		"bob": {Holdings: []job.Holding{{Account: job.Account{Queue: "q", Project: "p"}, Running: 2, Resources: cpus(6)}}},
-	})
+	bobs := job.Holding{Account: job.Account{Queue: "q", Project: "p"}, Running: 2, Resources: cpus(6)}
+	held := rules.Held(map[string]job.Usage{"bob": {Holdings: []job.Holding{bobs}}})
 	headroom := NewHeadroom(held)
 	for _, c := range []struct {
 		what string
