@@ -28,7 +28,8 @@ type Follower struct {
 
 	mu       sync.Mutex
 	replicas map[job.Source]*replica
-	parts    map[job.Source][]*wire.QueueUpdate
+	// parts has the beginning of each source's unfinished change. Only Run uses it.
+	parts map[job.Source][]*wire.QueueUpdate
 }
 
 // Read shows each view to visit. The view must not be kept, but its jobs may.
@@ -43,22 +44,14 @@ func (f *Follower) Read(visit func(*View)) {
 }
 
 // Run follows the queue topic from its present end until ctx ends.
-func (f *Follower) Run(ctx context.Context, b *kafka.Bus) error {
+func (f *Follower) Run(ctx context.Context, bus *kafka.Bus) error {
 	f.mu.Lock()
-	f.replicas, f.parts = map[job.Source]*replica{}, map[job.Source][]*wire.QueueUpdate{}
+	f.replicas = map[job.Source]*replica{}
+	f.parts = map[job.Source][]*wire.QueueUpdate{}
 	f.mu.Unlock()
 
-	ends := map[int32]kgo.Offset{}
-	for partition := range b.Partitions {
-		if f.Only == nil || partition == b.Partition(f.Only.Cluster) {
-			_, end, err := b.Span(ctx, kafka.Queue, partition)
-			if err != nil {
-				return err
-			}
-			ends[partition] = kgo.NewOffset().At(end)
-		}
-	}
-	client, err := b.Client(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{b.Name(kafka.Queue): ends}))
+	// The end is fixed before a copy is asked for, or the copy could come before the place where reading begins.
+	client, err := f.readFromEnd(ctx, bus)
 	if err != nil {
 		return err
 	}
@@ -69,20 +62,38 @@ func (f *Follower) Run(ctx context.Context, b *kafka.Bus) error {
 		requests = append(requests, wire.Notice{Source: *f.Only, Resend: true})
 	}
 	for {
-		if err := b.Notify(ctx, client, requests...); err != nil {
+		if err := bus.Notify(ctx, client, requests...); err != nil {
 			return err
 		}
-		records, err := b.Poll(ctx, client, 100)
+		records, err := bus.Poll(ctx, client, 100)
 		if err != nil {
 			return err
 		}
-		if requests, err = f.receive(records); err != nil {
-			return fmt.Errorf("reading %s: %w", b.Name(kafka.Queue), err)
+		requests, err = f.receive(records)
+		if err != nil {
+			return fmt.Errorf("reading %s: %w", bus.Name(kafka.Queue), err)
 		}
 	}
 }
 
-func (f *Follower) receive(records []*kgo.Record) (requests []wire.Notice, err error) {
+func (f *Follower) readFromEnd(ctx context.Context, bus *kafka.Bus) (*kgo.Client, error) {
+	ends := map[int32]kgo.Offset{}
+	for partition := range bus.Partitions {
+		if f.Only != nil && partition != bus.Partition(f.Only.Cluster) {
+			continue
+		}
+		_, end, err := bus.Span(ctx, kafka.Queue, partition)
+		if err != nil {
+			return nil, err
+		}
+		ends[partition] = kgo.NewOffset().At(end)
+	}
+	return bus.Client(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{bus.Name(kafka.Queue): ends}))
+}
+
+// receive takes in records, and returns the requests for whole copies that they call for.
+func (f *Follower) receive(records []*kgo.Record) ([]wire.Notice, error) {
+	var requests []wire.Notice
 	for _, record := range records {
 		if f.Only != nil && kafka.SourceOf(record) != *f.Only {
 			continue
@@ -90,23 +101,41 @@ func (f *Follower) receive(records []*kgo.Record) (requests []wire.Notice, err e
 		update, err := wire.Decode[wire.QueueUpdate](record.Value)
 		if errors.As(err, &wire.NewerFormatError{}) {
 			return nil, err
-		} else if err != nil {
+		}
+		if err != nil {
 			continue // if it was ours, the gap in serial numbers brings a new copy
 		}
-		// The parts of a change are applied together, so that Read never sees half of one.
-		parts := f.parts[update.Source]
-		if len(parts) > 0 && (parts[0].Epoch != update.Epoch || parts[len(parts)-1].Serial+1 != update.Serial) {
-			parts = nil
+		parts := f.gather(&update)
+		if len(parts) == 0 {
+			continue
 		}
-		f.parts[update.Source] = append(parts, &update)
-		if !update.More && f.apply(update.Source) {
+		if needsCopy := f.apply(update.Source, parts); needsCopy {
 			requests = append(requests, wire.Notice{Source: update.Source, Resend: true})
 		}
 	}
 	return requests, nil
 }
 
-func (f *Follower) apply(source job.Source) (ask bool) {
+// gather holds the parts of a change back, and returns them all with the last. So Read never
+// sees half of a change, in which jobs would be missing and others would take their rungs.
+func (f *Follower) gather(update *wire.QueueUpdate) []*wire.QueueUpdate {
+	parts := f.parts[update.Source]
+	if len(parts) > 0 {
+		last := parts[len(parts)-1]
+		if last.Epoch != update.Epoch || last.Serial+1 != update.Serial {
+			parts = nil // the rest of that change will never come
+		}
+	}
+	parts = append(parts, update)
+	if update.More {
+		f.parts[update.Source] = parts
+		return nil
+	}
+	delete(f.parts, update.Source)
+	return parts
+}
+
+func (f *Follower) apply(source job.Source, parts []*wire.QueueUpdate) (needsCopy bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	r := f.replicas[source]
@@ -114,17 +143,15 @@ func (f *Follower) apply(source job.Source) (ask bool) {
 		r = &replica{}
 		f.replicas[source] = r
 	}
-	var whole, resend bool
-	for _, part := range f.parts[source] {
-		whole, resend = r.apply(part)
+	var change policy.Change
+	var last outcome
+	for _, part := range parts {
+		last = r.apply(part, &change)
 	}
-	delete(f.parts, source)
-
-	if whole && f.Changed != nil {
-		f.Changed(r.view, r.change)
+	if last == applied && f.Changed != nil {
+		f.Changed(r.view, change)
 	}
-	r.change = policy.Change{}
-	if resend && time.Since(r.asked) > resendInterval {
+	if last == afterGap && time.Since(r.asked) > resendInterval {
 		r.asked = time.Now()
 		return true
 	}
@@ -132,7 +159,7 @@ func (f *Follower) apply(source job.Source) (ask bool) {
 }
 
 // Await returns a source's view once it shows the log as it was at some time, or later.
-func Await(ctx context.Context, b *kafka.Bus, source job.Source, since time.Time) (*View, error) {
+func Await(ctx context.Context, bus *kafka.Bus, source job.Source, since time.Time) (*View, error) {
 	following, stop := context.WithCancel(ctx)
 	defer stop()
 	var found *View
@@ -142,7 +169,8 @@ func Await(ctx context.Context, b *kafka.Bus, source job.Source, since time.Time
 			stop()
 		}
 	}}
-	if err := follower.Run(following, b); found == nil {
+	err := follower.Run(following, bus)
+	if found == nil {
 		return nil, err
 	}
 	return found, nil
