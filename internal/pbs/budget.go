@@ -20,7 +20,7 @@ const (
 	// A connection holds its privileged port for a minute after it closes.
 	portHeld = 61 * time.Second
 	// The lock is held for microseconds, so one that outlasts this belongs to a frozen process.
-	lockPatience = 100 * time.Millisecond
+	lockTimeout  = 100 * time.Millisecond
 	budgetFormat = "v1 %20d\n"
 )
 
@@ -39,22 +39,23 @@ type budget struct {
 	full time.Time // used when there is no file
 }
 
-func newBudget(cfg *config.Config) *budget {
-	limit := cfg.Priority.CallsPerMinute
+func newBudget(options Options) *budget {
+	limit := options.CallsPerMinute
 	burst := max(1, limit/4)
 	b := &budget{interval: portHeld / time.Duration(max(1, limit-burst)), now: time.Now}
 	b.capacity = time.Duration(burst) * b.interval
-	if cfg.StateDir != "" {
+	if options.StateDir != "" {
 		// Named for the installation, so that a trial with stand-in commands spends nothing of the real one's.
-		b.file = filepath.Join(string(cfg.StateDir), fmt.Sprintf("budget-%08x", crc32.ChecksumIEEE([]byte(filepath.Clean(cfg.PBS.Exec)))))
+		installation := crc32.ChecksumIEEE([]byte(filepath.Clean(options.Exec)))
+		b.file = filepath.Join(options.StateDir, fmt.Sprintf("budget-%08x", installation))
 	}
 	return b
 }
 
-// UntilSpare says how long it is until a call can be made that leaves a share of the burst,
+// UntilSpare says how long it is until a call can be made that leaves a fraction of the burst,
 // from 0 to 1, for more urgent ones. It spends nothing.
-func (c *Client) UntilSpare(share float64) (time.Duration, error) {
-	return c.budget.consult(share, false)
+func (c *Client) UntilSpare(reserve float64) (time.Duration, error) {
+	return c.budget.consult(reserve, false)
 }
 
 // PollInterval is how often something may be asked again and again, so that
@@ -81,7 +82,8 @@ func (b *budget) consult(reserve float64, spend bool) (wait time.Duration, err e
 		// The upper bound forgives a clock that was set back.
 		debt := min(max(full.Sub(now), 0), max(b.capacity, portHeld))
 		allowed := time.Duration((1 - reserve) * float64(b.capacity-b.interval))
-		if wait = max(debt-allowed, 0); wait == 0 && spend {
+		wait = max(debt-allowed, 0)
+		if wait == 0 && spend {
 			debt += b.interval
 		}
 		return now.Add(debt)
@@ -104,20 +106,28 @@ func (b *budget) update(change func(full time.Time) time.Time) error {
 		return err
 	}
 	defer file.Close()
-	// Going on without the lock can lose count of one call. Waiting could stop them all.
-	for begun := time.Now(); time.Since(begun) < lockPatience; time.Sleep(time.Millisecond) {
-		if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
-			break
-		}
-	}
+	tryToLock(file)
 	text, err := io.ReadAll(io.LimitReader(file, 64))
 	if err != nil {
 		return err
 	}
 	var full int64
 	_, _ = fmt.Sscanf(string(text), "v1 %d", &full) // a new or damaged file is a full bucket
-	_, err = file.WriteAt(fmt.Appendf(nil, budgetFormat, change(time.Unix(0, full)).UnixNano()), 0)
+	changed := change(time.Unix(0, full))
+	_, err = file.WriteAt(fmt.Appendf(nil, budgetFormat, changed.UnixNano()), 0)
 	return err
+}
+
+// tryToLock may fail. Going on without the lock can lose count of one call, but waiting could stop them all.
+func tryToLock(file *os.File) {
+	deadline := time.Now().Add(lockTimeout)
+	for time.Now().Before(deadline) {
+		err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return
+		}
+		time.Sleep(time.Millisecond)
+	}
 }
 
 // open keeps ordinary users out, even as readers, since a reader could take the lock.
@@ -137,9 +147,12 @@ func (b *budget) open() (*os.File, error) {
 	if errors.Is(err, os.ErrExist) {
 		return os.OpenFile(b.file, os.O_RDWR|syscall.O_NOFOLLOW, 0)
 	}
+	if err != nil {
+		return nil, err
+	}
 	// The producer runs as root, and the sink perhaps as the folder's owner.
-	if owner, ok := info.Sys().(*syscall.Stat_t); ok && err == nil && os.Geteuid() == 0 {
+	if owner, ok := info.Sys().(*syscall.Stat_t); ok && os.Geteuid() == 0 {
 		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // if this is refused, the sink names the file in its error
 	}
-	return file, err
+	return file, nil
 }

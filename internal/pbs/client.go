@@ -1,5 +1,5 @@
 // Package pbs runs PBS's commands without harming the server: never through a
-// shell, always with a time limit, and within a budget of connections.
+// shell, always with a timeout, and within a budget of connections.
 package pbs
 
 import (
@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	callLimit = 30 * time.Second
+	callTimeout = 30 * time.Second
 	// A listing of 100,000 jobs takes half a minute on a good day.
-	streamLimit = 10 * time.Minute
+	streamTimeout = 10 * time.Minute
 	// A killed command may have left a child that holds its pipes.
 	pipeGrace = time.Second
 	// Enough of a command's complaints to explain a failure.
@@ -32,8 +32,8 @@ const (
 // ErrNotInstalled means that this host has no PBS commands.
 var ErrNotInstalled = errors.New("PBS is not installed here")
 
-// errTimeLimit means that a call was given up. The server may still have carried it out.
-var errTimeLimit = errors.New("the PBS server did not answer in time")
+// errTimeout means that a call was given up. The server may still have carried it out.
+var errTimeout = errors.New("the PBS server did not answer in time")
 
 // exitError is a command's failure. Its status is the low byte of PBS's error number, or an errno.
 // A session gives the whole number.
@@ -44,7 +44,8 @@ type exitError struct {
 }
 
 func (e *exitError) Error() string {
-	return fmt.Sprintf("%s failed with status %d: %s", e.Command, e.Status, strings.ReplaceAll(e.Stderr, "\n", "; "))
+	complaints := strings.ReplaceAll(e.Stderr, "\n", "; ")
+	return fmt.Sprintf("%s failed with status %d: %s", e.Command, e.Status, complaints)
 }
 
 // Client runs the commands of one PBS installation. It is safe for concurrent use.
@@ -56,16 +57,33 @@ type Client struct {
 	budget *budget
 }
 
-// New fails with ErrNotInstalled on a host without PBS. It does not contact the server.
-func New(cfg *config.Config) (*Client, error) {
-	if cfg.PBS.Exec == "" {
+// Options say where PBS is, and how many connections to it may be made.
+type Options struct {
+	// Exec is PBS_EXEC.
+	Exec string
+	// StateDir holds the budget that a host's processes share. Without it the client has its own.
+	StateDir       string
+	CallsPerMinute int
+}
+
+// OptionsOf picks a client's options from the configuration.
+func OptionsOf(cfg *config.Config) Options {
+	return Options{Exec: cfg.PBS.Exec, StateDir: string(cfg.StateDir), CallsPerMinute: cfg.Priority.CallsPerMinute}
+}
+
+// New is NewClient for the configured installation.
+func New(cfg *config.Config) (*Client, error) { return NewClient(OptionsOf(cfg)) }
+
+// NewClient fails with ErrNotInstalled on a host without PBS. It does not contact the server.
+func NewClient(options Options) (*Client, error) {
+	if options.Exec == "" {
 		return nil, config.Invalid("%w: /etc/pbs.conf (or PBS_CONF_FILE) names no PBS_EXEC", ErrNotInstalled)
 	}
-	bin := filepath.Join(cfg.PBS.Exec, "bin")
+	bin := filepath.Join(options.Exec, "bin")
 	if _, err := os.Stat(bin); err != nil {
-		return nil, config.Invalid("%w: PBS_EXEC is %s, but %w", ErrNotInstalled, cfg.PBS.Exec, err)
+		return nil, config.Invalid("%w: PBS_EXEC is %s, but %w", ErrNotInstalled, options.Exec, err)
 	}
-	return &Client{bin: bin, budget: newBudget(cfg)}, nil
+	return &Client{bin: bin, budget: newBudget(options)}, nil
 }
 
 // Run waits for its turn in the budget, runs a command and returns its standard output, also when it fails.
@@ -76,7 +94,7 @@ func (c *Client) Run(ctx context.Context, command string, args ...string) ([]byt
 // RunWith is Run with standard input.
 func (c *Client) RunWith(ctx context.Context, input, command string, args ...string) ([]byte, error) {
 	var output bytes.Buffer
-	err := c.call(ctx, callLimit, input, &output, command, args)
+	err := c.call(ctx, callTimeout, input, &output, command, args)
 	return output.Bytes(), err
 }
 
@@ -88,32 +106,38 @@ func (c *Client) Stream(ctx context.Context, read func(io.Reader) error, command
 	output, pipe := io.Pipe()
 	ended := make(chan error, 1)
 	go func() {
-		ended <- c.call(ctx, streamLimit, "", pipe, command, args)
-		_ = pipe.Close()
+		ended <- c.call(ctx, streamTimeout, "", pipe, command, args)
+		_ = pipe.Close() // it cannot fail
 	}()
 
 	readErr := read(output)
 	if readErr != nil {
 		stop()
 	}
-	_, _ = io.Copy(io.Discard, output)
+	_, _ = io.Copy(io.Discard, output) // so that the command can end; neither side can fail
+	err := <-ended
+	wasStoppedByReader := readErr != nil && errors.Is(err, context.Canceled)
 	// The command's own failure explains cut output better than the reader can.
-	if err := <-ended; err != nil && (readErr == nil || !errors.Is(err, context.Canceled)) {
+	if err != nil && !wasStoppedByReader {
 		return err
 	}
 	return readErr
 }
 
-func (c *Client) call(ctx context.Context, limit time.Duration, input string, output io.Writer, command string, args []string) error {
+func (c *Client) call(
+	ctx context.Context, timeout time.Duration, input string, output io.Writer, command string, args []string,
+) error {
 	if err := c.budget.take(ctx); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, errTimeLimit)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimeout)
 	defer cancel()
 
 	var stderr tail
 	cmd := c.command(ctx, command, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), output, &stderr
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stdout = output
+	cmd.Stderr = &stderr
 	err := cmd.Run()
 
 	var exit *exec.ExitError
@@ -130,8 +154,10 @@ func (c *Client) call(ctx context.Context, limit time.Duration, input string, ou
 
 func (c *Client) command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, filepath.Join(c.bin, name), args...)
-	// Our own variables may hold passwords. qstat prints times in the zone of its caller.
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "QSTREAM_") }), "TZ=UTC")
+	// Our own variables may hold passwords.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "QSTREAM_") })
+	// qstat prints times in the zone of its caller.
+	cmd.Env = append(cmd.Env, "TZ=UTC")
 	// In a group of its own, the command can be ended together with pbs_iff, which it starts.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

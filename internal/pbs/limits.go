@@ -22,7 +22,12 @@ var (
 )
 
 // entities are the letters in a limit such as [u:PBS_GENERIC=4].
-var entities = map[string]limits.Entity{"o": limits.Everyone, "u": limits.User, "g": limits.Group, "p": limits.Project}
+var entities = map[string]limits.Entity{
+	"o": limits.Everyone,
+	"u": limits.User,
+	"g": limits.Group,
+	"p": limits.Project,
+}
 
 // Rules are the settings that keep jobs from starting although nodes are free.
 func (s *Settings) Rules() *limits.Rules {

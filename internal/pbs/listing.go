@@ -2,15 +2,12 @@ package pbs
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
@@ -39,7 +36,8 @@ func ReadListing(listing io.Reader) ([]job.Live, error) {
 	lines := bufio.NewScanner(listing)
 	lines.Buffer(nil, 8*accounting.MaxRecordBytes)
 	for number := 1; lines.Scan(); number++ {
-		if err := r.take(strings.TrimSuffix(strings.TrimSpace(lines.Text()), ",")); err != nil {
+		line := strings.TrimSuffix(strings.TrimSpace(lines.Text()), ",")
+		if err := r.take(line); err != nil {
 			return nil, fmt.Errorf("line %d of the listing of jobs: %w", number, err)
 		}
 	}
@@ -51,29 +49,6 @@ func ReadListing(listing io.Reader) ([]job.Live, error) {
 	}
 	notePlaces(r.jobs)
 	return r.jobs, nil
-}
-
-// notePlaces marks the jobs that qorder or qmove has put out of their user's order of submission.
-// The order of the listing is the server's, and unlike queue_rank it is not only for managers.
-func notePlaces(listed []job.Live) {
-	pending := map[string][]*job.Live{}
-	for i := range listed {
-		if j := &listed[i]; j.IsPending() {
-			pending[j.User] = append(pending[j.User], j)
-		}
-	}
-	for _, jobs := range pending {
-		places := make([]job.Submission, len(jobs))
-		for i, j := range jobs {
-			places[i] = j.Submission()
-		}
-		slices.SortFunc(places, job.Submission.Compare)
-		for i, j := range jobs {
-			if places[i] != j.Submission() {
-				j.InPlaceOf = places[i]
-			}
-		}
-	}
 }
 
 // The depths of a listing's objects.
@@ -89,10 +64,9 @@ type listingReader struct {
 	path                []string
 	closed, namesServer bool
 	// skipping counts the open brackets of a value that is being passed over.
-	skipping   int
-	attributes map[string]string
-	resources  job.Amounts
-	jobs       []job.Live
+	skipping int
+	current  listedJob
+	jobs     []job.Live
 }
 
 func (r *listingReader) take(line string) error {
@@ -107,26 +81,41 @@ func (r *listingReader) take(line string) error {
 	case depth == 0 && (line != "{" || r.closed):
 		return errors.New("this is not what qstat -F json prints")
 	case line == "{", isMember && value == "{":
-		if r.path = append(r.path, name); depth == inJobs {
-			r.attributes, r.resources = map[string]string{}, nil
-		}
+		r.openObject(name)
 	case line == "}":
-		if depth == inJob && r.path[inJobs-1] == "Jobs" {
-			if err := r.finishJob(r.path[inJob-1]); err != nil {
-				return err
-			}
-		}
-		r.path, r.closed = r.path[:depth-1], depth == inListing
+		return r.closeObject()
 	case depth == inListing:
 		r.namesServer = r.namesServer || name == "pbs_server"
 	case depth == inJobs:
 		return errors.New("expected a job")
 	case depth == inJob:
-		r.attributes[name] = unquote(value)
+		r.current.attributes[name] = unquote(value)
 	case depth == inAttribute && r.path[inAttribute-1] == "Resource_List":
-		r.addResource(name, unquote(value))
+		r.current.addResource(name, unquote(value))
 	}
 	return nil
+}
+
+func (r *listingReader) openObject(name string) {
+	r.path = append(r.path, name)
+	if len(r.path) == inJob {
+		r.current = listedJob{id: name, attributes: map[string]string{}}
+	}
+}
+
+func (r *listingReader) closeObject() error {
+	depth := len(r.path)
+	isJob := depth == inJob && r.path[inJobs-1] == "Jobs"
+	r.path = r.path[:depth-1]
+	r.closed = depth == inListing
+	if !isJob {
+		return nil
+	}
+	live, counts, err := r.current.live()
+	if counts {
+		r.jobs = append(r.jobs, live)
+	}
+	return err
 }
 
 // isUsersJSON recognises text that a user gave, and that qstat prints as JSON because it parses as such.
@@ -139,7 +128,9 @@ func isUsersJSON(depth int, name, value string) bool {
 	return strings.HasPrefix(value, "{") && (depth > inJob || !slices.Contains(objectAttributes, name))
 }
 
-var objectAttributes = []string{"Resource_List", "Variable_List", "resources_used", "resource_released_list", "estimated"}
+var objectAttributes = []string{
+	"Resource_List", "Variable_List", "resources_used", "resource_released_list", "estimated",
+}
 
 // openBrackets is how many more brackets a line of JSON opens than it closes.
 func openBrackets(line string) (open int) {
@@ -163,56 +154,4 @@ func openBrackets(line string) (open int) {
 // unquote leaves escapes alone. What we keep has none that matter, and qstat's may be wrong.
 func unquote(value string) string {
 	return strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(value, `"`), `"`), `\"`, `"`)
-}
-
-func (r *listingReader) addResource(name, text string) {
-	if name == "select" {
-		r.attributes["select"] = text
-	}
-	if value, unit, ok := accounting.Quantity(text); ok && unit != accounting.Seconds {
-		r.resources = append(r.resources, job.Amount{Name: strings.Clone(name), Value: value})
-	}
-}
-
-func (r *listingReader) finishJob(id string) error {
-	get := func(name string) string { return strings.Clone(r.attributes[name]) }
-	owner, _, _ := strings.Cut(get("Job_Owner"), "@")
-	j := job.Live{
-		ID: strings.Clone(id), User: cmp.Or(get("euser"), owner), Group: get("egroup"), Project: get("project"),
-		Queue: get("queue"), Select: get("select"), Resources: r.resources,
-		Subjobs: accounting.ArraySize(get("array_indices_remaining")),
-	}
-	j.Priority, _ = strconv.Atoi(get("Priority")) // one that is unset is 0
-	if created, err := time.Parse(time.ANSIC, get("ctime")); err == nil {
-		j.Created = created.Unix()
-	}
-	switch state := get("job_state"); state {
-	case "F", "M", "X":
-		return nil
-	case "R", "E":
-		j.State = job.Running
-	case "S", "U":
-		j.State, j.Released = job.Suspended, get("resources_released")
-	case "Q", "B", "H", "W", "T":
-		if _, isSubjob := accounting.ParentOf(id); isSubjob {
-			return nil // its parent counts it
-		}
-		j.State = job.Held
-		if (state == "Q" || state == "B") && cmp.Or(get("Hold_Types"), "n") == "n" && get("queue_type") != "R" {
-			j.State = job.Queued
-		}
-		if get("Hold_Types") == "s" { // held for nothing but its dependencies
-			j.Awaits, _ = accounting.ParseDepend(get("depend"))
-		}
-	default:
-		return fmt.Errorf("job %.40q has the unknown state %.10q", id, state)
-	}
-	if j.User == "" {
-		return fmt.Errorf("job %.40q has no owner", id)
-	}
-	if j.IsArray() && (j.State == job.Running || j.State == job.Suspended) {
-		return nil // a parent that is exiting holds nothing
-	}
-	r.jobs = append(r.jobs, j)
-	return nil
 }

@@ -72,7 +72,8 @@ func readKinds(text string) map[string]Objects {
 		if !isAttribute || object == nil {
 			continue
 		}
-		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		name = strings.TrimSpace(name)
+		value = strings.TrimSpace(value)
 		if earlier := object[name]; earlier != "" {
 			value = earlier + "," + value
 		}

@@ -28,7 +28,8 @@ func (c *Client) CheckRights(ctx context.Context) error {
 		return fmt.Errorf("this user is %w", ErrNoRights)
 	}
 	host, _ := os.Hostname() // it is only for the message
-	name, list := self.Username+"@"+host, "operators"
+	name := self.Username + "@" + host
+	list := "operators"
 	if os.Geteuid() == 0 {
 		list = "managers"
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 // Without root, pbs_tclsh takes five seconds to start.
-const sessionLimit = 15 * time.Second
+const sessionTimeout = 15 * time.Second
 
 //go:embed session.tcl
 var sessionScript string
@@ -26,8 +26,8 @@ var sessionScript string
 // Session is one lasting connection to the server, through the pbs_tclsh that PBS ships.
 // It is opened at the first request, and again after it is lost or stuck. It belongs to one goroutine.
 type Session struct {
-	client *Client
-	limit  time.Duration
+	client  *Client
+	timeout time.Duration
 
 	shell     *exec.Cmd
 	kill      context.CancelFunc
@@ -42,7 +42,7 @@ func (c *Client) NewSession() (*Session, error) {
 	if _, err := os.Stat(filepath.Join(c.bin, "pbs_tclsh")); err != nil {
 		return nil, config.Invalid("the gate and priority.writer tclsh need PBS's pbs_tclsh: %w", err)
 	}
-	return &Session{client: c, limit: sessionLimit}, nil
+	return &Session{client: c, timeout: sessionTimeout}, nil
 }
 
 // Alter is qalter without a new connection.
@@ -59,7 +59,8 @@ func (s *Session) Close() {
 	if s.shell != nil {
 		s.kill()
 		_ = s.shell.Wait() // it was killed
-		s.shell, s.connected = nil, false
+		s.shell = nil
+		s.connected = false
 	}
 }
 
@@ -70,7 +71,7 @@ func (s *Session) request(ctx context.Context, words ...string) error {
 	// The server drops a connection when it restarts, and after 15 idle minutes.
 	if s.connected {
 		err := s.exchange(ctx, words...)
-		if ResultOf(err) != Unreachable || errors.Is(err, errTimeLimit) {
+		if ResultOf(err) != Unreachable || errors.Is(err, errTimeout) {
 			return err
 		}
 	}
@@ -91,51 +92,67 @@ func (s *Session) connect(ctx context.Context) error {
 		}
 	}
 	if err := s.exchange(ctx, "connect"); err != nil {
-		return fmt.Errorf("cannot connect to the PBS server: %s", err.Error()) // not wrapped: its status is not about a job
+		// It is not wrapped, or ResultOf would take its status for one about a job.
+		return fmt.Errorf("cannot connect to the PBS server: %s", err.Error())
 	}
 	s.connected = true
 	return nil
 }
 
-func (s *Session) start() error {
+func (s *Session) start() (err error) {
 	life, kill := context.WithCancel(context.Background())
+	defer func() {
+		if err != nil {
+			kill()
+		}
+	}()
 	shell := s.client.command(life, "pbs_tclsh")
 	s.stderr = tail{}
 	shell.Stderr = &s.stderr
-	requests, inErr := shell.StdinPipe()
-	answers, outErr := shell.StdoutPipe()
-	if err := errors.Join(inErr, outErr, shell.Start()); err != nil {
-		kill()
+	requests, err := shell.StdinPipe()
+	if err != nil {
 		return err
 	}
-	s.shell, s.kill, s.requests, s.answers = shell, kill, requests, bufio.NewScanner(answers)
+	answers, err := shell.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := shell.Start(); err != nil {
+		return err
+	}
+	s.shell = shell
+	s.kill = kill
+	s.requests = requests
+	s.answers = bufio.NewScanner(answers)
 	_, _ = io.WriteString(requests, sessionScript) // a failure shows in the first exchange
 	return nil
 }
 
 func (s *Session) exchange(ctx context.Context, words ...string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, s.limit, errTimeLimit)
+	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, errTimeout)
 	defer cancel()
-	spare := context.AfterFunc(ctx, s.kill)
-	defer spare()
+	// Only the shell's death ends a read of its answer.
+	cancelKill := context.AfterFunc(ctx, s.kill)
+	defer cancelKill()
 
 	_, _ = io.WriteString(s.requests, strings.Join(words, " ")+"\n") // a failure shows as a missing answer
 	for s.answers.Scan() {
 		answer, isOurs := strings.CutPrefix(s.answers.Text(), "qstream ")
 		number := strings.TrimSpace(answer)
 		code, err := strconv.Atoi(number)
-		switch {
-		case !isOurs || err != nil:
-		case code == 0:
-			return nil
-		default:
-			return &exitError{Command: "pbs_tclsh " + words[0], Status: code, Stderr: "PBS error " + number}
+		if !isOurs || err != nil {
+			continue // the shell's own output
 		}
+		if code == 0 {
+			return nil
+		}
+		return &exitError{Command: "pbs_tclsh " + words[0], Status: code, Stderr: "PBS error " + number}
 	}
 	s.Close()
 	if ctx.Err() != nil {
 		return fmt.Errorf("pbs_tclsh: %w", context.Cause(ctx))
 	}
 	complaints := s.stderr.String()
-	return fmt.Errorf("pbs_tclsh ended: %s", complaints[strings.LastIndexByte(complaints, '\n')+1:])
+	lastLine := complaints[strings.LastIndexByte(complaints, '\n')+1:]
+	return fmt.Errorf("pbs_tclsh ended: %s", lastLine)
 }

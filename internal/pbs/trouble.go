@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// Trouble is something that only a running sink can find out. It leaves an empty file beside the budget, for doctor.
+// Trouble is something that only a running sink can find out.
+// It leaves an empty file beside the budget, for doctor.
 type Trouble struct {
 	Finding, Remedy string
 	suffix          string
@@ -17,8 +18,9 @@ type Trouble struct {
 var (
 	BudgetShort = Trouble{
 		Finding: "jobs end faster than qalter's budget lets the rungs follow, so many starts go to the wrong user",
-		Remedy:  "set priority.writer to tclsh, or turn the gate on; both alter over one connection, which needs no budget",
-		suffix:  ".short",
+		Remedy: "set priority.writer to tclsh, or turn the gate on; " +
+			"both alter over one connection, which needs no budget",
+		suffix: ".short",
 	}
 	AllRefused = Trouble{
 		Finding: "the server refuses the alters of one job after another",
