@@ -11,7 +11,6 @@ package gate
 
 import (
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -35,7 +34,8 @@ type Acknowledgement struct {
 	Expires time.Time `json:"expires"`
 }
 
-// IsValid reports whether a sink stands behind the acknowledgement. One from the far future predates a step of the clock.
+// IsValid reports whether a sink stands behind the acknowledgement.
+// One from the far future predates a step of the clock.
 func (a Acknowledgement) IsValid(now time.Time) bool {
 	return now.Before(a.Expires) && a.Expires.Sub(now) < 2*lifetime
 }
@@ -89,8 +89,11 @@ type versioned[T any] struct {
 // read takes a file that is absent, damaged or of another version for one that says nothing.
 func read[T any](d Dir, name string) (nothing T) {
 	data, err := os.ReadFile(filepath.Join(string(d), name))
+	if err != nil {
+		return nothing
+	}
 	var file versioned[T]
-	if err != nil || json.Unmarshal(data, &file) != nil || file.Version != formatVersion {
+	if json.Unmarshal(data, &file) != nil || file.Version != formatVersion {
 		return nothing
 	}
 	return file.Body
@@ -102,8 +105,7 @@ func write[T any](d Dir, name string, body T) error {
 	if err != nil {
 		return err
 	}
-	err = json.NewEncoder(file).Encode(versioned[T]{formatVersion, body})
-	err = errors.Join(err, file.Chmod(0o644), file.Close())
+	err = fill(file, versioned[T]{formatVersion, body})
 	if err == nil {
 		err = os.Rename(file.Name(), filepath.Join(string(d), name))
 	}
@@ -111,6 +113,18 @@ func write[T any](d Dir, name string, body T) error {
 		_ = os.Remove(file.Name()) // the first error is the one that matters
 	}
 	return err
+}
+
+// fill writes a new file, lets everyone read it, and closes it.
+func fill(file *os.File, content any) error {
+	defer file.Close() // after a failure
+	if err := json.NewEncoder(file).Encode(content); err != nil {
+		return err
+	}
+	if err := file.Chmod(0o644); err != nil {
+		return err
+	}
+	return file.Close()
 }
 
 // Check refuses a folder that ordinary users could write to, or swap for one of their own.

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
-	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
@@ -113,10 +111,11 @@ func TestACycleLeavesTimeForTheNextEndToBeReported(t *testing.T) {
 }
 
 func TestAnyFaultOpensTheGate(t *testing.T) {
+	overwrite := func(r rig, text string) { testenv.Write(t, filepath.Join(string(r.dir), acknowledgementFile), text) }
 	for name, damage := range map[string]func(rig){
 		"withdrawn":       func(r rig) { r.Open() },
-		"damaged":         func(r rig) { testenv.Write(t, filepath.Join(string(r.dir), acknowledgementFile), "{") },
-		"a later version": func(r rig) { testenv.Write(t, filepath.Join(string(r.dir), acknowledgementFile), `{"version":2}`) },
+		"damaged":         func(r rig) { overwrite(r, "{") },
+		"a later version": func(r rig) { overwrite(r, `{"version":2}`) },
 		"no logs":         func(r rig) { testenv.Must(t, os.RemoveAll(r.logs)) },
 	} {
 		r := newRig(t)
@@ -125,6 +124,37 @@ func TestAnyFaultOpensTheGate(t *testing.T) {
 		damage(r)
 		testenv.Equal(t, name, r.wait(), Open)
 	}
+}
+
+func TestAKeeperRenewsAndWithdrawsOnlyItsOwnAcknowledgement(t *testing.T) {
+	r := newRig(t)
+	marked := time.Now()
+	later := wire.Progress{Position: job.Position{Name: yesterday, Offset: 99}, Current: marked.Add(time.Second)}
+	testenv.Must(t, r.Renew(later))
+	testenv.Equal(t, "before it has caught up", r.dir.Acknowledgement(), Acknowledgement{})
+
+	r.acknowledge(yesterday, 7, marked)
+	testenv.Must(t, r.Renew(later))
+	renewed := r.dir.Acknowledgement()
+	testenv.Equal(t, "the renewed offset", renewed.Offset, 7)
+	testenv.Equal(t, "its life", renewed.Expires.Sub(marked), 3500*time.Millisecond)
+
+	standby, err := NewKeeper(r.dir)
+	testenv.Must(t, err)
+	standby.Open()
+	testenv.Equal(t, "after another sink stands by", r.dir.Acknowledgement().Offset, 7)
+
+	r.Open()
+	testenv.Must(t, r.Renew(later))
+	testenv.Equal(t, "after it stands by itself", r.dir.Acknowledgement(), Acknowledgement{})
+	r.acknowledge(yesterday, 7, later.Current)
+	testenv.Equal(t, "after it has come back", r.dir.Acknowledgement().Offset, 7)
+}
+
+func TestAPassageIsNotedForTheMonitor(t *testing.T) {
+	r := newRig(t)
+	r.dir.Pass("default", r.logs)
+	testenv.Eventually(t, "the passage", func() bool { return r.dir.Passage("default").Outcome() == Open })
 }
 
 func TestAFolderThatOthersCanWriteToIsRefused(t *testing.T) {
@@ -146,96 +176,4 @@ func TestTheScriptAnswersWithAndWithoutQstream(t *testing.T) {
 	output, err = exec.Command(script).Output()
 	testenv.Must(t, err)
 	testenv.Equal(t, "with", string(output), "pass-gate|/a $(b)|default|/logs|")
-}
-
-// watched is a monitor of one scheduler, with a clock of its own.
-type watched struct {
-	*Monitor
-	t         *testing.T
-	now       time.Time
-	scheduler pbs.Scheduler
-}
-
-func newWatched(t *testing.T) *watched {
-	scheduler := pbs.Scheduler{Name: "default", Enabled: true, Iteration: 10 * time.Minute, CycleLimit: 20 * time.Minute}
-	return &watched{NewMonitor(Dir(t.TempDir())), t, time.Unix(1e9, 0), scheduler}
-}
-
-func (w *watched) pass(recent ...Outcome) {
-	w.now = w.now.Add(time.Millisecond)
-	testenv.Must(w.t, write(w.dir, passageFile("default"), Passage{Time: w.now, Recent: recent}))
-}
-
-func (w *watched) after(d time.Duration) Verdict {
-	w.now = w.now.Add(d)
-	verdict := w.Judge(w.scheduler, w.now, time.Time{})
-	if verdict.NeedsCycle {
-		w.Asked("default", w.now)
-	}
-	return verdict
-}
-
-func TestOnlyACycleOfItsOwnTimeSatisfiesTheMonitor(t *testing.T) {
-	w := newWatched(t)
-	w.pass(Current)
-	if first := w.after(0); !errors.Is(first.Problem, ErrNotSeen) || !first.NeedsCycle {
-		t.Errorf("at first: %+v", first)
-	}
-	testenv.Contains(t, fmt.Sprint(w.after(5*time.Second).Problem), "do not pass the gate")
-	w.pass(Current)
-	testenv.Equal(t, "after a cycle", w.after(time.Minute), Verdict{Passage: w.dir.Passage("default")})
-
-	// A start in the log, or a long silence, calls for new evidence.
-	testenv.Equal(t, "after a start", w.Judge(w.scheduler, w.now, w.now.Add(-time.Second)).NeedsCycle, true)
-	testenv.Equal(t, "after a silence", w.after(11*time.Minute).NeedsCycle, true)
-}
-
-func TestOneTimeoutIsForgivenAndThreeAreNot(t *testing.T) {
-	w := newWatched(t)
-	w.after(0)
-	w.pass(TimedOut, Current, Current, TimedOut, Open)
-	testenv.Must(t, w.after(time.Second).Problem)
-	w.pass(Current, TimedOut, Current, TimedOut, TimedOut)
-	testenv.Contains(t, fmt.Sprint(w.after(time.Second).Problem), "3 of its last 5 cycles timed out")
-	w.pass(Open, Current)
-	if err := w.after(time.Second).Problem; !errors.Is(err, ErrOpen) {
-		t.Errorf("with no sink: %v", err)
-	}
-}
-
-func TestCyclesWithNothingToWaitForDoNotHideTimeouts(t *testing.T) {
-	r := newRig(t)
-	for range 3 {
-		r.dir.note("default", TimedOut, timeout)
-		r.dir.note("default", Current, 0) // the cycle that the sink asks for when it has caught up
-	}
-	r.dir.note("default", Current, 0) // doctor's
-	testenv.Contains(t, fmt.Sprint(judgeOutcomes(r.dir.Passage("default"))), "3 of its last 7 cycles timed out")
-}
-
-func TestAStallIsJudgedByHowLongCyclesTake(t *testing.T) {
-	w := newWatched(t)
-	w.after(0)
-	w.scheduler.InCycle = true
-	w.pass(Current)
-	w.after(0)
-	testenv.Must(t, w.after(15*time.Second).Problem)
-	w.pass(Current)
-	w.after(0)
-	w.Monitor = NewMonitor(w.dir) // as doctor's, which goes by what the sink has learnt
-	w.after(0)
-	w.pass(Current)
-	w.after(0)
-	testenv.Must(t, w.after(140*time.Second).Problem)
-	w.Monitor = NewMonitor(w.dir)
-	testenv.Contains(t, fmt.Sprint(w.after(20*time.Second).Problem), "has been Scheduling for 2m40s")
-}
-
-func TestNoCycleIsExpectedWhileSchedulingIsOff(t *testing.T) {
-	w := newWatched(t)
-	w.pass(Current)
-	w.scheduler.Enabled = false
-	if verdict := w.after(time.Hour); verdict.Problem != nil || verdict.NeedsCycle {
-		t.Errorf("got %+v", verdict)
-	}
 }

@@ -15,9 +15,23 @@ import (
 // the mark, and not by the sink's clock, opens the gate as soon for a dead producer or broker as for a dead sink.
 const lifetime = 5 * wire.MarkInterval / 2
 
+// keeperState says whether cycles wait for this sink.
+type keeperState int
+
+const (
+	// withdrawn is the state until the sink has first caught up, and again whenever it stands by. It may have
+	// thousands of jobs to rank then, and would make every cycle time out. Any acknowledgement in the folder
+	// is another sink's, and is left alone.
+	withdrawn keeperState = iota
+	// acknowledging means that the acknowledgement in the folder is this sink's.
+	acknowledging
+)
+
 // Keeper is the sink's side of the gate. It belongs to one goroutine.
 type Keeper struct {
-	dir     Dir
+	dir   Dir
+	state keeperState
+	// written is the latest acknowledgement while acknowledging.
 	written Acknowledgement
 }
 
@@ -30,7 +44,8 @@ func NewKeeper(dir Dir) (*Keeper, error) {
 		return nil, err
 	}
 	if err := unix.Access(string(dir), unix.W_OK); err != nil {
-		return nil, config.Invalid("gate.dir: the sink cannot write to %s (%w); run chown on it, or choose another folder", dir, err)
+		const remedy = "run chown on it, or choose another folder"
+		return nil, config.Invalid("gate.dir: the sink cannot write to %s (%w); %s", dir, err, remedy)
 	}
 	return &Keeper{dir: dir}, nil
 }
@@ -43,8 +58,8 @@ func (k *Keeper) Acknowledge(progress wire.Progress) error {
 
 // Renew says that the sink is at work, so that cycles go on waiting for it.
 func (k *Keeper) Renew(progress wire.Progress) error {
-	if k.written.Expires.IsZero() {
-		return nil // a sink that has just begun may have thousands of jobs to rank
+	if k.state == withdrawn {
+		return nil
 	}
 	renewed := k.written
 	renewed.Expires = progress.Current.Add(lifetime)
@@ -52,20 +67,21 @@ func (k *Keeper) Renew(progress wire.Progress) error {
 }
 
 func (k *Keeper) publish(next Acknowledgement) error {
-	if next == k.written {
+	if k.state == acknowledging && next == k.written {
 		return nil
 	}
 	if err := write(k.dir, acknowledgementFile, next); err != nil {
 		return fmt.Errorf("cannot write to gate.dir, so the gate is open: %w", err)
 	}
+	k.state = acknowledging
 	k.written = next
 	return nil
 }
 
 // Open withdraws the acknowledgement, so that no cycle waits.
 func (k *Keeper) Open() {
-	if !k.written.Expires.IsZero() {
+	if k.state == acknowledging {
 		_ = os.Remove(filepath.Join(string(k.dir), acknowledgementFile)) // if it stays, it expires
-		k.written = Acknowledgement{}
+		k.state = withdrawn
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 const (
 	// A cycle that has been asked for begins within this time, unless another is running.
-	answerLimit = 2 * time.Second
+	answerTimeout = 2 * time.Second
 	// The start of a job is in the log within this time, if its cycle was short.
 	startDelay = time.Second
 	// While a scheduler fails, it is asked for a cycle this often, so that a repair is seen.
@@ -24,6 +24,10 @@ var (
 	ErrNotSeen = errors.New("no cycle has been seen to pass the gate yet")
 	// ErrOpen means that cycles pass the gate, but without waiting.
 	ErrOpen = errors.New("cycles pass the gate without waiting")
+
+	errBypassed = errors.New("its cycles do not pass the gate. " +
+		"Its sched_config must run sched_priv/qstream_gate, " +
+		"and that script must name an installed qstream and the sink's gate.dir; run qstream setup --gate --apply")
 )
 
 // Monitor judges the gate by its effect. Where there is no evidence either way, it asks for a cycle.
@@ -74,7 +78,7 @@ func (m *Monitor) Judge(scheduler pbs.Scheduler, now, lastStart time.Time) Verdi
 
 	hasSink := m.dir.Acknowledgement().IsValid(now)
 	if hasSink && !w.hadSink {
-		w.askedAgain = time.Time{}
+		w.askedAgain = time.Time{} // so that a cycle can show at once that the gate works again
 	}
 	w.hadSink = hasSink
 	mayBeMended := problem != nil && (hasSink || !errors.Is(problem, ErrOpen))
@@ -129,9 +133,8 @@ func (w *watch) judge(scheduler pbs.Scheduler, now time.Time) error {
 		return nil
 	case scheduler.Down:
 		return errors.New("it is down, so no cycle passes the gate; start pbs_sched")
-	case !scheduler.InCycle && !w.asked.IsZero() && now.Sub(w.asked) > answerLimit:
-		return errors.New("its cycles do not pass the gate. Its sched_config must run sched_priv/qstream_gate, and that " +
-			"script must name an installed qstream and the sink's gate.dir; run qstream setup --gate --apply")
+	case !scheduler.InCycle && !w.asked.IsZero() && now.Sub(w.asked) > answerTimeout:
+		return errBypassed
 	case !w.proven:
 		return ErrNotSeen
 	}

@@ -40,7 +40,7 @@ func (d Dir) Pass(scheduler, logs string) {
 	go func() {
 		defer close(passed)
 		if d.Check() != nil {
-			return
+			return // the monitor makes the same check, and reports it
 		}
 		began := time.Now()
 		outcome := d.wait(logs, began)
@@ -74,7 +74,8 @@ func (d Dir) wait(logs string, began time.Time) Outcome {
 		isChasing := time.Since(began) < chaseLimit
 		if isChasing {
 			var lines []byte
-			if lines, read, err = readAfter(logs, read); err != nil {
+			lines, read, err = readAfter(logs, read)
+			if err != nil {
 				return Open
 			}
 			if shiftsRungs.Match(lines) {
@@ -132,7 +133,8 @@ func readLines(logs string, from place) ([]byte, error) {
 	file, err := os.Open(filepath.Join(logs, filepath.Base(from.log)))
 	if errors.Is(err, fs.ErrNotExist) && isDir(logs) {
 		return nil, nil // nothing has happened today, or the last log has been archived
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
