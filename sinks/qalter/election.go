@@ -3,18 +3,20 @@ package qalter
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/internal/pbs"
-	"github.com/qstream-hpc/qstream/internal/stage"
 )
 
 // election lets Kafka choose the writer: the member of a group that is given the source's partition.
 // A sink without rights stays out of the group, so that the other host of a failover pair is chosen.
 type election struct {
-	env stage.Env
+	bus    *kafka.Bus
+	source job.Source
 	// client is nil in a dry run.
 	client   *pbs.Client
 	changed  signal
@@ -27,14 +29,14 @@ type election struct {
 	leave context.CancelCauseFunc
 }
 
-func newElection(env stage.Env, client *pbs.Client, changed signal) *election {
-	return &election{env: env, client: client, changed: changed, warnings: newWarnings(env.Log)}
+func newElection(bus *kafka.Bus, source job.Source, client *pbs.Client, log *slog.Logger, changed signal) *election {
+	return &election{bus: bus, source: source, client: client, changed: changed, warnings: newWarnings(log)}
 }
 
-// run stands for election until ctx ends. It calls inOffice for as long as this sink is the writer.
-func (e *election) run(ctx context.Context, inOffice func(context.Context)) error {
+// run stands for election until ctx ends. The context of whileWriter ends when this sink is the writer no longer.
+func (e *election) run(ctx context.Context, whileWriter func(context.Context)) error {
 	if e.client == nil {
-		e.set(true, nil)
+		e.set(true, nil) // a dry run competes with nobody
 		return nil
 	}
 	for {
@@ -42,7 +44,8 @@ func (e *election) run(ctx context.Context, inOffice func(context.Context)) erro
 		unfit := e.client.CheckRights(ctx)
 		if !errors.Is(unfit, pbs.ErrNoRights) {
 			var err error
-			if unfit, err = e.stand(ctx, inOffice); err != nil {
+			unfit, err = e.stand(ctx, whileWriter)
+			if err != nil {
 				return err
 			}
 		}
@@ -55,7 +58,7 @@ func (e *election) run(ctx context.Context, inOffice func(context.Context)) erro
 }
 
 // stand joins the group, and returns the reason for which the sink has given way.
-func (e *election) stand(ctx context.Context, inOffice func(context.Context)) (unfit, err error) {
+func (e *election) stand(ctx context.Context, whileWriter func(context.Context)) (unfit, err error) {
 	standing, leave := context.WithCancelCause(ctx)
 	defer leave(nil)
 	e.mu.Lock()
@@ -63,15 +66,15 @@ func (e *election) stand(ctx context.Context, inOffice func(context.Context)) (u
 	e.mu.Unlock()
 	e.set(false, nil)
 
-	b := e.env.Bus
-	err = b.Share(standing, kafka.Writers(e.env.Source()), kafka.Queue, func(ctx context.Context, claim *kafka.Claim) error {
-		if claim.Partition == b.Partition(e.env.Config.Cluster) {
+	serve := func(ctx context.Context, claim *kafka.Claim) error {
+		if claim.Partition == e.bus.Partition(e.source.Cluster) {
 			e.set(true, nil)
-			inOffice(ctx)
+			whileWriter(ctx)
 			e.set(false, nil)
 		}
 		return nil
-	})
+	}
+	err = e.bus.Share(standing, kafka.Writers(e.source), kafka.Queue, serve)
 	if ctx.Err() == nil && standing.Err() != nil {
 		return context.Cause(standing), nil
 	}

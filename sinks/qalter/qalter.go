@@ -1,69 +1,86 @@
 // Package qalter keeps the priorities of a PBS server's waiting jobs in step
 // with the queue topic. It writes only differences, the most urgent first, and
 // only while the topic shows the present.
+//
+// Three goroutines share the work, so that nothing delays an alter:
+//
+//   - The follower (package queueview) keeps a copy of the queue.
+//   - The election decides whether this copy writes. While it does, the observer asks PBS all that is not an alter.
+//   - The loop (loop.go) decides when to write. Its sink takes each alter from the plan to the writer.
 package qalter
 
 import (
 	"context"
-	"errors"
+	"io"
+	"log/slog"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/health"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
-	"github.com/qstream-hpc/qstream/internal/lib/retry"
+	"github.com/qstream-hpc/qstream/internal/nodeclass"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/policy"
-	"github.com/qstream-hpc/qstream/internal/stage"
 )
 
-const (
-	stageName = "qalter"
-	// With no news, the sink looks at the clock this often.
-	idleInterval = 250 * time.Millisecond
-)
+// Options are what a sink is started with.
+type Options struct {
+	Source job.Source
+	Policy policy.Settings
+	// Nodes say who owns which.
+	Nodes nodeclass.Nodes
+	Gate  config.Gate
+	PBS   pbs.Options
+	// Server is PBS_SERVER. Jobs of any other server are left alone.
+	Server string
 
-var errStale = errors.New("the queue topic does not show the present, so nothing is altered; check produce and process")
-
-// signal wakes one goroutine. Signals that come while it is busy count as one.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) send() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
+	// Bus and Health are for Run alone.
+	Bus    *kafka.Bus
+	Health *health.Registry
+	Log    *slog.Logger
+	// Stdout takes the commands of a dry run.
+	Stdout  io.Writer
+	Metrics prometheus.Registerer
 }
 
 // Run writes priorities until ctx ends. Of several copies for one source, one writes at a time.
-func Run(ctx context.Context, env stage.Env) error {
+func Run(ctx context.Context, options Options) error {
 	group, ctx := errgroup.WithContext(ctx)
-	s, err := newSink(ctx, env)
+	s, err := newSink(ctx, options)
 	if err != nil {
 		return err
 	}
 	defer s.close()
 
 	news := newSignal()
+	l := &loop{
+		sink:     s,
+		observer: newObserver(options, s.writer.client, news),
+		election: newElection(options.Bus, options.Source, s.writer.client, options.Log, news),
+		health:   options.Health,
+		failures: newFailures(options.Log),
+	}
+	// pending is guarded by the follower's lock.
 	var pending policy.Change
-	follower := queueview.Follower{Only: new(env.Source()), Changed: func(_ *queueview.View, change policy.Change) {
+	follower := queueview.Follower{Only: &options.Source, Changed: func(_ *queueview.View, change policy.Change) {
 		pending.Add(change)
 		news.send()
 	}}
-	s.observer = newObserver(env, s.writer.client, news)
-	s.election = newElection(env, s.writer.client, news)
-	group.Go(func() error { return follower.Run(ctx, env.Bus) })
-	group.Go(func() error { return s.election.run(ctx, s.observer.run) })
+	group.Go(func() error { return follower.Run(ctx, options.Bus) })
+	group.Go(func() error { return l.election.run(ctx, l.observer.run) })
 	group.Go(func() error {
 		for {
-			s.takeObservations()
+			l.takeObservations()
 			follower.Read(func(view *queueview.View) {
-				s.update(view, pending)
+				l.update(view, pending)
 				pending = policy.Change{}
 			})
-			wait := s.act(ctx)
+			wait := l.act(ctx)
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
@@ -73,53 +90,4 @@ func Run(ctx context.Context, env stage.Env) error {
 		}
 	})
 	return group.Wait()
-}
-
-// Once writes all that a view calls for. It stops when failures show that no job can be altered.
-func Once(ctx context.Context, env stage.Env, view *queueview.View) error {
-	s, err := newSink(ctx, env)
-	if err != nil {
-		return err
-	}
-	defer s.close()
-	if client := s.writer.client; client != nil {
-		if settings, err := client.Settings(ctx); err != nil {
-			s.warnings.warn(noSettings, err)
-		} else {
-			s.plan.SetRules(settings.Rules())
-		}
-	}
-	s.update(view, policy.Change{Reset: true})
-
-	const enoughFailures = 3
-	var failure error
-	began := time.Now() // the plan's clock stands still, so that no job is tried twice
-	for inARow := 0; inARow < enoughFailures; {
-		alter, due := s.plan.Next(began)
-		if due == 0 {
-			break
-		}
-		wait, err := s.writer.untilAllowed(alter.Urgent)
-		if err != nil {
-			return err
-		}
-		if wait > 0 {
-			if err := retry.Sleep(ctx, wait); err != nil {
-				return err
-			}
-			continue
-		}
-		result, err := s.write(ctx, alter)
-		if concernsAll(result) {
-			failure = err
-			inARow++
-		} else {
-			inARow = 0
-		}
-	}
-	return failure
-}
-
-func concernsAll(result pbs.Result) bool {
-	return result == pbs.NotAllowed || result == pbs.NoResource || result == pbs.Unreachable
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/policy"
-	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/sinks/qalter/internal/plan"
 )
 
@@ -29,16 +28,23 @@ type writer struct {
 	deepLimit int
 }
 
-func newWriter(env stage.Env) (w *writer, err error) {
-	priority := env.Config.Priority
-	w = &writer{stdout: env.Stdout, deepLimit: max(priority.CallsPerMinute/2, 1)}
+func newWriter(priority policy.Priority, options pbs.Options, stdout io.Writer) (*writer, error) {
+	w := &writer{stdout: stdout, deepLimit: max(priority.CallsPerMinute/2, 1)}
 	if priority.DryRun {
 		return w, nil
 	}
-	if w.client, err = pbs.New(env.Config); err == nil && priority.Writer == policy.Tclsh {
-		w.session, err = w.client.NewSession()
+	var err error
+	w.client, err = pbs.NewClient(options)
+	if err != nil {
+		return nil, err
 	}
-	return w, err
+	if priority.Writer == policy.Tclsh {
+		w.session, err = w.client.NewSession()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return w, nil
 }
 
 func (w *writer) close() {
@@ -68,12 +74,17 @@ func (w *writer) untilAllowed(urgent bool) (time.Duration, error) {
 }
 
 func (w *writer) alter(ctx context.Context, alter plan.Alter) error {
+	var settings []pbs.Setting
+	for _, setting := range alter.Settings {
+		settings = append(settings, pbs.Setting(setting))
+	}
 	switch {
 	case w.client == nil:
-		_, err := fmt.Fprintln(w.stdout, pbs.CommandLine("qalter", pbs.AlterArguments(alter.ID, alter.Settings)...))
+		line := pbs.CommandLine("qalter", pbs.AlterArguments(alter.ID, settings)...)
+		_, err := fmt.Fprintln(w.stdout, line)
 		return err
 	case w.session != nil:
-		err := w.session.Alter(ctx, alter.ID, alter.Settings)
+		err := w.session.Alter(ctx, alter.ID, settings)
 		if alter.Urgent {
 			w.lastUrgent = time.Now()
 		}
@@ -82,5 +93,5 @@ func (w *writer) alter(ctx context.Context, alter plan.Alter) error {
 	if !alter.Urgent {
 		w.deep = append(w.deep, time.Now())
 	}
-	return w.client.Alter(ctx, alter.ID, alter.Settings)
+	return w.client.Alter(ctx, alter.ID, settings)
 }

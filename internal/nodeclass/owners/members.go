@@ -3,6 +3,7 @@ package owners
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -20,8 +21,8 @@ const (
 const (
 	refreshAfter = 5 * time.Minute
 	retryAfter   = 15 * time.Second
-	// patience is how long a caller waits for a user's first look-up.
-	patience = time.Second
+	// A caller waits this long for a user's first look-up.
+	firstLookUpTimeout = time.Second
 	// A look-up checks the groups afresh, unless another did so this recently.
 	groupsFreshFor = 5 * time.Second
 )
@@ -45,7 +46,7 @@ type members struct {
 }
 
 type account struct {
-	// in lacks the groups for which no look-up has succeeded yet.
+	// in is nil until the first look-up has ended. It lacks the groups for which no look-up has succeeded yet.
 	in        map[string]membership
 	due       time.Time
 	busy      bool
@@ -70,14 +71,7 @@ func (m *members) inAny(ctx context.Context, name string, groups []string) membe
 		go m.refresh(context.WithoutCancel(ctx), name, u)
 	}
 	if u.in == nil && !m.stalled {
-		m.mu.Unlock()
-		select {
-		case <-u.firstDone:
-		case <-ctx.Done():
-		case <-time.After(patience):
-		}
-		m.mu.Lock()
-		m.stalled = u.in == nil
+		m.awaitFirstLookUp(ctx, u)
 	}
 	best := stranger
 	for _, group := range groups {
@@ -90,6 +84,18 @@ func (m *members) inAny(ctx context.Context, name string, groups []string) membe
 	return best
 }
 
+// awaitFirstLookUp is called with mu held, and gives it up meanwhile.
+func (m *members) awaitFirstLookUp(ctx context.Context, u *account) {
+	m.mu.Unlock()
+	select {
+	case <-u.firstDone:
+	case <-ctx.Done():
+	case <-time.After(firstLookUpTimeout):
+	}
+	m.mu.Lock()
+	m.stalled = u.in == nil
+}
+
 func (m *members) refresh(ctx context.Context, name string, u *account) {
 	found := m.lookUp(ctx, name)
 	m.mu.Lock()
@@ -98,10 +104,9 @@ func (m *members) refresh(ctx context.Context, name string, u *account) {
 		u.in = map[string]membership{}
 		close(u.firstDone)
 	}
-	for group, answer := range found {
-		u.in[group] = answer
-	}
-	u.busy, m.stalled = false, false
+	maps.Copy(u.in, found)
+	u.busy = false
+	m.stalled = false
 	u.due = m.now().Add(refreshAfter)
 	if len(found) < len(m.groups) {
 		u.due = m.now().Add(retryAfter)
@@ -115,7 +120,8 @@ func (m *members) lookUp(ctx context.Context, name string) map[string]membership
 	defer m.lookingUp.Unlock()
 	ids, err := groupIDsOf(ctx, name)
 	if err != nil {
-		m.log.Warn("cannot look up a user's groups, so their jobs keep the owner priority that they have", "user", name, "error", err)
+		m.log.Warn("cannot look up a user's groups, so their jobs keep the owner priority that they have",
+			"user", name, "error", err)
 		return nil
 	}
 	if m.now().Sub(m.groupsReadAt) >= groupsFreshFor {
@@ -136,7 +142,8 @@ func (m *members) readGroups(ctx context.Context) {
 	for _, group := range m.groups {
 		id, err := GroupID(ctx, group)
 		if err != nil {
-			m.log.Warn("cannot look up a group that owns nodes, so what is known of its members stays", "group", group, "error", err)
+			m.log.Warn("cannot look up a group that owns nodes, so what is known of its members stays",
+				"group", group, "error", err)
 			continue
 		}
 		m.groupIDs[group] = id

@@ -13,7 +13,7 @@ import (
 // A static Go binary reads only /etc/group. id and getent go through NSS, and so see LDAP and SSSD.
 // Groups are compared by number, because a directory's names can hold blanks and differ in case.
 
-const lookUpLimit = 10 * time.Second
+const lookUpTimeout = 10 * time.Second
 
 // GroupID returns the number of a Unix group.
 func GroupID(ctx context.Context, group string) (string, error) {
@@ -42,14 +42,15 @@ func groupIDsOf(ctx context.Context, user string) ([]string, error) {
 }
 
 func ask(ctx context.Context, command string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, lookUpLimit)
+	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, command, args...)
 	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()
-	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && len(exit.Stderr) > 0 {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 		return "", errors.New(string(bytes.TrimSpace(exit.Stderr)))
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", fmt.Errorf("%s: %w", command, err)
 	}
 	return string(out), nil

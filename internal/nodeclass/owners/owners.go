@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/nodeclass"
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
@@ -34,21 +33,24 @@ func Groups(nodes nodeclass.Nodes) (groups []string) {
 }
 
 // New returns the site's policy, or nil when no class has owners.
-func New(cfg *config.Config, log *slog.Logger) (*Policy, error) {
-	classes, err := nodeclass.New(cfg.Nodes)
-	groups := Groups(cfg.Nodes)
-	if err != nil || len(groups) == 0 {
+func New(nodes nodeclass.Nodes, settings policy.Owners, log *slog.Logger) (*Policy, error) {
+	classes, err := nodeclass.New(nodes)
+	if err != nil {
 		return nil, err
 	}
+	groups := Groups(nodes)
+	if len(groups) == 0 {
+		return nil, nil
+	}
 	p := &Policy{
-		settings:      cfg.Owners,
-		classResource: cfg.Nodes.Resource,
+		settings:      settings,
+		classResource: nodes.Resource,
 		classes:       classes,
 		groupsOfClass: map[string][]string{},
 		classOfQueue:  map[string]string{},
 		members:       newMembers(groups, log),
 	}
-	for _, class := range cfg.Nodes.Classes {
+	for _, class := range nodes.Classes {
 		p.groupsOfClass[class.Name] = class.Owners
 		if class.Queue != "" {
 			p.classOfQueue[class.Queue] = class.Name

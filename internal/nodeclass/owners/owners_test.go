@@ -24,7 +24,11 @@ type directory struct {
 func newDirectory(t *testing.T) directory {
 	d := directory{t, t.TempDir()}
 	for _, command := range []string{"id", "getent"} {
-		d.set(command, "#!/bin/sh\ncd "+d.dir+"\necho \"$3\" >>calls\nwhile [ -e hung ]; do sleep 0.05; done\nexec cat -- \"entry-$3\"\n")
+		d.set(command, "#!/bin/sh\ncd "+d.dir+`
+echo "$3" >>calls
+while [ -e hung ]; do sleep 0.05; done
+exec cat -- "entry-$3"
+`)
 	}
 	t.Setenv("PATH", d.dir+":"+os.Getenv("PATH"))
 	d.set("entry-physics", "physics:x:501:")
@@ -59,7 +63,7 @@ func newPolicy(t *testing.T) *Policy {
 		{Name: "chem", Hosts: []string{"c[1-4]"}, Owners: []string{"chem lab"}},
 		{Name: "new", Hosts: []string{"p4", "c4", "n*"}},
 	}
-	policy, err := New(cfg, slog.New(slog.DiscardHandler))
+	policy, err := New(cfg.Nodes, cfg.Owners, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -94,7 +98,7 @@ func settle(t *testing.T, p *Policy, name string) {
 func TestNoOwnersMeansNoPolicy(t *testing.T) {
 	cfg := config.Default()
 	cfg.Nodes.Classes = []nodeclass.Class{{Name: "new", Hosts: []string{"n*"}}}
-	if policy, err := New(cfg, slog.Default()); policy != nil || err != nil {
+	if policy, err := New(cfg.Nodes, cfg.Owners, slog.Default()); policy != nil || err != nil {
 		t.Errorf("got %v, %v", policy, err)
 	}
 }
@@ -128,7 +132,8 @@ func TestWhoIsAnOwner(t *testing.T) {
 		{"two classes, both owned", "carol", "workq", "1:nodetype=phys+8:nodetype=chem", 100},
 		{"a look-alike inside a value", "alice", "workq", `1:note="x:nodetype=phys"`, 10},
 	} {
-		if got := policy.Priority(t.Context(), &job.Live{User: c.user, Queue: c.queue, Select: c.selects}); got != c.want {
+		j := &job.Live{User: c.user, Queue: c.queue, Select: c.selects}
+		if got := policy.Priority(t.Context(), j); got != c.want {
 			t.Errorf("%s: got %d, want %d", c.why, got, c.want)
 		}
 	}

@@ -2,21 +2,22 @@ package plan
 
 import (
 	"cmp"
-	"slices"
+	"container/heap"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/pbs"
-	"github.com/qstream-hpc/qstream/internal/policy"
+	"github.com/qstream-hpc/qstream/internal/job"
 )
 
-// exactRungs is how many of a user's first jobs are kept at exactly their rung. Each end shifts
-// all of a user's rungs, so the jobs behind these may drift, by more the further back they are.
-const exactRungs = 16
+// Setting is a value for one of a job's resources.
+type Setting struct {
+	Resource string
+	Value    int
+}
 
 // Alter is a difference to write.
 type Alter struct {
 	ID       string
-	Settings []pbs.Setting
+	Settings []Setting
 	// Urgent alters decide who starts next. The others only matter if the jobs before them cannot start.
 	Urgent bool
 
@@ -24,31 +25,30 @@ type Alter struct {
 	values values
 	// rank is the better of the job's old and new rung: how soon the scheduler could get it wrong.
 	rank int
+	// place is a copy, since the job's own can change while the alter is in the heap.
+	place job.Submission
 }
 
 // Next returns the alter that matters most, and the number that are due in all.
 func (p *Plan) Next(now time.Time) (next Alter, due int) {
 	p.endRests(now)
 	isTurnDue := p.ageTurns(now)
-	if isTurnDue || len(p.stale) > 0 || p.turns.slotCameFree {
+	if isTurnDue || len(p.stale) > 0 || p.staleUserLeft || p.turns.slotCameFree {
 		p.rankStale(now)
 		p.advanceTurns(now)
-		p.rankStale(now)
+		p.rankStale(now) // the users whose turns have just been kept or ended
 	}
-	for _, alters := range p.alters {
-		if due == 0 || alters[0].before(&next) {
-			next = alters[0]
-		}
-		due += len(alters)
+	if p.due.count == 0 {
+		return Alter{}, 0
 	}
-	return next, due
+	return p.due.users[0].alters[0], p.due.count
 }
 
 func (a *Alter) before(other *Alter) bool {
 	if a.Urgent != other.Urgent {
 		return a.Urgent
 	}
-	return cmp.Or(cmp.Compare(a.rank, other.rank), a.job.Place().Compare(other.job.Place())) < 0
+	return cmp.Or(cmp.Compare(a.rank, other.rank), a.place.Compare(other.place)) < 0
 }
 
 // Overtakes reports whether an alter moves a job from far back to among the users' first ones.
@@ -58,7 +58,7 @@ func (p *Plan) Overtakes(alter Alter) bool {
 	if !alter.Urgent || alter.job.Waiting() == 0 {
 		return false
 	}
-	if becomes.owner > was.owner && becomes.owner == p.cfg.Owners.Member {
+	if becomes.owner > was.owner && becomes.owner == p.owners.Member {
 		return true
 	}
 	// Each end moves a user's jobs up a little, and has started a cycle of its own.
@@ -76,129 +76,65 @@ func (p *Plan) Overtakes(alter Alter) bool {
 	return false
 }
 
-func (p *Plan) rankStale(now time.Time) {
-	for u := range p.stale {
-		delete(p.stale, u)
-		p.alters[u] = p.rank(u, now)
-		if len(p.alters[u]) == 0 {
-			delete(p.alters, u)
-		}
-	}
-}
-
-// rank gives a user's jobs their values. It returns the differences: the urgent ones, then the others.
-func (p *Plan) rank(u *user, now time.Time) []Alter {
-	var urgent, later []Alter
-	note := func(j *entry, wanted values, isFirst bool) {
-		if wanted == j.actual || p.isResting(j) {
-			return
-		}
-		alter := p.alter(j, wanted)
-		alter.Urgent = isFirst || p.isMisplaced(u, j, wanted)
-		if alter.Urgent {
-			urgent = append(urgent, alter)
-		} else {
-			later = append(later, alter)
-		}
-	}
-
-	for _, j := range u.jobs {
-		p.askOwner(j)
-		if j.keptByAnother && p.cfg.Priority.Policy != policy.NoPolicy {
-			j.keptByAnother = false
-			p.resumeTurn(j, now)
-		}
-		if j.Waiting() == 0 {
-			note(j, p.valuesOfHeld(j), false)
-		}
-	}
-	l := p.lineUp(u)
-	kept := p.turns.keptOf(u)
-	ahead, floor := 0, 0
-	for _, j := range l.jobs() {
-		j.wanted.rung = p.rungOf(j, u.running, ahead, floor)
-		wanted := j.wanted
-		if j == kept {
-			wanted.rung = policy.Kept
-		}
-		note(j, wanted, ahead < p.depth && p.cfg.Priority.Policy != policy.NoPolicy)
-		floor = j.wanted.rung
-		if j != l.gathering {
-			ahead++
-		}
-	}
-	u.pools = l.headroom.Claimed
-	u.best = p.bestOf(l)
-	return slices.Concat(urgent, later)
-}
-
-func (p *Plan) askOwner(j *entry) {
-	switch {
-	case p.ownerOf == nil:
-		j.wanted.owner = j.actual.owner
-	case j.wanted.owner == missing:
-		j.wanted.owner = p.ownerOf(j.Live)
-	}
-}
-
-// valuesOfHeld puts a held job last. Its release is not logged, and an old rung would then jump the queue.
-func (p *Plan) valuesOfHeld(j *entry) values {
-	held := values{rung: j.actual.rung, owner: j.wanted.owner}
-	if p.cfg.Priority.Policy != policy.NoPolicy && j.actual.rung != missing {
-		held.rung = policy.Unranked
-	}
-	return held
-}
-
-// rungOf leaves a deep job's value alone if it is near its rung. No value is below floor,
-// that of the job before, so that the order of the line holds.
-func (p *Plan) rungOf(j *entry, running, ahead, floor int) int {
-	kind, actual := p.cfg.Priority.Policy, j.actual.rung
-	if kind == policy.NoPolicy {
-		return actual
-	}
-	rung := policy.Rung(kind, running, ahead)
-	if kind != policy.Ladder || ahead < exactRungs {
-		return rung
-	}
-	slack := (ahead - exactRungs) / 2
-	if actual != policy.Unranked && actual >= max(floor, rung-slack) && actual <= rung+slack {
-		return actual
-	}
-	return max(rung, floor)
-}
-
-// isMisplaced reports whether a job that is not among its user's first would start out of turn with the values that it has.
-func (p *Plan) isMisplaced(u *user, j *entry, wanted values) bool {
-	urgentBelow := policy.Rung(p.cfg.Priority.Policy, u.running, p.depth)
-	jumpsQueue := j.actual.rung != missing && j.actual.rung < min(wanted.rung, urgentBelow)
-	changesSide := wanted.owner != j.actual.owner && max(wanted.owner, j.actual.owner) >= p.cfg.Owners.Member
-	return jumpsQueue || changesSide && j.Waiting() > 0
-}
-
-func (p *Plan) bestOf(l *line) map[string]*entry {
-	if p.cfg.Priority.Policy == policy.NoPolicy {
-		return nil // no rung moves, so no turn needs keeping
-	}
-	best := map[string]*entry{}
-	for _, j := range l.front {
-		if !p.isResting(j) && !p.turns.isStuck(j) {
-			p.keepFirst(best, j)
-		}
-	}
-	return best
-}
-
 func (p *Plan) alter(j *entry, wanted values) Alter {
-	alter := Alter{ID: j.ID, job: j, values: wanted, rank: wanted.rung}
+	alter := Alter{ID: j.ID, job: j, values: wanted, rank: wanted.rung, place: j.Place()}
 	if wanted.rung != j.actual.rung {
-		alter.Settings = append(alter.Settings, pbs.Setting{Resource: p.cfg.Priority.Resource, Value: wanted.rung})
+		alter.Settings = append(alter.Settings, Setting{Resource: p.priority.Resource, Value: wanted.rung})
 	}
 	if wanted.owner != j.actual.owner {
-		alter.Settings = append(alter.Settings, pbs.Setting{Resource: p.cfg.Owners.Resource, Value: wanted.owner})
+		alter.Settings = append(alter.Settings, Setting{Resource: p.owners.Resource, Value: wanted.owner})
 	}
 	if j.actual.rung != missing {
 		alter.rank = min(alter.rank, j.actual.rung)
 	}
 	return alter
+}
+
+// dueAlters holds each user's alters in their order, and the users in the order of their first alters.
+// Looking through all users for each alter would make a fresh start cost the square of their number.
+type dueAlters struct {
+	users userHeap
+	count int
+}
+
+// set replaces a user's alters.
+func (d *dueAlters) set(u *user, alters []Alter) {
+	if len(u.alters) > 0 {
+		heap.Remove(&d.users, u.heapIndex)
+	}
+	d.count += len(alters) - len(u.alters)
+	u.alters = alters
+	if len(alters) > 0 {
+		heap.Push(&d.users, u)
+	}
+}
+
+// userHeap implements heap.Interface.
+type userHeap []*user
+
+func (h *userHeap) Len() int { return len(*h) }
+
+func (h *userHeap) Less(i, j int) bool {
+	users := *h
+	return users[i].alters[0].before(&users[j].alters[0])
+}
+
+func (h *userHeap) Swap(i, j int) {
+	users := *h
+	users[i], users[j] = users[j], users[i]
+	users[i].heapIndex = i
+	users[j].heapIndex = j
+}
+
+func (h *userHeap) Push(item any) {
+	u := item.(*user)
+	u.heapIndex = len(*h)
+	*h = append(*h, u)
+}
+
+func (h *userHeap) Pop() any {
+	users := *h
+	last := len(users) - 1
+	*h = users[:last]
+	return users[last]
 }

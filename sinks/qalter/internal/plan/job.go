@@ -51,7 +51,7 @@ func (p *Plan) describe(j *entry) {
 
 func (p *Plan) shapeOf(j *job.Live) shape {
 	requested := slices.DeleteFunc(slices.Clone(j.Resources), func(amount job.Amount) bool {
-		return amount.Name == p.cfg.Priority.Resource || amount.Name == p.cfg.Owners.Resource
+		return amount.Name == p.priority.Resource || amount.Name == p.owners.Resource
 	})
 	slices.SortFunc(requested, job.Amount.Compare)
 	return unique.Make(fmt.Sprint(j.Queue, " ", j.Select, requested))
@@ -74,7 +74,7 @@ func (p *Plan) carried(j *job.Live) values {
 		}
 		return int(min(max(amount, missing+1), math.MaxInt32))
 	}
-	return values{rung: value(p.cfg.Priority.Resource), owner: value(p.cfg.Owners.Resource)}
+	return values{rung: value(p.priority.Resource), owner: value(p.owners.Resource)}
 }
 
 func (p *Plan) partitionOf(j *entry) string { return p.rules.Queues[j.Queue].Partition }
@@ -84,7 +84,7 @@ func (p *Plan) startsBefore(j, other *entry) bool {
 	byRung := cmp.Compare(j.wanted.rung, other.wanted.rung)
 	byOwner := cmp.Compare(other.wanted.owner, j.wanted.owner)
 	order := cmp.Or(byRung, byOwner)
-	if p.cfg.Owners.First {
+	if p.owners.First {
 		order = cmp.Or(byOwner, byRung)
 	}
 	if order == 0 {

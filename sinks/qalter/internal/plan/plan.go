@@ -1,10 +1,10 @@
-// Package plan compares the values that waiting jobs should have with those
-// that they have, and says which to write next. It makes no call to PBS.
+// Package plan compares the values that waiting jobs should have with those that they have, and says
+// which to write next. It makes no call to PBS, and is told the time.
 //
-//   - plan.go keeps a copy of the waiting jobs.
-//   - line.go puts a user's jobs in the order of their turns.
+//   - plan.go takes in changes of the queue, and keeps its jobs (job.go) by user (user.go).
+//   - line.go puts a user's jobs in the order of their turns, and rank.go gives them their values.
 //   - turn.go keeps the turn of a job that has to wait for nodes.
-//   - alters.go finds the differences, and results.go takes in what came of writing them.
+//   - alters.go hands out the differences, and results.go takes in what came of writing them.
 package plan
 
 import (
@@ -12,30 +12,48 @@ import (
 	"slices"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/job"
-	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
 	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/policy/limits"
-	"github.com/qstream-hpc/qstream/internal/wire"
 )
+
+// Options are what a plan is made with.
+type Options struct {
+	Policy policy.Settings
+	// Depth is how many of each user's first jobs are urgent.
+	Depth int
+	// Accepts leaves out jobs whose ids must not reach PBS.
+	Accepts func(id string) bool
+	// OwnerOf gives a job's owner priority. It is nil when no nodes have owners.
+	OwnerOf func(*job.Live) int
+}
+
+// Progress says how new the queue is.
+type Progress struct {
+	// Current is the time up to which the queue shows the log, and Snapshot that of the latest snapshot in it.
+	Current, Snapshot time.Time
+	// Starts counts the runs that have begun.
+	Starts int64
+}
 
 // Plan is one source's waiting jobs. It belongs to one goroutine.
 type Plan struct {
-	cfg *config.Config
-	// depth is how many of each user's first jobs are urgent.
-	depth int
-	// accepts leaves out jobs whose ids must not reach PBS. ownerOf is nil without owner priority.
-	accepts func(id string) bool
-	ownerOf func(*job.Live) int
+	priority policy.Priority
+	owners   policy.Owners
+	depth    int
+	accepts  func(id string) bool
+	ownerOf  func(*job.Live) int
 
 	jobs  map[string]*entry
 	users map[string]*user
-	// stale has the users whose jobs must be ranked again, and alters what ranking found to differ.
-	stale  map[*user]bool
-	alters map[*user][]Alter
+	// stale has the users whose jobs must be ranked again. staleUserLeft stands for those that have been forgotten.
+	stale         map[*user]bool
+	staleUserLeft bool
+	// due has what ranking found to differ.
+	due dueAlters
 
 	rules *limits.Rules
+	// held is what started jobs have taken of the limits. It is nil from a change of the rules until the next Update.
 	held  limits.Amounts
 	turns turns
 
@@ -43,29 +61,29 @@ type Plan struct {
 	unconfirmed map[*entry]bool
 	// resting has the jobs that are left alone after a failure, and until when.
 	resting  map[*entry]time.Time
-	progress wire.Progress
-}
-
-type user struct {
-	running int
-	// jobs are in the user's own order.
-	jobs []*entry
-	// pools are the limited amounts on which the order of the user's turns depends.
-	pools limits.Amounts
-	// best has the user's job that each partition's scheduler would start first.
-	best map[string]*entry
+	progress Progress
 }
 
 // New returns an empty plan.
-func New(cfg *config.Config, depth int, accepts func(id string) bool, ownerOf func(*job.Live) int) *Plan {
+func New(options Options) *Plan {
 	return &Plan{
-		cfg: cfg, depth: depth, accepts: accepts, ownerOf: ownerOf,
-		jobs: map[string]*entry{}, users: map[string]*user{},
-		stale: map[*user]bool{}, alters: map[*user][]Alter{},
-		rules: limits.NewRules(), turns: newTurns(),
-		unconfirmed: map[*entry]bool{}, resting: map[*entry]time.Time{},
+		priority:    options.Policy.Priority,
+		owners:      options.Policy.Owners,
+		depth:       options.Depth,
+		accepts:     options.Accepts,
+		ownerOf:     options.OwnerOf,
+		jobs:        map[string]*entry{},
+		users:       map[string]*user{},
+		stale:       map[*user]bool{},
+		rules:       limits.NewRules(),
+		turns:       newTurns(),
+		unconfirmed: map[*entry]bool{},
+		resting:     map[*entry]time.Time{},
 	}
 }
+
+// writesRungs is false when owner priority alone is in force.
+func (p *Plan) writesRungs() bool { return p.priority.Policy != policy.NoPolicy }
 
 // SetRules takes in the server's queues and limits. They count from the next Update on.
 func (p *Plan) SetRules(rules *limits.Rules) {
@@ -88,83 +106,50 @@ func (p *Plan) Review() {
 	p.markAllStale()
 }
 
-func (p *Plan) markAllStale() {
-	for _, u := range p.users {
-		p.stale[u] = true
-	}
-}
-
-// Update takes in what has changed in the view.
-func (p *Plan) Update(view *queueview.View, change policy.Change) {
+// Update takes in what has changed in the queue.
+func (p *Plan) Update(queue *policy.Queue, change policy.Change, progress Progress) {
 	if change.Reset {
-		change = p.everything(view)
+		change = p.everything(queue)
 	}
 	for _, id := range change.Jobs {
-		p.set(id, view.Waiting[id])
+		p.set(id, queue.Waiting[id])
 	}
 	rise := 0
 	for _, name := range change.Users {
-		rise += p.setRunning(p.user(name), view.Users[name].Running)
+		rise += p.setRunning(name, queue.Users[name].Running)
 	}
 	// A slot that the same update shows to be taken again was no chance for the job that is first now.
 	if rise < 0 && !change.Reset {
 		p.turns.slotCameFree = true
 	}
 	if len(change.Users) > 0 || p.held == nil {
-		p.setHeld(p.rules.Held(view.Users))
+		p.setHeld(p.rules.Held(queue.Users))
 	}
-	if !view.Current.Equal(p.progress.Current) {
-		p.confirm(view.Progress)
+	if !progress.Current.Equal(p.progress.Current) {
+		p.confirm(progress)
 	}
-	p.progress = view.Progress
+	p.progress = progress
 }
 
-// everything names all jobs and users that the plan or the view has.
-func (p *Plan) everything(view *queueview.View) policy.Change {
-	all := policy.Change{Reset: true, Jobs: slices.Collect(maps.Keys(p.jobs))}
+// everything names all jobs and users that the plan or the queue has.
+func (p *Plan) everything(queue *policy.Queue) policy.Change {
+	ids := slices.Collect(maps.Keys(p.jobs))
 	// In order, so that each goes to the end of its user's list.
-	for _, j := range slices.SortedFunc(maps.Values(view.Waiting), job.CompareOwnOrder) {
-		all.Jobs = append(all.Jobs, j.ID)
+	for _, j := range slices.SortedFunc(maps.Values(queue.Waiting), job.CompareOwnOrder) {
+		ids = append(ids, j.ID)
 	}
-	all.Users = slices.AppendSeq(slices.Collect(maps.Keys(p.users)), maps.Keys(view.Users))
-	return all
+	names := slices.Collect(maps.Keys(p.users))
+	names = slices.AppendSeq(names, maps.Keys(queue.Users))
+	return policy.Change{Reset: true, Jobs: ids, Users: names}
 }
 
-func (p *Plan) user(name string) *user {
-	if p.users[name] == nil {
-		p.users[name] = &user{}
-	}
-	return p.users[name]
-}
-
-func (p *Plan) setRunning(u *user, running int) (rise int) {
-	rise = running - u.running
-	if rise != 0 {
-		u.running = running
-		p.stale[u] = true
-	}
-	return rise
-}
-
-func (p *Plan) setHeld(held limits.Amounts) {
-	if !maps.Equal(held, p.held) {
-		for _, u := range p.users {
-			for pool := range u.pools {
-				if held[pool] != p.held[pool] {
-					p.stale[u] = true
-				}
-			}
-		}
-	}
-	p.held = held
-}
-
+// set takes in the news of one job, which is nil if the job waits no longer.
 func (p *Plan) set(id string, news *job.Live) {
 	known := p.jobs[id]
 	if known != nil && known.Live == news {
 		return
 	}
-	if news != nil && slices.Contains(p.cfg.Priority.SkipQueues, news.Queue) {
+	if news != nil && slices.Contains(p.priority.SkipQueues, news.Queue) {
 		news = nil
 	}
 	// A number can be used again.
@@ -197,7 +182,8 @@ func (p *Plan) change(j *entry, news *job.Live) {
 		p.insert(j)
 	}
 	j.Live = news
-	if news.Waiting() != before.Waiting() || news.Account() != before.Account() || p.shapeOf(news) != j.shape {
+	asksForOther := news.Account() != before.Account() || p.shapeOf(news) != j.shape
+	if asksForOther || news.Waiting() != before.Waiting() {
 		p.describe(j)
 		p.stale[p.users[j.User]] = true
 		delete(p.resting, j)
@@ -220,22 +206,5 @@ func (p *Plan) remove(j *entry) {
 	delete(p.jobs, j.ID)
 	delete(p.resting, j)
 	delete(p.unconfirmed, j)
-}
-
-func (p *Plan) insert(j *entry) {
-	u := p.user(j.User)
-	u.jobs = slices.Insert(u.jobs, u.place(j), j)
-	p.stale[u] = true
-}
-
-func (p *Plan) extract(j *entry) {
-	u := p.users[j.User]
-	i := u.place(j)
-	u.jobs = slices.Delete(u.jobs, i, i+1)
-	p.stale[u] = true
-}
-
-func (u *user) place(of *entry) int {
-	i, _ := slices.BinarySearchFunc(u.jobs, of, func(a, b *entry) int { return job.CompareOwnOrder(a.Live, b.Live) })
-	return i
+	p.forgetIfIdle(p.users[j.User])
 }

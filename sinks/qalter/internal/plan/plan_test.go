@@ -7,38 +7,47 @@ import (
 	"testing"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/job"
-	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
-	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
-// server is a view, and the values that its jobs have been given.
+func defaultOptions() Options {
+	return Options{
+		Policy: policy.Settings{
+			Priority: policy.Priority{Policy: policy.Ladder, Resource: "jobs_running"},
+			Owners:   policy.Owners{Resource: "owner_priority", Member: 100, Guest: 10, First: true},
+		},
+		Depth:   2,
+		Accepts: func(string) bool { return true },
+	}
+}
+
+// server is a queue, and the values that its jobs have been given.
 type server struct {
 	*Plan
-	view   *queueview.View
+	queue  *policy.Queue
+	log    Progress
 	values map[string]int
 	next   int
 	now    time.Time
 }
 
-func newServer(change func(*config.Config)) *server {
-	cfg := config.Default()
+func newServer(change func(*Options)) *server {
+	options := defaultOptions()
 	if change != nil {
-		change(cfg)
+		change(&options)
 	}
-	return &server{
-		Plan: New(cfg, cfg.Priority.Depth, func(string) bool { return true }, nil), values: map[string]int{}, now: time.Unix(1000, 0),
-		view: &queueview.View{Queue: policy.Queue{Users: map[string]job.Usage{}, Waiting: map[string]*job.Live{}}},
-	}
+	return &server{Plan: New(options), queue: policy.NewQueue(), values: map[string]int{}, now: time.Unix(1000, 0)}
 }
+
+func (s *server) update(change policy.Change) { s.Update(s.queue, change, s.log) }
 
 func (s *server) put(j job.Live, value int) {
 	j.Resources = job.Amounts{{Name: "jobs_running", Value: float64(value)}}
-	s.view.Waiting[j.ID], s.values[j.ID] = &j, value
-	s.Update(s.view, policy.Change{Jobs: []string{j.ID}})
+	s.queue.Waiting[j.ID] = &j
+	s.values[j.ID] = value
+	s.update(policy.Change{Jobs: []string{j.ID}})
 }
 
 func (s *server) submit(user string, jobs int) {
@@ -49,11 +58,11 @@ func (s *server) submit(user string, jobs int) {
 }
 
 func (s *server) run(user string, running int, started ...string) {
-	s.view.Users[user] = job.Usage{Running: running}
+	s.queue.SetUsage(job.Usage{User: user, Running: running})
 	for _, id := range started {
-		delete(s.view.Waiting, id)
+		delete(s.queue.Waiting, id)
 	}
-	s.Update(s.view, policy.Change{Users: []string{user}, Jobs: started})
+	s.update(policy.Change{Users: []string{user}, Jobs: started})
 }
 
 // drain writes all that is due, and spells each alter as id=value, with ! if it is urgent.
@@ -61,8 +70,12 @@ func (s *server) drain() string {
 	var alters []string
 	for alter, due := s.Next(s.now); due > 0; alter, due = s.Next(s.now) {
 		s.values[alter.ID] = alter.values.rung
-		alters = append(alters, fmt.Sprint(alter.ID, "=", alter.values.rung, map[bool]string{true: "!"}[alter.Urgent]))
-		s.Done(alter, pbs.Altered, s.now)
+		spelled := fmt.Sprint(alter.ID, "=", alter.values.rung)
+		if alter.Urgent {
+			spelled += "!"
+		}
+		alters = append(alters, spelled)
+		s.Done(alter, Written, s.now)
 	}
 	return strings.Join(alters, " ")
 }
@@ -92,7 +105,7 @@ func TestOnlyTheNewestStateIsWritten(t *testing.T) {
 }
 
 func TestHeldJobsArraysAndQueuesToLeaveAlone(t *testing.T) {
-	s := newServer(func(cfg *config.Config) { cfg.Priority.SkipQueues = []string{"own"} })
+	s := newServer(func(o *Options) { o.Policy.Priority.SkipQueues = []string{"own"} })
 	s.put(job.Live{ID: "1", User: "a", State: job.Held}, 0)
 	s.put(job.Live{ID: "2", User: "a", State: job.Queued, Queue: "own"}, 7)
 	s.put(job.Live{ID: "3[]", User: "a", State: job.Queued, Subjobs: 50}, 7)
@@ -101,24 +114,24 @@ func TestHeldJobsArraysAndQueuesToLeaveAlone(t *testing.T) {
 }
 
 func TestThePlainCount(t *testing.T) {
-	s := newServer(func(cfg *config.Config) { cfg.Priority.Policy = policy.Count })
+	s := newServer(func(o *Options) { o.Policy.Priority.Policy = policy.Count })
 	s.run("a", 4)
 	s.submit("a", 3)
 	testenv.Equal(t, "alters", s.drain(), "1=4! 2=4! 3=4")
 }
 
 func TestAJobThatCannotBeAlteredGivesUpItsRung(t *testing.T) {
-	for result, want := range map[pbs.Result]string{pbs.Gone: "2=0!", pbs.Refused: "2=0!", pbs.Started: "2=1!", pbs.Unreachable: "1=0! 2=1!"} {
+	for result, want := range map[Result]string{Unalterable: "2=0!", Started: "2=1!", Unreachable: "1=0! 2=1!"} {
 		s := newServer(nil)
 		s.submit("a", 2)
 		alter, _ := s.Next(s.now)
 		s.Done(alter, result, s.now)
-		testenv.Equal(t, string(result), s.drain(), want)
+		testenv.Equal(t, fmt.Sprint("after result ", result), s.drain(), want)
 	}
 }
 
 func TestAJobThatAlwaysFailsHoldsUpNoOther(t *testing.T) {
-	for _, result := range []pbs.Result{pbs.NotAllowed, pbs.Unreachable} {
+	for _, result := range []Result{Misconfigured, Unreachable} {
 		s := newServer(nil)
 		s.submit("a", 2)
 		for range 2 {
@@ -126,7 +139,7 @@ func TestAJobThatAlwaysFailsHoldsUpNoOther(t *testing.T) {
 			alter, _ := s.Next(s.now)
 			s.Done(alter, result, s.now)
 		}
-		testenv.Equal(t, string(result), s.drain(), "2=1!")
+		testenv.Equal(t, fmt.Sprint("after result ", result), s.drain(), "2=1!")
 		s.now = s.now.Add(time.Minute)
 		testenv.Equal(t, "after its rest", s.drain(), "1=0!")
 	}
@@ -136,21 +149,20 @@ func TestOurWriteCountsUntilTheServerSaysOtherwise(t *testing.T) {
 	s := newServer(nil)
 	s.submit("a", 1)
 	s.drain()
-	s.view.Current = s.now.Add(time.Minute)
-	s.Update(s.view, policy.Change{Reset: true})
+	s.log.Current = s.now.Add(time.Minute)
+	s.update(policy.Change{Reset: true})
 	testenv.Equal(t, "on a server that logs no alters", s.drain(), "")
-	s.put(*s.view.Waiting["1"], 77)
-	s.view.Current = s.now.Add(2 * time.Minute)
-	s.Update(s.view, policy.Change{})
+	s.put(*s.queue.Waiting["1"], 77)
+	s.log.Current = s.now.Add(2 * time.Minute)
+	s.update(policy.Change{})
 	testenv.Equal(t, "after somebody else's alter", s.drain(), "1=0!")
 }
 
 func TestOwnersGetTheirValueInTheSameAlter(t *testing.T) {
-	s := newServer(nil)
-	s.ownerOf = func(*job.Live) int { return 100 }
+	s := newServer(func(o *Options) { o.OwnerOf = func(*job.Live) int { return 100 } })
 	s.submit("a", 1)
 	alter, _ := s.Next(s.now)
-	testenv.Equal(t, "settings", alter.Settings, []pbs.Setting{{Resource: "jobs_running", Value: 0}, {Resource: "owner_priority", Value: 100}})
+	testenv.Equal(t, "settings", alter.Settings, []Setting{{"jobs_running", 0}, {"owner_priority", 100}})
 }
 
 func TestADeepQueueKeepsItsOrderAtLittleCost(t *testing.T) {
@@ -168,11 +180,59 @@ func TestADeepQueueKeepsItsOrderAtLittleCost(t *testing.T) {
 		for id := first + 1; id <= s.next; id++ {
 			rungs = append(rungs, s.values[fmt.Sprint(id)])
 		}
-		if !slices.IsSorted(rungs) || rungs[0] != 10 || rungs[exactRungs-1] != 10+exactRungs-1 || rungs[jobs-1] > 2*jobs {
+		isExactInFront := rungs[0] == 10 && rungs[exactRungs-1] == 10+exactRungs-1
+		if !slices.IsSorted(rungs) || !isExactInFront || rungs[jobs-1] > 2*jobs {
 			t.Fatalf("after %d ends: %v", first, rungs)
 		}
 	}
 	if alters > 50*ends {
 		t.Errorf("%d alters for each end", alters/ends)
+	}
+}
+
+func TestAUserWhoHoldsNothingIsForgotten(t *testing.T) {
+	s := newServer(nil)
+	s.submit("a", 1)
+	s.run("a", 1, "1")
+	testenv.Equal(t, "users while the job runs", len(s.users), 1)
+	s.run("a", 0)
+	// Nothing has been ranked, as in a sink that stands by.
+	testenv.Equal(t, "users after its end", len(s.users)+len(s.stale), 0)
+
+	s.submit("a", 2)
+	s.Next(s.now)
+	s.run("a", 0, "2", "3")
+	testenv.Equal(t, "the alters of deleted jobs", s.drain(), "")
+
+	s.run("b", 3)
+	s.queue = policy.NewQueue()
+	s.update(policy.Change{Reset: true})
+	testenv.Equal(t, "users after a copy that leaves them out", len(s.users), 0)
+}
+
+func TestAUserWithOnlyHeldJobsIsKept(t *testing.T) {
+	s := newServer(nil)
+	s.run("a", 1)
+	s.put(job.Live{ID: "1", User: "a", State: job.Held}, 1)
+	s.run("a", 0)
+	testenv.Equal(t, "while held", s.drain(), "1=100000!")
+	s.put(job.Live{ID: "1", User: "a", State: job.Queued}, policy.Unranked)
+	testenv.Equal(t, "when released", s.drain(), "1=0!")
+}
+
+func TestTheAltersOfManyUsersComeInTheOrderOfTheirRungs(t *testing.T) {
+	const users = 20_000
+	s := newServer(nil)
+	for i := range users {
+		name := fmt.Sprint("u", i)
+		s.run(name, i*7919%users) // each count once, since 7919 is prime
+		s.submit(name, 1)
+	}
+	for rung := range users {
+		alter, due := s.Next(s.now)
+		if alter.values.rung != rung || due != users-rung {
+			t.Fatalf("alter %d has rung %d, with %d due", rung, alter.values.rung, due)
+		}
+		s.Done(alter, Written, s.now)
 	}
 }

@@ -3,18 +3,32 @@ package plan
 import (
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/policy"
-	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
-// Done records the result of the alter that Next gave.
-func (p *Plan) Done(alter Alter, result pbs.Result, now time.Time) {
+// Result is what came of an alter.
+type Result int
+
+const (
+	// Written means that the job has the values now.
+	Written Result = iota
+	// Started means that the job runs, which the log has yet to show.
+	Started
+	// Unalterable means that the job is gone, or that the server will not alter it. It gives up its rung.
+	Unalterable
+	// Misconfigured means that the sink lacks its rights, or the server the resource.
+	Misconfigured
+	// Unreachable means that the server is down or slow.
+	Unreachable
+)
+
+// Done records the result of the alter that Next gave. No Update may come between the two.
+func (p *Plan) Done(alter Alter, result Result, now time.Time) {
 	j := alter.job
 	u := p.users[j.User]
-	if result != pbs.Altered {
+	if result != Written {
 		j.failures++
-		j.keepsRung = result != pbs.Gone && result != pbs.Refused
+		j.keepsRung = result != Unalterable
 		p.resting[j] = now.Add(restAfter(result, j.failures))
 		p.stale[u] = true
 		return
@@ -25,23 +39,22 @@ func (p *Plan) Done(alter Alter, result pbs.Result, now time.Time) {
 	j.echoed = false
 	j.reordered = false
 	p.unconfirmed[j] = true
-
-	p.alters[u] = p.alters[u][1:]
-	if len(p.alters[u]) == 0 {
-		delete(p.alters, u)
-	}
+	p.due.set(u, u.alters[1:])
 }
 
 // restAfter is how long a job is left alone after some failures in a row. News of the job ends the rest sooner.
-func restAfter(result pbs.Result, failures int) time.Duration {
+func restAfter(result Result, failures int) time.Duration {
 	switch result {
-	case pbs.Started:
+	case Started:
 		return time.Minute
 	// The cause of these is unlikely to be the job, but if it is, the others must get their turn.
-	case pbs.NotAllowed, pbs.NoResource:
+	case Misconfigured:
 		return 6 * time.Second << min(failures-1, 4)
-	case pbs.Unreachable:
-		return 3 * time.Second * time.Duration(min(failures-1, 1))
+	case Unreachable:
+		if failures == 1 {
+			return 0
+		}
+		return 3 * time.Second
 	default:
 		return 10 * time.Minute
 	}
@@ -66,9 +79,10 @@ func (p *Plan) endRests(now time.Time) {
 
 // confirm goes back to the server's word on a job once that word is newer than our write.
 // Time alone does not tell, since older servers log no alters.
-func (p *Plan) confirm(progress wire.Progress) {
+func (p *Plan) confirm(progress Progress) {
 	for j := range p.unconfirmed {
-		if j.echoed && progress.Current.After(j.written) || progress.Snapshot.After(j.written) {
+		isInLog := j.echoed && progress.Current.After(j.written)
+		if isInLog || progress.Snapshot.After(j.written) {
 			delete(p.unconfirmed, j)
 			p.believeLog(j)
 		}

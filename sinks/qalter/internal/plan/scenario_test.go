@@ -10,9 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/job"
-	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/testenv"
@@ -48,7 +46,8 @@ type cluster struct {
 	isPaused bool
 
 	settings pbs.Settings
-	view     *queueview.View
+	queue    *policy.Queue
+	progress Progress
 	running  map[string]*job.Live
 	created  int64
 	// overtook has the jobs for which the plan has asked for a cycle.
@@ -59,17 +58,19 @@ func newCluster(t *testing.T) *cluster {
 	c := &cluster{
 		t: t, now: time.Unix(1000, 0), running: map[string]*job.Live{},
 		settings: pbs.Settings{Server: pbs.Object{}, Queues: pbs.Objects{}},
-		view:     &queueview.View{Queue: policy.Queue{Users: map[string]job.Usage{}, Waiting: map[string]*job.Live{}}},
+		queue:    policy.NewQueue(),
 	}
 	c.restart()
 	return c
 }
 
 func (c *cluster) restart() {
-	c.plan = New(config.Default(), 2, func(string) bool { return true }, nil)
+	c.plan = New(defaultOptions())
 	c.plan.SetRules(c.settings.Rules())
-	c.plan.Update(c.view, policy.Change{Reset: true})
+	c.update(policy.Change{Reset: true})
 }
+
+func (c *cluster) update(change policy.Change) { c.plan.Update(c.queue, change, c.progress) }
 
 func (c *cluster) do(verb string, words []string) {
 	switch verb {
@@ -81,8 +82,11 @@ func (c *cluster) do(verb string, words []string) {
 		c.start(words)
 	case "end":
 		c.end(words)
+	case "delete":
+		delete(c.queue.Waiting, words[0])
+		c.update(policy.Change{Jobs: words})
 	case "change":
-		j := *c.view.Waiting[words[0]]
+		j := *c.queue.Waiting[words[0]]
 		describe(&j, words[1:])
 		c.put(&j)
 	case "wait":
@@ -94,8 +98,8 @@ func (c *cluster) do(verb string, words []string) {
 		c.plan.JudgeTurns(words, c.now)
 	case "confirm":
 		c.now = c.now.Add(time.Second)
-		c.view.Current = c.now
-		c.plan.Update(c.view, policy.Change{})
+		c.progress.Current = c.now
+		c.update(policy.Change{})
 	case "restart":
 		c.restart()
 	case "pause":
@@ -127,7 +131,7 @@ func (c *cluster) set(object, assignment string) {
 	name, value, _ := strings.Cut(assignment, "=")
 	attributes[name] = value
 	c.plan.SetRules(c.settings.Rules())
-	c.plan.Update(c.view, policy.Change{})
+	c.update(policy.Change{})
 }
 
 func (c *cluster) submit(user string, words []string, start bool) {
@@ -170,18 +174,18 @@ func describe(j *job.Live, attributes []string) {
 }
 
 func (c *cluster) put(j *job.Live) {
-	c.view.Waiting[j.ID] = j
-	c.plan.Update(c.view, policy.Change{Jobs: []string{j.ID}})
+	c.queue.Waiting[j.ID] = j
+	c.update(policy.Change{Jobs: []string{j.ID}})
 }
 
 func (c *cluster) start(ids []string) {
 	for _, id := range ids {
-		j := *c.view.Waiting[id]
-		c.view.Starts++
-		delete(c.view.Waiting, id)
+		j := *c.queue.Waiting[id]
+		c.progress.Starts++
+		delete(c.queue.Waiting, id)
 		if j.IsArray() {
 			j.Subjobs--
-			c.view.Waiting[id] = &j
+			c.queue.Waiting[id] = &j
 			id = fmt.Sprint(id, j.Subjobs)
 		}
 		c.running[id] = &j
@@ -197,16 +201,16 @@ func (c *cluster) end(ids []string) {
 }
 
 func (c *cluster) recount(changed []string) {
-	for name := range c.view.Users {
-		c.view.Users[name] = job.Usage{}
-	}
+	names := slices.Collect(maps.Keys(c.queue.Users))
+	clear(c.queue.Users)
 	for _, j := range c.running {
-		usage := c.view.Users[j.User]
+		usage := c.queue.Users[j.User]
 		usage.Running++
 		usage.Holdings = append(usage.Holdings, job.Holding{Account: j.Account(), Running: 1, Resources: j.Resources})
-		c.view.Users[j.User] = usage
+		c.queue.Users[j.User] = usage
 	}
-	c.plan.Update(c.view, policy.Change{Jobs: changed, Users: slices.Collect(maps.Keys(c.view.Users))})
+	names = slices.AppendSeq(names, maps.Keys(c.queue.Users))
+	c.update(policy.Change{Jobs: changed, Users: names})
 }
 
 func (c *cluster) writeAll() {
@@ -214,8 +218,8 @@ func (c *cluster) writeAll() {
 		if c.plan.Overtakes(alter) {
 			c.overtook = append(c.overtook, alter.ID)
 		}
-		c.plan.Done(alter, pbs.Altered, c.now)
-		j := *c.view.Waiting[alter.ID]
+		c.plan.Done(alter, Written, c.now)
+		j := *c.queue.Waiting[alter.ID]
 		describe(&j, []string{fmt.Sprint("jobs_running=", alter.Settings[0].Value)})
 		c.put(&j)
 	}
@@ -225,7 +229,7 @@ func (c *cluster) checkRungs(want []string) {
 	var got []string
 	for _, pair := range want {
 		id, _, _ := strings.Cut(pair, "=")
-		rung, _ := c.view.Waiting[id].Resources.Get("jobs_running")
+		rung, _ := c.queue.Waiting[id].Resources.Get("jobs_running")
 		got = append(got, fmt.Sprint(id, "=", rung))
 	}
 	testenv.Equal(c.t, c.where, got, want)

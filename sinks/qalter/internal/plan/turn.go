@@ -89,7 +89,8 @@ func (t *turns) leave(j *entry) {
 
 // giveTurn does nothing if the partition or the user has a turn already.
 func (p *Plan) giveTurn(j *entry, now time.Time) (given *turn) {
-	partition, u := p.partitionOf(j), p.users[j.User]
+	partition := p.partitionOf(j)
+	u := p.users[j.User]
 	if p.turns.current[partition] != nil || p.turns.of(u) != nil || !p.canHoldTurn(j) {
 		return nil
 	}
@@ -184,7 +185,8 @@ func (p *Plan) ageTurns(now time.Time) (due bool) {
 	return due
 }
 
-// IsTurnInDoubt reports whether a job still holds a turn although others have started or ended. JudgeTurns tells why.
+// IsTurnInDoubt reports whether a job still holds a turn although others have started or ended.
+// JudgeTurns tells why.
 func (p *Plan) IsTurnInDoubt() bool {
 	for _, t := range p.turns.current {
 		if p.progress.Starts > t.starts || t.sawEnd {
@@ -196,20 +198,7 @@ func (p *Plan) IsTurnInDoubt() bool {
 
 // JudgeTurns takes the ids of the jobs for which the schedulers drain nodes.
 func (p *Plan) JudgeTurns(topJobs []string, now time.Time) {
-	firstTop := map[string]*entry{}
-	for _, id := range topJobs {
-		j := p.jobs[id]
-		if j == nil {
-			continue
-		}
-		if p.turns.isStuck(j) {
-			delete(p.turns.stuck, j.shape)
-			p.markAllStale()
-		}
-		if p.canHoldTurn(j) {
-			p.keepFirst(firstTop, j)
-		}
-	}
+	firstTop := p.takeTopJobs(topJobs)
 	for partition, t := range maps.Clone(p.turns.current) {
 		isPassedOver := p.progress.Starts > t.starts || t.sawEnd && firstTop[partition] != nil
 		t.starts = p.progress.Starts
@@ -224,6 +213,27 @@ func (p *Plan) JudgeTurns(topJobs []string, now time.Time) {
 			p.passTurnOn(partition, firstTop[partition], now)
 		}
 	}
+}
+
+// takeTopJobs frees the shapes of these jobs if they are stuck, and returns the first in each partition
+// that could hold a turn.
+func (p *Plan) takeTopJobs(ids []string) map[string]*entry {
+	first := map[string]*entry{}
+	wereStuck := len(p.turns.stuck)
+	for _, id := range ids {
+		j := p.jobs[id]
+		if j == nil {
+			continue
+		}
+		delete(p.turns.stuck, j.shape)
+		if p.canHoldTurn(j) {
+			p.keepFirst(first, j)
+		}
+	}
+	if len(p.turns.stuck) < wereStuck {
+		p.markAllStale()
+	}
+	return first
 }
 
 // passTurnOn gives a lost turn to the job for which the scheduler has been draining nodes instead, if any.
