@@ -28,7 +28,8 @@ func TestTheMappingAndTheSchemaHaveEachField(t *testing.T) {
 			t.Errorf("job.schema.json lacks %s", field.Name)
 		}
 	}
-	testenv.Equal(t, "fields", []int{len(mapping.Mappings.Properties), len(schema.Properties)}, []int{len(document.All), len(document.All)})
+	testenv.Equal(t, "fields of the mapping", len(mapping.Mappings.Properties), len(document.All))
+	testenv.Equal(t, "fields of the schema", len(schema.Properties), len(document.All))
 }
 
 func TestAJobIsWrittenWithItsChanges(t *testing.T) {

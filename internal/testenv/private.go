@@ -79,13 +79,22 @@ func PrivateOpenSearch(t testing.TB) *OpenSearchServer {
 }
 
 // Start returns when the server answers.
-func (s Server) Start() { s.t.Helper(); s.do("start") }
+func (s Server) Start() {
+	s.t.Helper()
+	s.do("start")
+}
 
 // Stop shuts the server down cleanly.
-func (s Server) Stop() { s.t.Helper(); s.do("stop") }
+func (s Server) Stop() {
+	s.t.Helper()
+	s.do("stop")
+}
 
 // Kill ends the server as a crash would.
-func (s Server) Kill() { s.t.Helper(); s.do("kill") }
+func (s Server) Kill() {
+	s.t.Helper()
+	s.do("kill")
+}
 
 func startServer(t testing.TB, name string, env ...string) Server {
 	t.Helper()
@@ -101,7 +110,8 @@ func startServer(t testing.TB, name string, env ...string) Server {
 	}
 	// A short-lived JVM starts much sooner without its optimising compiler.
 	javaOptions := cmp.Or(os.Getenv("SERVICES_JAVA_OPTS"), "-XX:TieredStopAtLevel=1")
-	server := Server{t: t, name: name, env: append(env, "SERVICES_STATE="+state, "SERVICES_JAVA_OPTS="+javaOptions)}
+	env = append(env, "SERVICES_STATE="+state, "SERVICES_JAVA_OPTS="+javaOptions)
+	server := Server{t: t, name: name, env: env}
 	t.Cleanup(server.Kill)
 	server.Start()
 	return server
@@ -139,7 +149,8 @@ func freePorts(t testing.TB, count int) []string {
 			continue
 		}
 		listener.Close()
-		if ports = append(ports, port); len(ports) == count {
+		ports = append(ports, port)
+		if len(ports) == count {
 			return ports
 		}
 	}

@@ -14,13 +14,18 @@ import (
 )
 
 func TestPrivateKafkaKeepsItsUsersAndTopicsThroughACrash(t *testing.T) {
+	const loginModule = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
 	kafka := testenv.PrivateKafka(t, testenv.KafkaOptions{
 		SecureProtocol: "SASL_PLAINTEXT",
-		Properties:     []string{"sasl.enabled.mechanisms=SCRAM-SHA-512", "listener.name.secure.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;"},
-		SCRAMUsers:     map[string]string{"alice": "secret"},
+		Properties: []string{
+			"sasl.enabled.mechanisms=SCRAM-SHA-512",
+			"listener.name.secure.scram-sha-512.sasl.jaas.config=" + loginModule,
+		},
+		SCRAMUsers: map[string]string{"alice": "secret"},
 	})
 	connect := func() *kadm.Client {
-		admin, err := kadm.NewOptClient(kgo.SeedBrokers(kafka.SecureBrokers...), kgo.SASL(scram.Auth{User: "alice", Pass: "secret"}.AsSha512Mechanism()))
+		login := scram.Auth{User: "alice", Pass: "secret"}.AsSha512Mechanism()
+		admin, err := kadm.NewOptClient(kgo.SeedBrokers(kafka.SecureBrokers...), kgo.SASL(login))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -56,11 +56,13 @@ func Tool(t testing.TB, name string) string {
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	deadline := time.Now().Add(timeout)
-	for pause := 5 * time.Millisecond; !done(); pause = min(2*pause, 200*time.Millisecond) {
+	pause := 5 * time.Millisecond
+	for !done() {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited %v for: %s", timeout, what)
 		}
 		time.Sleep(pause)
+		pause = min(2*pause, 200*time.Millisecond)
 	}
 }
 
@@ -72,6 +74,7 @@ func SkipIfShort(t testing.TB, needs string) {
 	}
 }
 
+// absent skips the test for want of something, or fails it with CI=true.
 func absent(t testing.TB, format string, args ...any) {
 	t.Helper()
 	reason := fmt.Sprintf(format, args...)

@@ -3,7 +3,6 @@ package pbstest
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"os/user"
@@ -20,9 +19,9 @@ import (
 )
 
 const (
-	// commandLimit outlasts the minute for which a command may have to wait for a privileged port.
-	commandLimit = 2 * time.Minute
-	deleteLimit  = 10 * time.Second
+	// commandTimeout outlasts the minute for which a command may have to wait for a privileged port.
+	commandTimeout = 2 * time.Minute
+	deleteTimeout  = 10 * time.Second
 )
 
 // PBS is a real server that tests may wreck. It needs the users alice, bob, carol and dave, and 12 CPUs.
@@ -41,16 +40,13 @@ func Disposable(t testing.TB) *PBS {
 		t.Fatal(err)
 	}
 	if cfg.PBS.Server == "" || os.Getenv("QSTREAM_TEST_PBS_DISPOSABLE") != cfg.PBS.Server {
-		t.Fatalf("these tests delete every job and change the server's settings; if the server %q is disposable, set QSTREAM_TEST_PBS_DISPOSABLE to its name", cfg.PBS.Server)
+		t.Fatalf("these tests delete every job and change the server's settings; "+
+			"if the server %q is disposable, set QSTREAM_TEST_PBS_DISPOSABLE to its name", cfg.PBS.Server)
 	}
-	turn, err := os.Open(cfg.PBS.Home)
-	if err == nil {
-		err = syscall.Flock(int(turn.Fd()), syscall.LOCK_EX)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = turn.Close() })
+	lock, err := os.Open(cfg.PBS.Home)
+	testenv.Must(t, err)
+	t.Cleanup(func() { lock.Close() })
+	testenv.Must(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
 
 	p := &PBS{PBS: cfg.PBS, t: t}
 	p.DeleteJobs()
@@ -60,20 +56,23 @@ func Disposable(t testing.TB) *PBS {
 
 // Try runs one of PBS's commands as a user, and returns all that it printed.
 func (p *PBS) Try(name, command string, args ...string) (string, error) {
-	return p.tryWithin(commandLimit, name, command, args...)
+	return p.tryWithin(commandTimeout, name, command, args...)
 }
 
-func (p *PBS) tryWithin(limit time.Duration, name, command string, args ...string) (string, error) {
+func (p *PBS) tryWithin(timeout time.Duration, name, command string, args ...string) (string, error) {
 	account, err := user.Lookup(name)
 	if err != nil {
 		return "", err
 	}
-	uid, uidErr := strconv.ParseUint(account.Uid, 10, 32)
-	gid, gidErr := strconv.ParseUint(account.Gid, 10, 32)
-	if err := errors.Join(uidErr, gidErr); err != nil {
+	uid, err := strconv.ParseUint(account.Uid, 10, 32)
+	if err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	gid, err := strconv.ParseUint(account.Gid, 10, 32)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, filepath.Join(p.Exec, "bin", command), args...)
 	cmd.Dir = account.HomeDir
@@ -137,10 +136,12 @@ func (p *PBS) Attribute(id, name string) string {
 // Await polls until done holds. It is slow on purpose: each PBS command takes a privileged port for a minute.
 func (p *PBS) Await(what string, done func() bool) {
 	p.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(500 * time.Millisecond) {
+	deadline := time.Now().Add(time.Minute)
+	for !done() {
 		if time.Now().After(deadline) {
 			p.t.Fatalf("waited in vain until %s\n%s", what, p.Run("qstat", "-t", "-s"))
 		}
+		time.Sleep(500 * time.Millisecond)
 	}
 }
 
@@ -156,7 +157,7 @@ func (p *PBS) DeleteJobs() {
 		ids := p.Select(history...)
 		for some := range slices.Chunk(ids, 500) {
 			// If a job ends by itself meanwhile, qdel fails or never returns. The next round deletes the rest.
-			_, _ = p.tryWithin(deleteLimit, "root", "qdel", slices.Concat(history, some)...)
+			_, _ = p.tryWithin(deleteTimeout, "root", "qdel", slices.Concat(history, some)...)
 		}
 		return len(ids) == 0
 	})
