@@ -5,7 +5,6 @@ package acceptance_test
 import (
 	"fmt"
 	"hash/crc32"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,24 +16,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
-// measure times an action again and again while more says so, and reports the median and the 99th percentile.
-func measure(b *testing.B, name string, pause time.Duration, more func(done int) bool, action func(n int)) {
-	var took []float64
-	for n := 0; more(n); n++ {
-		time.Sleep(pause)
-		took = append(took, 1000*seconds(func() { action(n) }))
-	}
-	reportSpread(b, name, took)
-}
-
-func reportSpread(b *testing.B, name string, took []float64) {
-	slices.Sort(took)
-	b.ReportMetric(took[len(took)/2], name+"-p50-ms")
-	b.ReportMetric(took[len(took)*99/100], name+"-p99-ms")
-}
-
-func times(n int) func(int) bool { return func(done int) bool { return done < n } }
-
+// lineSignal is a writer that sends a signal for each line.
 type lineSignal chan struct{}
 
 func (l lineSignal) Write(p []byte) (int, error) {
@@ -47,16 +29,18 @@ func (l lineSignal) Write(p []byte) (int, error) {
 // BenchmarkLineToAlter goes through three processes and Kafka. The alter leaves as a dry run's line.
 func BenchmarkLineToAlter(b *testing.B) {
 	s := newSite(b).onKafka().set("kafka_partitions", "6")
+	partition := func(s *site) uint32 { return crc32.ChecksumIEEE([]byte(s.cluster)) % 6 }
 	other := s.sibling()
-	for partition := func(s *site) uint32 { return crc32.ChecksumIEEE([]byte(s.cluster)) % 6 }; partition(other) == partition(s); {
+	for partition(other) == partition(s) {
 		other = s.sibling()
 	}
-	history := other.simulate(simulate.Options{Seed: 1})
-	history.write(600_000, 0)
+	backlog := other.simulate(simulate.Options{Seed: 1})
+	backlog.write(600_000, 0)
 	s.log("Q 0 ada")
 	s.start("produce")
 	other.start("process")
-	alters, sink := make(lineSignal, 100), s.command(testenv.Binary(b), "sink", "qalter", "--dry-run")
+	alters := make(lineSignal, 100)
+	sink := s.command(testenv.Binary(b), "sink", "qalter", "--dry-run")
 	sink.Stdout = alters
 	s.launch(sink)
 	<-alters
@@ -81,7 +65,10 @@ func BenchmarkLineToAlter(b *testing.B) {
 	})
 
 	other.start("produce")
-	measure(b, "backfill", 10*time.Millisecond, func(done int) bool { return done%20 != 0 || s.committed(admin, "process") < history.Records() }, change)
+	isBackfilling := func(done int) bool { // asks Kafka only now and then
+		return done%20 != 0 || s.committed(admin, "process") < backlog.Records()
+	}
+	measure(b, "backfill", 10*time.Millisecond, isBackfilling, change)
 }
 
 func BenchmarkLineToSearchable(b *testing.B) {
@@ -101,7 +88,8 @@ func BenchmarkLineToSearchable(b *testing.B) {
 	}()
 	var took []float64
 	await(func() bool {
-		for count := s.count(""); len(took) < count-1; {
+		count := s.count("")
+		for len(took) < count-1 {
 			took = append(took, 1000*time.Since(<-written).Seconds())
 		}
 		return len(took) == runs

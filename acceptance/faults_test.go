@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -24,28 +25,48 @@ type fault struct {
 	inject func()
 }
 
+// These index trial.stages.
+const (
+	producerStage = iota
+	sinkStage
+	firstProcessor
+	secondProcessor
+)
+
 // trial is a pipeline of separate processes, with something between it and each service.
 type trial struct {
 	// direct reaches OpenSearch without the faults.
 	direct, relayed *site
-	dice            *rand.Rand
+	random          *rand.Rand
 	cluster         *simulation
 	stages          []*process
 	faults          []fault
 }
 
+func inOrder(steps ...func()) func() {
+	return func() {
+		for _, step := range steps {
+			step()
+		}
+	}
+}
+
 func newTrial(t *testing.T) *trial {
 	address := testenv.FreeAddress(t)
-	broker := testenv.PrivateKafka(t, testenv.KafkaOptions{Properties: []string{"advertised.listeners=PLAINTEXT://" + address}})
+	advertised := "advertised.listeners=PLAINTEXT://" + address
+	broker := testenv.PrivateKafka(t, testenv.KafkaOptions{Properties: []string{advertised}})
 	kafka := newRelay(t, address, broker.Brokers[0])
-	tr := &trial{dice: rand.New(rand.NewPCG(*faultSeed, 0)), direct: newSite(t).set("brokers", address, "topic_prefix", "qstream", "kafka_partitions", "2")}
+	tr := &trial{
+		random: rand.New(rand.NewPCG(*faultSeed, 0)),
+		direct: newSite(t).set("brokers", address, "topic_prefix", "qstream", "kafka_partitions", "2"),
+	}
 	if scale.restarts {
 		search := testenv.PrivateOpenSearch(t)
 		tr.direct.set("opensearch", search.URL)
 		tr.faults = []fault{
-			{"kill the broker", 1, func() { broker.Kill(); broker.Start() }},
-			{"restart the broker", 1, func() { broker.Stop(); broker.Start() }},
-			{"kill OpenSearch", 1, func() { search.Kill(); search.Start() }},
+			{"kill the broker", 1, inOrder(broker.Kill, broker.Start)},
+			{"restart the broker", 1, inOrder(broker.Stop, broker.Start)},
+			{"kill OpenSearch", 1, inOrder(search.Kill, search.Start)},
 		}
 	} else {
 		tr.direct.set("opensearch", testenv.OpenSearch(t))
@@ -68,29 +89,30 @@ func newTrial(t *testing.T) *trial {
 		tr.stages = append(tr.stages, tr.relayed.start(strings.Fields(stage)...))
 	}
 
-	answer := func(status int64) func() { return func() { refusal.Store(status); tr.pause(); refusal.Store(0) } }
-	block := func(value string) {
-		testenv.Eventually(t, "the index", func() bool {
-			return tr.direct.trySearch(http.MethodPut, "/"+tr.direct.alias()+"/_settings", `{"index.blocks.read_only_allow_delete":`+value+`}`, nil) == nil
-		})
+	answer := func(status int64) func() {
+		return func() {
+			refusal.Store(status)
+			tr.pause()
+			refusal.Store(0)
+		}
 	}
 	tr.faults = append(tr.faults, []fault{
-		{"kill produce", 10, func() { tr.kill(0) }},
-		{"kill the sink", 10, func() { tr.kill(1) }},
-		{"kill a processor", 14, func() { tr.kill(2 + tr.dice.IntN(2)) }},
-		{"freeze each processor", 2, func() { tr.freeze(2); tr.freeze(3) }},
+		{"kill produce", 10, func() { tr.kill(producerStage) }},
+		{"kill the sink", 10, func() { tr.kill(sinkStage) }},
+		{"kill a processor", 14, func() { tr.kill(firstProcessor + tr.random.IntN(2)) }},
+		{"freeze each processor", 2, tr.freezeEachProcessor},
 		{"cut Kafka's connections", 8, kafka.cut},
 		{"delay Kafka's connections", 4, func() { kafka.slow(tr.pause) }},
 		{"cut OpenSearch's connections", 6, search.cut},
 		{"delay OpenSearch's connections", 3, func() { search.slow(tr.pause) }},
 		{"answer 429", 3, answer(http.StatusTooManyRequests)},
 		{"answer 503", 3, answer(http.StatusServiceUnavailable)},
-		{"block the index as a full disk does", 3, func() { block("true"); tr.pause(); block("null") }},
+		{"block the index as a full disk does", 3, tr.blockIndex},
 	}...)
 	return tr
 }
 
-func (tr *trial) pause() { time.Sleep(time.Duration(tr.dice.IntN(800)) * time.Millisecond) }
+func (tr *trial) pause() { time.Sleep(time.Duration(tr.random.IntN(800)) * time.Millisecond) }
 
 func (tr *trial) kill(stage int) {
 	p := tr.stages[stage]
@@ -99,6 +121,24 @@ func (tr *trial) kill(stage int) {
 	}
 	p.kill()
 	tr.stages[stage] = tr.relayed.start(p.Args[1:]...)
+}
+
+func (tr *trial) blockIndex() {
+	s := tr.direct
+	setBlock := func(value string) {
+		setting := `{"index.blocks.read_only_allow_delete":` + value + `}`
+		testenv.Eventually(s.t, "the index", func() bool {
+			return s.trySearch(http.MethodPut, "/"+s.alias()+"/_settings", setting, nil) == nil
+		})
+	}
+	setBlock("true")
+	tr.pause()
+	setBlock("null")
+}
+
+func (tr *trial) freezeEachProcessor() {
+	tr.freeze(firstProcessor)
+	tr.freeze(secondProcessor)
 }
 
 // freeze stops a processor until the group has given its partitions to the other.
@@ -112,20 +152,39 @@ func (tr *trial) freeze(stage int) {
 	tr.stages[stage].signal(syscall.SIGCONT)
 }
 
+// schedule has each fault at least once, and the rest by their weights.
+func (tr *trial) schedule() []fault {
+	var weighted []fault
+	for _, f := range tr.faults {
+		for range f.weight {
+			weighted = append(weighted, f)
+		}
+	}
+	schedule := slices.Clone(tr.faults)
+	for len(schedule) < scale.faults {
+		schedule = append(schedule, weighted[tr.random.IntN(len(weighted))])
+	}
+	tr.random.Shuffle(len(schedule), func(i, j int) { schedule[i], schedule[j] = schedule[j], schedule[i] })
+	return schedule
+}
+
+// awaitAllRuns waits for as long as the index gains documents, since a large trial outlasts any one timeout.
+func (tr *trial) awaitAllRuns() {
+	s := tr.direct
+	count, _ := s.tryCount("") // an error counts as no gain
+	for count != int(tr.cluster.Runs()) {
+		last := count
+		testenv.Eventually(s.t, fmt.Sprint("more than ", last, " of ", tr.cluster.Runs(), " documents"), func() bool {
+			count, _ = s.tryCount("")
+			return count > last
+		})
+	}
+}
+
 func TestFaultsLoseNothingAndDoubleNothing(t *testing.T) {
 	t.Parallel()
 	tr := newTrial(t)
-	// Each fault comes at least once.
-	schedule, deck := append([]fault{}, tr.faults...), []fault{}
-	for _, f := range tr.faults {
-		for range f.weight {
-			deck = append(deck, f)
-		}
-	}
-	for len(schedule) < scale.faults {
-		schedule = append(schedule, deck[tr.dice.IntN(len(deck))])
-	}
-	tr.dice.Shuffle(len(schedule), func(i, j int) { schedule[i], schedule[j] = schedule[j], schedule[i] })
+	schedule := tr.schedule()
 	injected := map[string]int{}
 	for _, f := range schedule {
 		tr.cluster.write(scale.records/int64(len(schedule)), 0)
@@ -135,14 +194,7 @@ func TestFaultsLoseNothingAndDoubleNothing(t *testing.T) {
 	}
 
 	s := tr.direct
-	for last := -1; ; { // for as long as it gains
-		count, _ := s.tryCount("")
-		if count == int(tr.cluster.Runs()) {
-			break
-		}
-		testenv.Eventually(t, fmt.Sprint("more than ", last, " of ", tr.cluster.Runs(), " documents"), func() bool { count, _ = s.tryCount(""); return count > last })
-		last = count
-	}
+	tr.awaitAllRuns()
 	for _, stage := range tr.stages {
 		stage.stop()
 	}
@@ -157,7 +209,8 @@ func TestTheChecksNoticeAnEarlyCommit(t *testing.T) {
 	t.Parallel()
 	for group, topic := range map[string]string{"process": "raw", "opensearch": "jobs"} {
 		s := newSite(t).onServices()
-		cluster, admin := s.simulate(simulate.Options{Seed: 1}), kadm.NewClient(s.kafka())
+		cluster := s.simulate(simulate.Options{Seed: 1})
+		admin := kadm.NewClient(s.kafka())
 		cluster.write(300, 0)
 		s.run("run", "--once")
 		cluster.write(300, 0)
@@ -170,10 +223,12 @@ func TestTheChecksNoticeAnEarlyCommit(t *testing.T) {
 		}
 		var early kadm.Offsets
 		early.AddOffset(s.topic(topic), 0, s.ends(admin, topic), -1)
-		testenv.Eventually(t, "the group to be empty", func() bool { return admin.CommitAllOffsets(t.Context(), s.topic(group), early) == nil })
+		testenv.Eventually(t, "the group to be empty", func() bool {
+			return admin.CommitAllOffsets(t.Context(), s.topic(group), early) == nil
+		})
 		cluster.write(300, 0)
 		s.run("run", "--once")
-		testenv.Equal(t, "the index and the events differ after an early commit by "+group,
-			[]bool{s.checkIndex() != nil, s.checkEvents() != nil}, []bool{true, group == "process"})
+		testenv.Equal(t, "the index differs after an early commit by "+group, s.checkIndex() != nil, true)
+		testenv.Equal(t, "events differ after an early commit by "+group, s.checkEvents() != nil, group == "process")
 	}
 }

@@ -3,7 +3,6 @@
 package acceptance_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -29,7 +28,8 @@ func (s server) cycle() time.Duration {
 	log := filepath.Join(s.Home, "sched_logs", time.Now().Format("20060102"))
 	before := len(testenv.Read(s.t, log))
 	s.Qmgr("set server scheduling=true")
-	span := regexp.MustCompile(`(?s) ([0-9:.]+);[^\n]*Starting Scheduling Cycle.*? ([0-9:.]+);[^\n]*Leaving Scheduling Cycle`)
+	const stamp = ` ([0-9:.]+);[^\n]*`
+	span := regexp.MustCompile(`(?s)` + stamp + `Starting Scheduling Cycle.*?` + stamp + `Leaving Scheduling Cycle`)
 	var stamps []string
 	testenv.Eventually(s.t, "a cycle", func() bool {
 		stamps = span.FindStringSubmatch(testenv.Read(s.t, log)[before:])
@@ -42,7 +42,9 @@ func (s server) cycle() time.Duration {
 
 func awaitReadyz(t *testing.T, address, text string) {
 	t.Helper()
-	testenv.Eventually(t, "/readyz to say "+text, func() bool { return strings.Contains(get(address, "/readyz"), text) })
+	testenv.Eventually(t, "/readyz to say "+text, func() bool {
+		return strings.Contains(get(address, "/readyz"), text)
+	})
 }
 
 // Without the gate, each of these slots would go to the user who was behind before the end.
@@ -68,7 +70,8 @@ func TestPBSTheGateFailsOpenAndComesBack(t *testing.T) {
 		s.launch(s.command(program, "setup", "--gate", "--apply")).expect(0)
 		broker := testenv.PrivateKafka(t, testenv.KafkaOptions{})
 		qstream := s.set("brokers", broker.Brokers[0]).start("run", "--gate")
-		rename := func(from, to string) { testenv.Must(t, os.Rename(from, to)) }
+		uninstall := func() { testenv.Must(t, os.Rename(program, program+".gone")) }
+		reinstall := func() { testenv.Must(t, os.Rename(program+".gone", program)) }
 		running := s.occupy(6, 6, 0, 0)
 		s.submit("alice", 8)
 		bob := s.submit("bob", 8)
@@ -80,7 +83,7 @@ func TestPBSTheGateFailsOpenAndComesBack(t *testing.T) {
 			{"qstream killed", func() { qstream.kill() }, func() { qstream = s.start("run", "--gate") }},
 			{"qstream frozen", func() { qstream.signal(syscall.SIGSTOP) }, func() { qstream.signal(syscall.SIGCONT) }},
 			{"Kafka stopped", broker.Kill, broker.Start},
-			{"qstream uninstalled", func() { rename(program, program+".gone") }, func() { rename(program+".gone", program) }},
+			{"qstream uninstalled", uninstall, reinstall},
 		} {
 			s.awaitGate()
 			fault.cause()
@@ -106,7 +109,7 @@ func TestPBSTheGateFailsOpenAndComesBack(t *testing.T) {
 
 func TestPBSArraysTakeTurns(t *testing.T) {
 	onBothServers(t, "--gate", func(t *testing.T, s server) {
-		s.borrow([]string{"set queue workq Priority=50"}, "unset queue workq Priority")
+		s.qmgrForTest([]string{"set queue workq Priority=50"}, "unset queue workq Priority")
 		s.start("run", "--gate")
 		wide := s.starts(1, func() { s.Submit("dave", "-l", "ncpus=3") })[0].id
 		running := s.occupy(0, 0, 0, 9)["dave"]
@@ -133,7 +136,8 @@ func TestPBSArraysTakeTurns(t *testing.T) {
 
 func TestPBSTheGateRespectsAdministrators(t *testing.T) {
 	onBothServers(t, "--gate", func(t *testing.T, s server) {
-		qstream, running := s.start("run", "--gate"), s.occupy(6, 6, 0, 0)
+		qstream := s.start("run", "--gate")
+		running := s.occupy(6, 6, 0, 0)
 		waiting := s.submit("alice", 2)
 		s.awaitGate()
 		s.stopScheduling()
@@ -180,7 +184,8 @@ func TestPBSAMixedWorkloadNeitherStallsNorStarves(t *testing.T) {
 		}
 		submit("alice", 1, "-J", "1-60")
 		submit("bob", 8, "-l", "ncpus=4")
-		forced, held := submit("carol", 30), submit("dave", 1, "-h")
+		forced := submit("carol", 30)
+		held := submit("dave", 1, "-h")
 		submit("dave", 12, "-l", "ncpus=2")
 		s.awaitGate()
 		s.timed("111 jobs with 588 CPU seconds on 12 CPUs", func() {
@@ -190,110 +195,10 @@ func TestPBSAMixedWorkloadNeitherStallsNorStarves(t *testing.T) {
 			s.Await("most jobs", func() bool { return len(s.Select("-u", "carol")) == 0 })
 			s.Await("all jobs", func() bool { return len(s.Select("-u", "alice,bob,dave")) == 0 })
 		})
-		started := slices.DeleteFunc(s.records()[before:], func(r record) bool { return r.kind != "S" || strings.Contains(r.id, "[]") })
+		started := s.startsAfter(before)
 		testenv.Equal(t, "starts", usersOf(started), "map[alice:60 bob:8 carol:30 dave:13]")
 		for part := range slices.Chunk(started, 28) {
 			t.Log("the next 28 starts:", usersOf(part))
 		}
-	})
-}
-
-func TestPBSTheGateIsHealthyOnlyWhileItWorks(t *testing.T) {
-	onBothServers(t, "--gate", func(t *testing.T, s server) {
-		testenv.Contains(t, s.run("doctor", "--gate"), "no sink is at work")
-		address := testenv.FreeAddress(t)
-		s.with("listen", address).start("run", "--gate")
-		expect := func(status int, text string) {
-			t.Helper()
-			awaitReadyz(t, address, text)
-			finding := strings.Replace(text, "gate: ok", "ok    gate", 1)
-			testenv.Contains(t, s.start("doctor", "--gate").expect(status), finding)
-		}
-		expect(0, "gate: ok")
-
-		// The cycle must not wait for the line of a script that cannot be run.
-		script := filepath.Join(s.Home, "sched_priv", "qstream_gate")
-		testenv.Must(t, os.Chmod(script, 0o644))
-		time.Sleep(2 * time.Second) // a start just after a passage is no evidence
-		t.Log("a cycle with a script that cannot be run took", s.cycle())
-		s.occupy(12, 0, 0, 0)
-		expect(1, "its cycles do not pass the gate")
-		testenv.Must(t, os.Chmod(script, 0o755))
-		s.cycle()
-		expect(0, "gate: ok")
-
-		hook := s.file("slow.py", "import pbs, time\nif pbs.event().requestor != 'Scheduler':\n    time.sleep(1.2)\n")
-		s.Qmgr("create hook slow event=modifyjob", "import hook slow application/x-python default "+hook)
-		defer func() { _, _ = s.Try("root", "qmgr", "-c", "delete hook slow") }() // a failure must not slow other tests
-		for range 4 {
-			s.awaitGate()
-			s.Submit("bob")
-			time.Sleep(time.Second)
-		}
-		expect(1, "timed out at the gate")
-		s.Qmgr("delete hook slow")
-		for range 10 {
-			s.cycle()
-		}
-		expect(0, "gate: ok")
-
-		s.signalDaemon("sched_priv/sched.lock", syscall.SIGSTOP)
-		defer s.signalDaemon("sched_priv/sched.lock", syscall.SIGCONT)
-		s.Submit("carol")
-		expect(1, "has been Scheduling for")
-	})
-}
-
-func TestPBSTheGateServesEveryScheduler(t *testing.T) {
-	onBothServers(t, "", func(t *testing.T, s server) {
-		s.Qmgr("create sched second partition=p2", "set sched second sched_host="+s.Server)
-		for _, folder := range []string{"sched_priv", "sched_logs"} {
-			copied := filepath.Join(s.Home, folder+"_second")
-			testenv.Must(t, os.CopyFS(copied, os.DirFS(filepath.Join(s.Home, folder))))
-			defer os.RemoveAll(copied)
-		}
-		defer s.Qmgr("delete sched second")
-		second := s.launch(s.command(filepath.Join(s.Exec, "sbin", "pbs_sched"), "-N", "-I", "second"))
-		defer second.kill()
-		s.Qmgr("set sched second scheduling=true")
-		s.Await("the second scheduler", func() bool { return strings.Contains(s.Qmgr("list sched second state"), "idle") })
-
-		s.Qmgr("set sched second job_sort_formula_threshold=0")
-		before := s.settings()
-		testenv.Contains(t, s.fail(1, "setup", "--gate", "--apply"), "unset sched second job_sort_formula_threshold")
-		testenv.Equal(t, "the settings after a refusal", s.settings(), before)
-
-		s.Qmgr("unset sched second job_sort_formula_threshold", `set sched second job_sort_formula="ncpus"`)
-		s.run("setup", "--gate", "--apply")
-		testenv.Contains(t, s.Qmgr("list sched"), "= -jobs_running", "= (ncpus) + 2048*(-jobs_running)")
-		s.start("run", "--gate")
-		s.awaitGate()
-		testenv.Contains(t, s.run("doctor", "--gate"), "ok    gate        a cycle of scheduler default", "ok    gate        a cycle of scheduler second")
-		s.run("setup", "--remove", "--apply")
-		testenv.Contains(t, s.Qmgr("list sched second job_sort_formula"), "= ncpus")
-		if config := testenv.Read(t, filepath.Join(s.Home, "sched_priv_second", "sched_config")); strings.Contains(config, "qstream") {
-			t.Error("the second scheduler still names the gate")
-		}
-	})
-}
-
-// The earlier gate was a hook that deferred starts for as long as the file "acknowledged" was kept fresh.
-func TestPBSAnUpgradeSilencesTheEarlierGateAndSetupRemovesIt(t *testing.T) {
-	onBothServers(t, "--priority", func(t *testing.T, s server) {
-		before := s.Qmgr("list queue @default queue_type") + s.Qmgr("print hook")
-		hook := s.file("gate.py", fmt.Sprintf("import os, pbs\nif os.path.exists(%q):\n    pbs.event().reject('deferred')\n",
-			filepath.Join(s.get("gate_dir"), "acknowledged")))
-		s.Qmgr("create hook qstream_gate event=runjob", "import hook qstream_gate application/x-python default "+hook,
-			"create queue qstream_gate queue_type=execution,started=false,enabled=true")
-		s.Submit("daemon", "-q", "qstream_gate")
-
-		s.start("run", "--gate")
-		s.awaitGate()
-		s.occupy(2, 2, 0, 0)
-		testenv.Equal(t, "the parked job's usage", s.liveUsage()["daemon"].User, "")
-		testenv.Contains(t, s.start("doctor", "--gate").expect(1), "an earlier release's gate", "setup --gate --apply")
-		s.run("setup", "--gate", "--apply")
-		testenv.Equal(t, "queues and hooks", s.Qmgr("list queue @default queue_type")+s.Qmgr("print hook"), before)
-		testenv.Contains(t, s.run("doctor", "--gate"), "ok    gate")
 	})
 }

@@ -7,8 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -41,22 +39,27 @@ func TestPBSEightSlotsAtOnceLeaveTheCountsLevel(t *testing.T) {
 		for _, start := range order {
 			counts[start.user]++
 		}
-		testenv.Equal(t, "the fewest and the most running", []int{min(counts["alice"], counts["bob"], counts["carol"]), max(counts["alice"], counts["bob"], counts["carol"])}, []int{5, 6})
+		testenv.Equal(t, "the fewest running", min(counts["alice"], counts["bob"], counts["carol"]), 5)
+		testenv.Equal(t, "the most running", max(counts["alice"], counts["bob"], counts["carol"]), 6)
 	})
 }
 
 func TestPBSSuspensionMovesCountsAndLicences(t *testing.T) {
 	onBothServers(t, "--priority", func(t *testing.T, s server) {
-		s.Qmgr("create resource mylicense type=long,flag=q", "create queue express queue_type=execution,priority=200,enabled=true,started=true",
+		s.Qmgr("create resource mylicense type=long,flag=q",
+			"create queue express queue_type=execution,priority=200,enabled=true,started=true",
 			`set server restrict_res_to_release_on_suspend="ncpus,mylicense"`)
-		defer s.Qmgr("unset server restrict_res_to_release_on_suspend", "delete queue express", "delete resource mylicense")
+		defer s.Qmgr("unset server restrict_res_to_release_on_suspend",
+			"delete queue express",
+			"delete resource mylicense")
 		defer s.DeleteJobs()
 		s.start("run", "--priority")
 		await := func(want string) {
 			t.Helper()
 			testenv.Eventually(t, want, func() bool {
 				alice, bob := s.liveUsage()["alice"], s.liveUsage()["bob"]
-				return fmt.Sprint(alice.Running, alice.Suspended, alice.Resources["mylicense"], bob.Running, bob.Resources["mylicense"]) == want
+				return fmt.Sprint(alice.Running, alice.Suspended, alice.Resources["mylicense"],
+					bob.Running, bob.Resources["mylicense"]) == want
 			})
 		}
 		s.starts(1, func() { s.Submit("alice", "-l", "ncpus=12,mylicense=2") })
@@ -73,8 +76,10 @@ func TestPBSValuesMendThemselvesAfterRestarts(t *testing.T) {
 		t.Run(writer, func(t *testing.T) {
 			onBothServers(t, "--priority", func(_ *testing.T, s server) {
 				s.set("priority", "true", "priority_writer", writer)
-				qstream, running := s.start("run"), s.occupy(6, 6, 0, 0)
-				alice, bob := s.submit("alice", 6), s.submit("bob", 6)
+				qstream := s.start("run")
+				running := s.occupy(6, 6, 0, 0)
+				alice := s.submit("alice", 6)
+				bob := s.submit("bob", 6)
 				s.awaitRungs(6, bob...)
 				qstream.kill()
 				s.starts(2, func() { s.Run("qdel", running["alice"][:2]...) }) // each user's first waiting job
@@ -87,8 +92,9 @@ func TestPBSValuesMendThemselvesAfterRestarts(t *testing.T) {
 				})
 
 				s.Run("qterm", "-t", "quick")
-				s.Await("the server starts", func() bool { return exec.Command(filepath.Join(s.Exec, "sbin", "pbs_server")).Run() == nil })
-				s.Await("the server answers", func() bool { _, err := s.Try("root", "qmgr", "-c", "set server scheduling=false"); return err == nil })
+				daemon := filepath.Join(s.Exec, "sbin", "pbs_server")
+				s.Await("the server starts", func() bool { return exec.Command(daemon).Run() == nil })
+				s.Await("the server answers", func() bool { return s.accepts("set server scheduling=false") })
 				s.timed("every value right after the server's restart", func() {
 					s.Run("qdel", "-W", "force", running["bob"][0])
 					s.awaitRungs(6, bob[2:]...)
@@ -100,7 +106,7 @@ func TestPBSValuesMendThemselvesAfterRestarts(t *testing.T) {
 
 func TestPBSAnOperatorNeedsNoRoot(t *testing.T) {
 	onBothServers(t, "", func(t *testing.T, s server) {
-		s.borrow([]string{"set server operators += dave@*"}, "set server operators -= dave@*")
+		s.qmgrForTest([]string{"set server operators += dave@*"}, "set server operators -= dave@*")
 		home, err := os.MkdirTemp("", "qstream-operator-")
 		testenv.Must(t, err)
 		defer os.RemoveAll(home)
@@ -140,8 +146,10 @@ func TestPBSASinkWithoutRightsGivesWay(t *testing.T) {
 func TestPBSAServerOutOfReachRefusesNoJob(t *testing.T) {
 	onBothServers(t, "--priority", func(t *testing.T, s server) {
 		// In a network namespace of its own, the real qalter finds no route.
-		cut, qalter := s.file("cut", ""), filepath.Join(s.Exec, "bin", "qalter")
-		s.file("bin/qalter", fmt.Sprintf("#!/bin/sh\n[ -e %s ] && cut='unshare --net'\nexec $cut %s \"$@\"\n", cut, qalter))
+		cut := s.file("cut", "")
+		qalter := filepath.Join(s.Exec, "bin", "qalter")
+		const wrapper = "#!/bin/sh\n[ -e %s ] && cut='unshare --net'\nexec $cut %s \"$@\"\n"
+		s.file("bin/qalter", fmt.Sprintf(wrapper, cut, qalter))
 		for _, command := range []string{"qstat", "qmgr", "qselect"} {
 			testenv.Must(t, os.Symlink(filepath.Join(s.Exec, "bin", command), filepath.Join(s.dir, "bin", command)))
 		}
@@ -160,7 +168,7 @@ func TestPBSAServerOutOfReachRefusesNoJob(t *testing.T) {
 
 func TestPBSAUsersJSONDoesNotStopSnapshots(t *testing.T) {
 	onBothServers(t, "--priority", func(t *testing.T, s server) {
-		s.borrow([]string{"create resource note type=string"}, "delete resource note")
+		s.qmgrForTest([]string{"create resource note type=string"}, "delete resource note")
 		s.occupy(12, 0, 0, 0)
 		const text = `[{"job_state":"Z"}]`
 		odd := s.Submit("bob", "-h", "-A", text, "-l", "note='"+text+"'", "-v", "X='"+text+"'")
@@ -184,7 +192,8 @@ func TestPBSABudgetThatCannotKeepUpIsReported(t *testing.T) {
 func TestPBSTwoThousandWaitingJobs(t *testing.T) {
 	onBothServers(t, "--priority", func(t *testing.T, s server) {
 		s.stopScheduling()
-		alice, bob := s.submit("alice", 1000), s.submit("bob", 1000)
+		alice := s.submit("alice", 1000)
+		bob := s.submit("bob", 1000)
 		t.Log("the slowest qstat -B beside qalter:", s.slowestQstat(func() {
 			qalter := s.start("run", "--priority")
 			s.awaitRungs(0, alice[:2]...)
@@ -206,54 +215,5 @@ func TestPBSTwoThousandWaitingJobs(t *testing.T) {
 		testenv.Equal(t, "the last job's rung", s.Attribute(bob[999], "Resource_List.second_rung"), "999")
 		s.DeleteJobs()
 		s.Qmgr("delete resource second_rung")
-	})
-}
-
-func TestPBSOwnersComeFirstOnTheirNodes(t *testing.T) {
-	onBothServers(t, "", func(t *testing.T, s server) {
-		settings, vnodes, classes := "nodes:\n  classes:\n", "$configversion 2\n", []string{"a", "b", "c", "d"}
-		for _, class := range classes {
-			settings += fmt.Sprintf("    - {name: %s, hosts: ['%[1]s[1-2]'], owners: [group%s], queue: q%[1]s}\n", class, strings.ToUpper(class))
-			vnodes += fmt.Sprintf("%s1: resources_available.ncpus = 1\n%[1]s2: resources_available.ncpus = 1\n", class)
-		}
-		mom := func(args ...string) { s.Run("../sbin/pbs_mom", append([]string{"-s"}, args...)...) }
-		mom("insert", "qstream_test", s.file("vnodes", vnodes))
-		s.signalDaemon("mom_priv/mom.lock", syscall.SIGHUP)
-		s.Await("the vnodes", func() bool { _, err := s.Try("root", "qmgr", "-c", "list node d2"); return err == nil })
-		s.Qmgr("set node " + s.Server + " resources_available.ncpus=0")
-		testenv.Must(t, exec.Command("gpasswd", "--add", "dave", "groupA").Run())
-		t.Cleanup(func() {
-			s.DeleteJobs()
-			mom("remove", "qstream_test")
-			s.signalDaemon("mom_priv/mom.lock", syscall.SIGHUP)
-			for _, class := range classes {
-				s.Qmgr("delete node "+class+"1", "delete node "+class+"2", "delete queue q"+class)
-			}
-			s.Qmgr("set node "+s.Server+" resources_available.ncpus=12", "delete resource nodetype")
-			testenv.Must(t, exec.Command("gpasswd", "--delete", "dave", "groupA").Run())
-		})
-		s.set("config", s.file("qstream.yaml", settings), "priority", "true").run("setup", "--apply")
-		testenv.Contains(t, s.start("doctor").expect(1), "ignores the host resource nodetype")
-		s.checkResource("nodetype")
-		s.run("doctor")
-		s.start("run")
-
-		for _, c := range []struct {
-			owner string
-			where []string
-		}{
-			{"alice", []string{"-q", "qa", "-l", "select=2:ncpus=1"}},
-			{"alice", []string{"-l", "select=2:ncpus=1:nodetype=a"}},
-			{"dave", []string{"-l", "select=1:vnode=a1+1:vnode=a2"}}, // through a supplementary group
-		} {
-			idle := s.starts(1, func() { s.Submit("bob", c.where...) })[0]
-			testenv.Contains(t, idle.text, "(a1:ncpus=1)", "(a2:ncpus=1)")
-			guest := s.Submit("carol", c.where...)
-			s.As("carol", "qalter", "-p", "1023", guest)
-			owner := s.Submit(c.owner, c.where...)
-			s.Await("the owner's priority", func() bool { return s.Attribute(owner, "Resource_List.owner_priority") == "100" })
-			testenv.Equal(t, fmt.Sprint("the first start with ", c.where), s.starts(1, func() { s.Run("qdel", idle.id) })[0].id, owner)
-			s.DeleteJobs()
-		}
 	})
 }

@@ -5,12 +5,10 @@ package acceptance_test
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -36,14 +34,14 @@ func onBothServers(t *testing.T, flags string, test func(*testing.T, server)) {
 }
 
 func newServer(t *testing.T, livedIn bool, flags []string) server {
-	s := server{newSite(t).onKafka(), pbstest.Disposable(t), t, livedIn}
+	s := server{site: newSite(t).onKafka(), PBS: pbstest.Disposable(t), t: t, livedIn: livedIn}
 	s.variables["PBS_CONF_FILE"] = cmp.Or(os.Getenv("PBS_CONF_FILE"), "/etc/pbs.conf")
 	s.logs = s.AccountingDir()
 	s.set("logs", "", "timezone", "", "gate_dir", filepath.Join(s.dir, "gate"))
 	stock := testenv.Read(t, s.schedConfig())
 	t.Cleanup(func() { s.configure(func(string) string { return stock }) })
 	if livedIn {
-		s.moveIn()
+		s.makeLivedIn()
 	}
 	s.run("topology")
 	t.Cleanup(func() {
@@ -55,7 +53,8 @@ func newServer(t *testing.T, livedIn bool, flags []string) server {
 	return s
 }
 
-func (s server) moveIn() {
+// makeLivedIn gives the server the hooks and policies of testdata/lived-in until the test ends.
+func (s server) makeLivedIn() {
 	qmgr := func(file string) {
 		cmd := exec.Command(filepath.Join(s.Exec, "bin", "qmgr"))
 		cmd.Dir = testenv.Testdata("lived-in")
@@ -94,11 +93,13 @@ func (s server) checkResource(name string) {
 func (s server) stopScheduling() {
 	s.t.Helper()
 	s.Qmgr("set server scheduling=false")
-	s.Await("the cycle has ended", func() bool { return !strings.Contains(s.Qmgr("list sched default state"), "scheduling") })
+	s.Await("the cycle has ended", func() bool {
+		return !strings.Contains(s.Qmgr("list sched default state"), "scheduling")
+	})
 }
 
-// borrow runs directives now, and others when the test has ended and its jobs are gone.
-func (s server) borrow(now []string, afterwards ...string) {
+// qmgrForTest runs directives now, and others when the test has ended and its jobs are gone.
+func (s server) qmgrForTest(now []string, afterwards ...string) {
 	s.Qmgr(now...)
 	s.t.Cleanup(func() {
 		s.DeleteJobs()
@@ -111,6 +112,12 @@ func (s server) signalDaemon(lock string, signal syscall.Signal) {
 	daemon, err := strconv.Atoi(strings.TrimSpace(testenv.Read(s.t, filepath.Join(s.Home, lock))))
 	testenv.Must(s.t, err)
 	testenv.Must(s.t, syscall.Kill(daemon, signal))
+}
+
+// accepts says whether the server carries out a directive.
+func (s server) accepts(directive string) bool {
+	_, err := s.Try("root", "qmgr", "-c", directive)
+	return err == nil
 }
 
 // startAs runs qstream under another account, with a folder of its own. It returns the address of its /readyz.
@@ -135,68 +142,6 @@ func (s server) submit(user string, jobs int, options ...string) (ids []string) 
 	return ids
 }
 
-// record is a line of the log, which tests read to spare the server's ports.
-type record struct{ kind, id, user, text string }
-
-func (s server) records() (records []record) {
-	files, _ := filepath.Glob(filepath.Join(s.logs, "*"))
-	for _, file := range files {
-		for line := range strings.Lines(testenv.Read(s.t, file)) {
-			if parts := strings.SplitN(line, ";", 4); len(parts) == 4 {
-				user, _, _ := strings.Cut(strings.TrimPrefix(parts[3], "user="), " ")
-				records = append(records, record{parts[1], parts[2], user, parts[3]})
-			}
-		}
-	}
-	return records
-}
-
-// starts waits for the next n starts after an action.
-func (s server) starts(n int, action func()) (started []record) {
-	s.t.Helper()
-	before := len(s.records())
-	action()
-	testenv.Eventually(s.t, fmt.Sprint(n, " starts"), func() bool {
-		started = slices.DeleteFunc(s.records()[before:], func(r record) bool { return r.kind != "S" || strings.Contains(r.id, "[]") })
-		return len(started) >= n
-	})
-	return started[:n]
-}
-
-func idsOf(records []record) (ids []string) {
-	for _, r := range records {
-		ids = append(ids, r.id)
-	}
-	return ids
-}
-
-func usersOf(records []record) string {
-	counts := map[string]int{}
-	for _, r := range records {
-		counts[r.user]++
-	}
-	return fmt.Sprint(counts)
-}
-
-// awaitRungs waits until the last alter of each job has given it a rung: first, and so on upwards.
-func (s server) awaitRungs(first int, ids ...string) {
-	s.t.Helper()
-	testenv.Eventually(s.t, fmt.Sprintf("rungs from %d on %.100s", first, fmt.Sprint(ids)), func() bool {
-		last := map[string]string{}
-		for _, r := range s.records() {
-			if r.kind == "a" && strings.Contains(r.text, "jobs_running=") {
-				last[r.id] = r.text
-			}
-		}
-		for i, id := range ids {
-			if !slices.Contains(strings.Fields(last[id]), fmt.Sprint("Resource_List.jobs_running=", first+i)) {
-				return false
-			}
-		}
-		return true
-	})
-}
-
 // occupy starts jobs of one CPU for each user, in order.
 func (s server) occupy(alice, bob, carol, dave int) (running map[string][]string) {
 	running = map[string][]string{}
@@ -210,7 +155,8 @@ func (s server) occupy(alice, bob, carol, dave int) (running map[string][]string
 
 // slowestQstat asks as another user, once a second, for as long as work takes.
 func (s server) slowestQstat(work func()) (slowest time.Duration) {
-	done, result := make(chan struct{}), make(chan time.Duration)
+	done := make(chan struct{})
+	result := make(chan time.Duration)
 	go func() {
 		for {
 			began := time.Now()

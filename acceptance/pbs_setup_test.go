@@ -10,7 +10,8 @@ import (
 )
 
 func (s server) settings() string {
-	return s.Qmgr("print server") + s.Qmgr("print sched") + s.Qmgr("print hook") + testenv.Read(s.t, s.schedConfig())
+	printed := s.Qmgr("print server") + s.Qmgr("print sched") + s.Qmgr("print hook")
+	return printed + testenv.Read(s.t, s.schedConfig())
 }
 
 func TestPBSTheGuardRefusesControlCharacters(t *testing.T) {
@@ -23,13 +24,16 @@ func TestPBSTheGuardRefusesControlCharacters(t *testing.T) {
 		for _, command := range [][]string{
 			{"qsub", "-l", "walltime=10", "-A", "a\nb", "--", "/bin/true"},
 			{"qsub", "-l", "walltime=10", "-l", "note='a\nb'", "--", "/bin/true"},
-			{"qalter", "-A", "a\nb", id}, {"qalter", "-l", "note='a\nb'", id},
+			{"qalter", "-A", "a\nb", id},
+			{"qalter", "-l", "note='a\nb'", id},
 		} {
 			said, _ := s.Try("alice", command[0], command[1:]...)
 			testenv.Contains(t, said, "control character")
 		}
 		s.Qmgr("create hook qstream_former")
-		testenv.Contains(t, s.run("doctor"), "qstream_guard is installed and current", "qstream_former is left from another release")
+		testenv.Contains(t, s.run("doctor"),
+			"qstream_guard is installed and current",
+			"qstream_former is left from another release")
 	})
 }
 
@@ -38,7 +42,8 @@ func TestPBSRemoveLeavesTheServerAsItWas(t *testing.T) {
 		s.run("setup", "--remove", "--apply") // the lived-in server's guard
 		s.Qmgr(`set server job_sort_formula="job_priority + ncpus/(1+ncpus)"`)
 		defer s.Qmgr("unset server job_sort_formula")
-		before, config := s.settings(), testenv.Read(t, s.schedConfig())
+		before := s.settings()
+		config := testenv.Read(t, s.schedConfig())
 		waiting := s.Submit("alice", "-q", "workq", "-h")
 		testenv.Contains(t, s.run("setup", "--gate", "--guard"), `server_dyn_res: "qstream_gate !`)
 		testenv.Equal(t, "the settings after a look", s.settings(), before)
@@ -61,10 +66,14 @@ func TestPBSRemoveLeavesTheServerAsItWas(t *testing.T) {
 func TestPBSRemoveRestoresASitesOwnCounts(t *testing.T) {
 	onBothServers(t, "", func(t *testing.T, s server) {
 		s.run("setup", "--remove", "--apply")
-		s.borrow([]string{
-			"create resource jobs_running type=long", "set server resources_default.jobs_running=1000",
+		s.qmgrForTest([]string{
+			"create resource jobs_running type=long",
+			"set server resources_default.jobs_running=1000",
 			`set server job_sort_formula="-jobs_running"`,
-		}, "unset server job_sort_formula", "unset server resources_default.jobs_running", "delete resource jobs_running")
+		},
+			"unset server job_sort_formula",
+			"unset server resources_default.jobs_running",
+			"delete resource jobs_running")
 		before := s.settings()
 		testenv.Contains(t, s.run("setup", "--gate", "--apply"), "already uses qstream's resources")
 		s.run("setup", "--gate", "--apply")
@@ -83,7 +92,7 @@ func TestPBSAFormulaThatIsGoneOrBackwardsIsNoticed(t *testing.T) {
 		s.with("listen", address).start("run", "--priority")
 		awaitReadyz(t, address, "qalter: ok")
 
-		s.borrow([]string{"unset server job_sort_formula"}, restore)
+		s.qmgrForTest([]string{"unset server job_sort_formula"}, restore)
 		awaitReadyz(t, address, "jobs_running has no effect")
 		s.Qmgr(`set server job_sort_formula="ncpus + 50*jobs_running"`)
 		awaitReadyz(t, address, "jobs_running has the wrong sign")
@@ -95,12 +104,14 @@ func TestPBSAFormulaThatIsGoneOrBackwardsIsNoticed(t *testing.T) {
 
 func TestPBSSetupAndDoctorSayWhatTheFormulaOverrides(t *testing.T) {
 	onBothServers(t, "--priority", func(t *testing.T, s server) {
-		s.borrow([]string{"create queue urgent queue_type=execution,Priority=90"}, "delete queue urgent")
+		s.qmgrForTest([]string{"create queue urgent queue_type=execution,Priority=90"}, "delete queue urgent")
 		s.configure(func(text string) string {
-			return strings.Replace(text, "\nfair_share: false", "\nfair_share: true", 1) + "job_sort_key: \"ncpus HIGH\" ALL\n"
+			text = strings.Replace(text, "\nfair_share: false", "\nfair_share: true", 1)
+			return text + "job_sort_key: \"ncpus HIGH\" ALL\n"
 		})
 		for _, command := range []string{"setup", "doctor"} {
-			testenv.Contains(t, s.run(command, "--priority"), "overrides fairshare", `overrides job_sort_key ("ncpus HIGH" ALL)`,
+			testenv.Contains(t, s.run(command, "--priority"),
+				"overrides fairshare", `overrides job_sort_key ("ncpus HIGH" ALL)`,
 				"by_queue is on", "The queue priorities of", "urgent")
 		}
 	})

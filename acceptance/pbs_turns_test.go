@@ -85,22 +85,25 @@ func TestPBSAJobThatCanNeverStartGivesUpItsTurn(t *testing.T) {
 func TestPBSJobsThatCannotStartCostNoTurn(t *testing.T) {
 	obstacles := map[string]func(s server) (options []string){
 		"a licence": func(s server) []string {
-			s.borrow([]string{"create resource solver type=long,flag=q", "set server resources_available.solver=1"},
-				"unset server resources_available.solver", "delete resource solver")
+			create := []string{"create resource solver type=long,flag=q", "set server resources_available.solver=1"}
+			s.qmgrForTest(create, "unset server resources_available.solver", "delete resource solver")
 			s.checkResource("solver")
 			return []string{"-l", "solver=1"}
 		},
 		"a limit": func(s server) []string {
-			s.borrow([]string{`create queue one queue_type=execution,enabled=true,started=true,max_run="[o:PBS_ALL=1]"`}, "delete queue one")
+			const create = `create queue one queue_type=execution,enabled=true,started=true,max_run="[o:PBS_ALL=1]"`
+			s.qmgrForTest([]string{create}, "delete queue one")
 			return []string{"-q", "one"}
 		},
 		"a stopped queue": func(s server) []string {
-			s.borrow([]string{"create queue stopped queue_type=execution,enabled=true,started=false"}, "delete queue stopped")
+			const create = "create queue stopped queue_type=execution,enabled=true,started=false"
+			s.qmgrForTest([]string{create}, "delete queue stopped")
 			return []string{"-q", "stopped"}
 		},
 		"a future reservation": func(s server) []string {
 			begin := time.Now().Add(5 * time.Hour).Format("200601021504")
-			said := s.As("carol", "pbs_rsub", "-I", "20", "-R", begin, "-D", "7200", "-l", "select=1:ncpus=1", "-U", "carol,dave")
+			said := s.As("carol", "pbs_rsub", "-I", "20", "-R", begin, "-D", "7200",
+				"-l", "select=1:ncpus=1", "-U", "carol,dave")
 			id, _, _ := strings.Cut(said, ".")
 			s.t.Cleanup(func() { s.Run("pbs_rdel", id) })
 			return []string{"-q", id}
@@ -133,7 +136,9 @@ func TestPBSVaryingOnesRequestsWinsNoTurns(t *testing.T) {
 		s.start("run", "--gate")
 		six := s.starts(2, func() { s.submit("dave", 2, "-l", "ncpus=6") })[0].id
 		for i := range 8 {
-			s.Submit("alice", "-l", fmt.Sprintf("mem=%dmb", 10+i), "-l", fmt.Sprint("walltime=", 600+i), "-p", "1000", "-P", fmt.Sprint("p", i))
+			memory := fmt.Sprintf("mem=%dmb", 10+i)
+			walltime := fmt.Sprint("walltime=", 600+i)
+			s.Submit("alice", "-l", memory, "-l", walltime, "-p", "1000", "-P", fmt.Sprint("p", i))
 		}
 		s.awaitRungs(0, s.submit("bob", 8)...)
 		testenv.Equal(t, "starts", usersOf(s.starts(6, func() { s.Run("qdel", six) })), "map[alice:3 bob:3]")
@@ -185,7 +190,8 @@ func TestPBSAJobThatIsRankedFirstStartsOnIdleCPUs(t *testing.T) {
 		s.awaitRungs(8, s.Submit("alice", "-l", "ncpus=12"))
 		time.Sleep(3 * time.Second) // so that no earlier cycle is still to come
 		s.timed("it started after", func() {
-			testenv.Equal(t, "the start", s.starts(1, func() { s.Submit("bob", "-l", "walltime=7200") })[0].user, "bob")
+			started := s.starts(1, func() { s.Submit("bob", "-l", "walltime=7200") })
+			testenv.Equal(t, "the start", started[0].user, "bob")
 		})
 	})
 }

@@ -25,7 +25,8 @@ func TestRungsFollowTheLogThroughAKill(t *testing.T) {
 	t.Parallel()
 	withEachWriter(t, func(t *testing.T, s standIn) {
 		// Jobs 1 to 3 waited once, but that is history.
-		s.log("Q 1 ada", "Q 2 ada", "Q 3 bob", "S 1 ada", "S 2 ada", "S 3 bob", "Q 4 ada", "Q 5 bob", "Q 6 bob", "Q 7.other bob", "Q 8.pbs1@other bob")
+		s.log("Q 1 ada", "Q 2 ada", "Q 3 bob", "S 1 ada", "S 2 ada", "S 3 bob",
+			"Q 4 ada", "Q 5 bob", "Q 6 bob", "Q 7.other bob", "Q 8.pbs1@other bob")
 		running := s.start("run")
 		s.awaitValues(map[string]int{"4": 2, "5": 1, "6": 2})
 		s.log("E 1 ada", "S 5 bob")
@@ -83,12 +84,16 @@ func TestAFailoverPairHasOneWriter(t *testing.T) {
 	s.start("process")
 	s.start("produce")
 	s.start("produce")
-	sinks := []*process{s.start("sink", "qalter", "--log-level", "debug"), s.start("sink", "qalter", "--log-level", "debug")}
+	sinks := []*process{
+		s.start("sink", "qalter", "--log-level", "debug"),
+		s.start("sink", "qalter", "--log-level", "debug"),
+	}
 	s.awaitMembers("qalter."+s.cluster+".openpbs-default", 2)
 	s.log("Q 1 ada", "Q 2 ada")
 	s.awaitValues(map[string]int{"1": 0, "2": 1})
 	testenv.Equal(t, "alters", len(s.alters()), 2)
-	sinks[slices.IndexFunc(sinks, func(p *process) bool { return strings.Contains(p.stderr.String(), "msg=alter") })].kill()
+	writer := slices.IndexFunc(sinks, func(p *process) bool { return strings.Contains(p.stderr.String(), "msg=alter") })
+	sinks[writer].kill()
 	s.log("Q 3 ada")
 	s.awaitValues(map[string]int{"1": 0, "2": 1, "3": 2})
 }
@@ -99,16 +104,19 @@ func TestSnapshotsCorrectUsageAndAFailedOneDoesNot(t *testing.T) {
 	listing := testenv.Read(t, testenv.Testdata("openpbs", "four-users", "qstat.after-line-87.json"))
 	s.file("listing", listing)
 	s.log("S 900 ghost")
-	snapshots, running := s.follow("snapshots"), s.start("run")
+	snapshots := s.follow("snapshots")
+	running := s.start("run")
 	counts := func() string {
 		usage := s.liveUsage()
-		return fmt.Sprint(usage["alice"].Running, usage["bob"].Running, usage["carol"].Running, usage["dave"].Running, usage["ghost"].Running)
+		return fmt.Sprint(usage["alice"].Running, usage["bob"].Running, usage["carol"].Running,
+			usage["dave"].Running, usage["ghost"].Running)
 	}
 	testenv.Eventually(t, "the server's counts", func() bool { return counts() == "4 3 2 1 0" })
 	s.file("listing", listing[:len(listing)/2])
 	running.awaitSaying("cut short")
 	testenv.Equal(t, "counts after a cut listing", counts(), "4 3 2 1 0")
-	if testenv.Contains(t, listing, "PBS_O_HOME"); strings.Contains(snapshots.String(), "PBS_O_") {
+	testenv.Contains(t, listing, "PBS_O_HOME")
+	if strings.Contains(snapshots.String(), "PBS_O_") {
 		t.Error("a job's environment is in Kafka")
 	}
 }
@@ -128,6 +136,7 @@ func TestASnapshotOfAHundredThousandJobs(t *testing.T) {
 
 func (s *site) gateDir() gate.Dir { return gate.Dir(s.get("gate_dir")) }
 
+// acknowledgesAll says whether the gate has a valid acknowledgement of the log up to its present end.
 func (s *site) acknowledgesAll() bool {
 	acknowledged := s.gateDir().Acknowledgement()
 	files, _ := filepath.Glob(filepath.Join(s.logs, "*"))

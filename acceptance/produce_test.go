@@ -1,7 +1,6 @@
 package acceptance_test
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,28 +8,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
-
-// follow gathers a topic's values, each with a newline.
-func (s *site) follow(topic string) *output {
-	s.run("topology")
-	var values output
-	client := s.kafka(kgo.ConsumeTopics(s.topic(topic)))
-	go func(ctx context.Context) {
-		for ctx.Err() == nil {
-			client.PollFetches(ctx).EachRecord(func(r *kgo.Record) { fmt.Fprintf(&values, "%s\n", r.Value) })
-		}
-	}(s.t.Context())
-	return &values
-}
 
 func TestTheProducerCopesWithWhatHappensToLogs(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).onKafka()
-	raw, want, lines := s.follow("raw"), "", 0
+	raw := s.follow("raw")
+	want := ""
+	lines := 0
 	line := func(day int) string {
 		lines++
 		return fmt.Sprintf("12/%02d/2026 10:00:00;D;%d.h;requestor=ada@h\n", day, lines)
@@ -71,7 +57,8 @@ func TestTheProducerCopesWithWhatHappensToLogs(t *testing.T) {
 	shell("gzip 20261220; echo notes >README; tail -n 1 20261221 >excerpt.txt; mkdir old; mkfifo pipe")
 	add("compression and strays", 21)
 
-	passing, size := line(21), int64(len(testenv.Read(t, filepath.Join(s.logs, "20261221"))))
+	passing := line(21)
+	size := int64(len(testenv.Read(t, filepath.Join(s.logs, "20261221"))))
 	file, err := os.OpenFile(filepath.Join(s.logs, "20261221"), os.O_WRONLY, 0)
 	testenv.Must(t, err)
 	defer file.Close()

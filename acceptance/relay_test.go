@@ -22,7 +22,10 @@ func newRelay(t testing.TB, address, target string) *relay {
 	listener, err := net.Listen("tcp", address)
 	testenv.Must(t, err)
 	r := &relay{address: address}
-	t.Cleanup(func() { listener.Close(); r.cut() })
+	t.Cleanup(func() {
+		listener.Close()
+		r.cut()
+	})
 	go func() {
 		for {
 			client, err := listener.Accept()
@@ -47,7 +50,8 @@ func newRelay(t testing.TB, address, target string) *relay {
 func (r *relay) pass(from, to net.Conn) {
 	defer from.Close()
 	defer to.Close()
-	for buffer := make([]byte, 256<<10); ; {
+	buffer := make([]byte, 256<<10)
+	for {
 		n, readErr := from.Read(buffer)
 		time.Sleep(time.Duration(r.delay.Load()))
 		if _, err := to.Write(buffer[:n]); err != nil || readErr != nil {
@@ -65,6 +69,7 @@ func (r *relay) cut() {
 	r.open = nil
 }
 
+// slow delays all traffic for as long as pause takes.
 func (r *relay) slow(pause func()) {
 	r.delay.Store(int64(200 * time.Millisecond))
 	pause()

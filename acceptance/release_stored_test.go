@@ -58,7 +58,8 @@ func TestWhatTheReleaseStoredOpensWhole(t *testing.T) {
 	s.appendLog("20261225", strings.Join(lines[250:], ""))
 	upgraded := s.start("run", "--once")
 	testenv.Contains(t, upgraded.expect(0), "holds 105 documents")
-	testenv.Equal(t, "warnings, as of a checkpoint that was not used", strings.Count(upgraded.stderr.String(), "WARN"), 0)
+	warnings := strings.Count(upgraded.stderr.String(), "WARN")
+	testenv.Equal(t, "warnings, as of a checkpoint that was not used", warnings, 0)
 	testenv.Equal(t, "lines in the raw topic", int(s.ends(kadm.NewClient(s.kafka()), "raw")), len(lines)-1)
 	testenv.Must(t, errors.Join(s.checkIndex(), s.checkUsage()))
 	s.run("replay")
@@ -67,10 +68,15 @@ func TestWhatTheReleaseStoredOpensWhole(t *testing.T) {
 
 func (s *site) dump() stored {
 	admin := kadm.NewClient(s.kafka())
-	all := stored{Topics: map[string][]storedRecord{}, Offsets: map[string]int64{}, Documents: map[string]json.RawMessage{}}
+	all := stored{
+		Topics:    map[string][]storedRecord{},
+		Offsets:   map[string]int64{},
+		Documents: map[string]json.RawMessage{},
+	}
 	for _, topic := range allTopics {
 		reader := s.kafka(kgo.ConsumeTopics(s.topic(topic)))
-		for end := int(s.ends(admin, topic)); len(all.Topics[topic]) < end; {
+		end := int(s.ends(admin, topic))
+		for len(all.Topics[topic]) < end {
 			for _, record := range reader.PollFetches(s.t.Context()).Records() {
 				all.Topics[topic] = append(all.Topics[topic], storedRecord{record.Key, record.Value, record.Headers})
 			}
@@ -101,7 +107,8 @@ func (s *site) dump() stored {
 
 func (s *site) restore(then stored) {
 	s.run("topology")
-	ctx, client := s.t.Context(), s.kafka()
+	ctx := s.t.Context()
+	client := s.kafka()
 	admin := kadm.NewClient(client)
 	topics, err := admin.ListTopics(ctx, s.topic("raw"))
 	testenv.Must(s.t, err)

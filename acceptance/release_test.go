@@ -75,7 +75,8 @@ func TestTheReleasesMessagesKeepTheirFields(t *testing.T) {
 			}
 			for i := range want {
 				if field := changedField(t, got[i], want[i]); field != "" {
-					t.Errorf("%s: %s differs in line %d of the %s:\n got %swant %s", name, field, i+1, kind, got[i], want[i])
+					t.Errorf("%s: %s differs in line %d of the %s:\n got %swant %s",
+						name, field, i+1, kind, got[i], want[i])
 					break
 				}
 			}
@@ -106,7 +107,8 @@ func TestTheReleasesReportsAreTheSame(t *testing.T) {
 	for name, log := range recordedLogs {
 		now := s.run("report", "--by", "user,outcome", log) +
 			s.run("report", "--by", "end_day,edh_application", "--format", "csv", log) +
-			s.run("report", "--by", "node_classes,requested.ncpus", "--where", "outcome!=requeued", "--format", "json", log)
+			s.run("report", "--by", "node_classes,requested.ncpus", "--where", "outcome!=requeued",
+				"--format", "json", log)
 		testenv.Equal(t, name, now, released(t, "output/"+name+".report.txt", now))
 	}
 }
@@ -162,14 +164,17 @@ func TestTheReleasesMetricsRemain(t *testing.T) {
 	s.awaitValues(map[string]int{"2": 0})
 	s.awaitCount(1)
 	// A metric is its name, its type and the names of its labels.
+	metricLines := regexp.MustCompile(`# TYPE (qstream_\w+ \w+)\n\w+(\{.*\})?`)
+	labelValue := regexp.MustCompile(`="[^"]*"`)
 	metrics := func() (all []string) {
-		text := get(address, "/metrics")
-		for _, match := range regexp.MustCompile(`# TYPE (qstream_\w+ \w+)\n\w+(\{.*\})?`).FindAllStringSubmatch(text, -1) {
-			all = append(all, match[1]+" "+regexp.MustCompile(`="[^"]*"`).ReplaceAllString(match[2], "")+"\n")
+		for _, match := range metricLines.FindAllStringSubmatch(get(address, "/metrics"), -1) {
+			all = append(all, match[1]+" "+labelValue.ReplaceAllString(match[2], "")+"\n")
 		}
 		return all
 	}
-	testenv.Eventually(t, "the lag", func() bool { return strings.Contains(get(address, "/metrics"), "qstream_lag_seconds") })
+	testenv.Eventually(t, "the lag", func() bool {
+		return strings.Contains(get(address, "/metrics"), "qstream_lag_seconds")
+	})
 	want := slices.Collect(strings.Lines(released(t, "metrics.txt", strings.Join(metrics(), ""))))
 	defer func() { t.Log("missing:", want) }()
 	testenv.Eventually(t, "every metric", func() bool {

@@ -20,42 +20,52 @@ import (
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
-var dearer = strings.Replace(simulate.Prices, "c6i.8xlarge,1.36", "c6i.8xlarge,2.72", 1)
+// dearerPrices doubles the price of one instance type.
+var dearerPrices = strings.Replace(simulate.Prices, "c6i.8xlarge,1.36", "c6i.8xlarge,2.72", 1)
 
 // audit ends jobs and counts the documents in a loop, until the function that it returns is called.
 // No count may fail, or be more than have ended. How old a missing run can be is a speed, and so is only reported.
 func (m *simulation) audit() (stop func()) {
 	t := m.site.t
 	ctx, cancel := context.WithCancel(t.Context())
+	indexed := int(m.Runs())
 	var mu sync.Mutex
-	ends, indexed := make([]time.Time, m.Runs()), int(m.Runs())
+	ends := make([]time.Time, indexed) // when each run ended
 	var loops sync.WaitGroup
 	loops.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		for ctx.Err() == nil {
 			mu.Lock()
-			for m.write(0, 1); len(ends) < int(m.Runs()); {
+			m.write(0, 1)
+			for len(ends) < int(m.Runs()) {
 				ends = append(ends, time.Now())
 			}
 			mu.Unlock()
+			time.Sleep(50 * time.Millisecond)
 		}
 	})
 	loops.Go(func() {
 		var oldest time.Duration
 		queries := 0
-		for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		for ctx.Err() == nil {
 			asked := time.Now()
 			count, err := m.site.tryCount("")
+			queries++
 			mu.Lock()
-			if queries++; err != nil || count > len(ends) || count < indexed {
-				t.Errorf("a count of %d with %d runs ended, %d of them before the replay: %v", count, len(ends), indexed, err)
+			if err != nil || count > len(ends) || count < indexed {
+				t.Errorf("a count of %d with %d runs ended, %d of them before the replay: %v",
+					count, len(ends), indexed, err)
 			} else if count < len(ends) {
 				oldest = max(oldest, asked.Sub(ends[count]))
 			}
 			mu.Unlock()
+			time.Sleep(20 * time.Millisecond)
 		}
 		t.Logf("in %d counts, the oldest missing run had ended %s before", queries, oldest.Round(time.Millisecond))
 	})
-	stop = func() { cancel(); loops.Wait() }
+	stop = func() {
+		cancel()
+		loops.Wait()
+	}
 	t.Cleanup(stop)
 	return stop
 }
@@ -64,7 +74,8 @@ func (s *site) totalCost(query string) float64 {
 	var answer struct {
 		Aggregations struct{ USD struct{ Value float64 } }
 	}
-	s.search(http.MethodPost, "/"+s.alias()+"/_search?size=0", `{"query":`+query+`,"aggs":{"usd":{"sum":{"field":"cost"}}}}`, &answer)
+	body := `{"query":` + query + `,"aggs":{"usd":{"sum":{"field":"cost"}}}}`
+	s.search(http.MethodPost, "/"+s.alias()+"/_search?size=0", body, &answer)
 	return math.Round(answer.Aggregations.USD.Value*100) / 100
 }
 
@@ -79,11 +90,12 @@ func TestReplayWhileJobsEnd(t *testing.T) {
 	live := s.start("run")
 	live.awaitSaying("following")
 	for !strings.Contains(live.stderr.String(), "reloaded the price book") {
-		s.file("prices.csv", dearer)
+		s.file("prices.csv", dearerPrices)
 		time.Sleep(1500 * time.Millisecond)
 	}
 	altered := s.count(term("instance_types", "c6i.8xlarge"))
-	testenv.Contains(t, s.run("replay", "--dry-run"), fmt.Sprintf("0 added, 0 removed, %d altered", altered), fmt.Sprintf("from $%.2f to", oldCost))
+	changes := fmt.Sprintf("0 added, 0 removed, %d altered", altered)
+	testenv.Contains(t, s.run("replay", "--dry-run"), changes, fmt.Sprintf("from $%.2f to", oldCost))
 
 	stop := cluster.audit()
 	began := time.Now()
@@ -96,10 +108,11 @@ func TestReplayWhileJobsEnd(t *testing.T) {
 	stop = cluster.audit()
 	s.run("replay", "--rollback")
 	testenv.Equal(t, "the old runs' cost after a rollback", s.totalCost(oldRuns), oldCost)
-	dice := rand.New(rand.NewPCG(*faultSeed, 0))
+	random := rand.New(rand.NewPCG(*faultSeed, 0))
 	for range scale.replayKills {
 		killed := s.start("replay")
-		time.Sleep(time.Duration(dice.Int64N(int64(took + 5*time.Second)))) // it may first wait for the last one's lease
+		longest := took + 5*time.Second // it may first wait for the last one's lease
+		time.Sleep(time.Duration(random.Int64N(int64(longest))))
 		killed.kill()
 	}
 	s.run("replay")
@@ -123,7 +136,8 @@ func TestAReplayKilledAtItsSwapLosesNoRun(t *testing.T) {
 	s.writeLog("20261225", ended(1, "jobname=a"))
 	s.start("run")
 	s.awaitCount(1)
-	swap, proceed := make(chan string), make(chan struct{})
+	swap := make(chan string)
+	proceed := make(chan struct{})
 	var held atomic.Bool
 	proxy := s.proxy(func(_ http.ResponseWriter, r *http.Request) bool {
 		if r.URL.Path != "/_aliases" || held.Swap(true) {
@@ -182,7 +196,12 @@ func TestReplayPutsRestoredLogsInOrder(t *testing.T) {
 	}
 	name := func(i int) string { return fmt.Sprint("2026010", i+1) }
 	stalled := parts[1][:strings.LastIndex(parts[1], " end=")+10]
-	for _, step := range []map[int]string{{2: parts[2], 4: parts[4]}, {3: parts[3]}, {1: stalled}, {0: parts[0], 1: parts[1]}} {
+	for _, step := range []map[int]string{
+		{2: parts[2], 4: parts[4]},
+		{3: parts[3]},
+		{1: stalled},
+		{0: parts[0], 1: parts[1]},
+	} {
 		for i, text := range step {
 			s.writeLog(name(i), text)
 		}
@@ -194,42 +213,4 @@ func TestReplayPutsRestoredLogsInOrder(t *testing.T) {
 	s.run("replay", "--force")
 	testenv.Must(t, s.checkIndex())
 	testenv.Equal(t, "the report", s.run("report", "--by", "outcome"), s.run("report", "--by", "outcome", s.logs))
-}
-
-func TestAdoptingEDHsIndex(t *testing.T) {
-	t.Parallel()
-	for _, name := range []string{"edh_jobs_%s_openpbs-default", "edh_jobs_openpbs-default_%s"} {
-		s := newSite(t).onServices().set("prices", testenv.Testdata("edh", "prices.csv"))
-		name = fmt.Sprintf(name, s.cluster)
-		documents := strings.SplitAfter(strings.ReplaceAll(testenv.Read(t, testenv.Testdata("edh", "documents.jsonl")), `"my-cluster"`, `"`+s.cluster+`"`), "\n")[:20]
-		// EDH indexes a job again when its look-up fails.
-		s.search(http.MethodPost, "/"+name+"/_bulk?refresh=true", "{\"index\":{}}\n"+strings.Join(append(documents, documents[0]), "{\"index\":{}}\n"), nil)
-		lines := strings.SplitAfter(testenv.Read(t, testenv.Testdata("edh", "accounting.log")), "\n")
-		s.writeLog("20260824", strings.Join(lines[len(lines)-11:], ""))
-		s.with("opensearch", "").run("run", "--once")
-
-		testenv.Contains(t, s.fail(1, "replay"), "--adopt")
-		testenv.Contains(t, s.run("replay", "--adopt", "--dry-run"), "cron job must be stopped", "21 documents", "Nothing was changed")
-		testenv.Equal(t, "documents after a dry run", s.count(""), 21)
-		testenv.Contains(t, s.fail(1, "replay", "--adopt", "--scheduler", "default"), "not named for the scheduler default")
-		s.search(http.MethodPut, "/"+name+"/_doc/odd?refresh=true", `{"user":"ada"}`, nil)
-		testenv.Contains(t, s.fail(1, "replay", "--adopt"), "1 documents would leave", "nothing was changed")
-		s.search(http.MethodDelete, "/"+name+"/_doc/odd?refresh=true", "", nil)
-		s.run("replay", "--adopt")
-		for range 2 {
-			testenv.Equal(t, "all documents, and EDH's", []int{s.count(""), s.count(term("price_source", "edh"))}, []int{20, 10})
-			s.run("replay")
-		}
-		testenv.Equal(t, "job 17, which only EDH knows", s.count(`{"query":{"bool":{"filter":[{"term":{"edh_application.keyword":"lsdyna"}},{"term":{"job_id":"17"}},{"term":{"mem_kb":4863154}},{"term":{"cost":0.008969290123456791}}]}}}`), 1)
-		var kept struct{ Count int }
-		s.search(http.MethodGet, "/qstream_adopted_"+name+"-*/_count", "", &kept)
-		testenv.Equal(t, "documents in the copy", kept.Count, 21)
-
-		// Logs that turn up later win too.
-		s.writeLog("20260823", strings.Join(lines[:len(lines)-11], ""))
-		s.run("run", "--once")
-		s.run("replay")
-		testenv.Equal(t, "with all logs", []int{s.count(""), s.count(term("price_source", "edh"))}, []int{20, 0})
-		testenv.Contains(t, s.run("report", "--by", "price_source", "--format", "csv"), "(total),20,")
-	}
 }

@@ -5,7 +5,10 @@ package acceptance_test
 import "time"
 
 func init() {
-	scale.patience = 10 * time.Minute
-	scale.replayRuns, scale.replayKills = 100_000, 3
-	scale.records, scale.faults, scale.restarts = 1_000_000, 200, true
+	scale.timeout = 10 * time.Minute
+	scale.replayRuns = 100_000
+	scale.replayKills = 3
+	scale.records = 1_000_000
+	scale.faults = 200
+	scale.restarts = true
 }

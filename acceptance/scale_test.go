@@ -13,6 +13,6 @@ var scale = struct {
 	replayKills, faults int
 	// restarts includes the faults that stop a service, which take long.
 	restarts bool
-	// patience is how long a command may take before it counts as hung.
-	patience time.Duration
-}{patience: 2 * time.Minute, replayRuns: 1500, replayKills: 1, records: 20_000, faults: 16}
+	// timeout is how long a command may take before it counts as hung.
+	timeout time.Duration
+}{timeout: 2 * time.Minute, replayRuns: 1500, replayKills: 1, records: 20_000, faults: 16}

@@ -31,22 +31,28 @@ func (s *site) identity(name string) (certificate, withKey string) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	testenv.Must(s.t, err)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true,
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+		Subject:               pkix.Name{CommonName: name},
+		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		NotBefore:             time.Now().Add(-time.Hour),
+		NotAfter:              time.Now().Add(time.Hour),
 	}
 	public, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	testenv.Must(s.t, err)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
 	testenv.Must(s.t, err)
-	text := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: public}))
-	return s.file(name+".crt", text), s.file(name+".pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}))+text)
+	publicText := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: public}))
+	privateText := string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}))
+	return s.file(name+".crt", publicText), s.file(name+".pem", privateText+publicText)
 }
 
 // refused checks that a command ends with one message, which has no secret in it.
 func (s *site) refused(want string, args ...string) {
 	s.t.Helper()
 	message := s.fail(1, args...)
-	if testenv.Contains(s.t, message, want); strings.Count(message, "qstream: ") != 1 || strings.Contains(message, "hunter") {
+	testenv.Contains(s.t, message, want)
+	if strings.Count(message, "qstream: ") != 1 || strings.Contains(message, "hunter") {
 		s.t.Error(message)
 	}
 }
@@ -59,14 +65,26 @@ func TestKafkaWithTLSAndSASL(t *testing.T) {
 	client, clientWithKey := s.identity("client")
 	const secure = "listener.name.secure."
 	const scram = ".sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;"
-	broker := testenv.PrivateKafka(t, testenv.KafkaOptions{SecureProtocol: "SASL_SSL", SCRAMUsers: map[string]string{"qstream": "hunter2"}, Properties: []string{
-		"ssl.keystore.type=PEM", "ssl.keystore.location=" + server, "ssl.truststore.type=PEM", "ssl.truststore.location=" + client, secure + "ssl.client.auth=required",
-		secure + "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512", secure + "scram-sha-256" + scram, secure + "scram-sha-512" + scram,
-		secure + `plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_qstream="hunter2";`,
-	}})
-	s.set("brokers", broker.SecureBrokers[0], "kafka_partitions", "1", "opensearch", testenv.OpenSearch(t),
-		"kafka_tls_ca_file", authority, "kafka_tls_cert_file", clientWithKey, "kafka_tls_key_file", clientWithKey,
-		"kafka_sasl_mechanism", "scram-sha-512", "kafka_sasl_username", "qstream", "kafka_sasl_password_file", s.file("password", "hunter2\n"))
+	const plain = ".sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required"
+	broker := testenv.PrivateKafka(t, testenv.KafkaOptions{
+		SecureProtocol: "SASL_SSL",
+		SCRAMUsers:     map[string]string{"qstream": "hunter2"},
+		Properties: []string{
+			"ssl.keystore.type=PEM",
+			"ssl.keystore.location=" + server,
+			"ssl.truststore.type=PEM",
+			"ssl.truststore.location=" + client,
+			secure + "ssl.client.auth=required",
+			secure + "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+			secure + "scram-sha-256" + scram,
+			secure + "scram-sha-512" + scram,
+			secure + "plain" + plain + ` user_qstream="hunter2";`,
+		},
+	})
+	s.set("brokers", broker.SecureBrokers[0], "kafka_partitions", "1", "opensearch", testenv.OpenSearch(t))
+	s.set("kafka_tls_ca_file", authority, "kafka_tls_cert_file", clientWithKey, "kafka_tls_key_file", clientWithKey)
+	s.set("kafka_sasl_mechanism", "scram-sha-512", "kafka_sasl_username", "qstream")
+	s.set("kafka_sasl_password_file", s.file("password", "hunter2\n"))
 
 	s.log("S 1 ada", "E 1 ada", "Q 2 ada")
 	for _, stage := range []string{"produce", "process", "sink opensearch", "sink qalter"} {
@@ -76,7 +94,9 @@ func TestKafkaWithTLSAndSASL(t *testing.T) {
 	s.start("serve", "--listen", address)
 	s.awaitCount(1)
 	s.awaitValues(map[string]int{"2": 0})
-	testenv.Eventually(t, "the page", func() bool { return strings.Contains(get(address, "/state.json"), `"user":"ada"`) })
+	testenv.Eventually(t, "the page", func() bool {
+		return strings.Contains(get(address, "/state.json"), `"user":"ada"`)
+	})
 	for _, mechanism := range []string{"plain", "scram-sha-256", "scram-sha-512"} {
 		other := s.with("kafka_sasl_mechanism", mechanism)
 		testenv.Contains(t, other.run("watch", "jobs", "--once"), `"user":"ada"`)
@@ -88,6 +108,7 @@ func TestKafkaWithTLSAndSASL(t *testing.T) {
 	}
 }
 
+// behindTLS is a copy of the site, with a log, whose OpenSearch has TLS and refuses what it does not admit.
 func (s *site) behindTLS(admits func(*http.Request) bool) *site {
 	authority, server := s.identity("search")
 	pair, err := tls.LoadX509KeyPair(server, server)
@@ -99,7 +120,8 @@ func (s *site) behindTLS(admits func(*http.Request) bool) *site {
 		}
 		return refused
 	})
-	proxy.TLS, proxy.Config.ErrorLog = &tls.Config{Certificates: []tls.Certificate{pair}}, log.New(io.Discard, "", 0)
+	proxy.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+	proxy.Config.ErrorLog = log.New(io.Discard, "", 0)
 	proxy.StartTLS()
 	s.writeLog("20261225", lifecycle(s.t))
 	return s.with("opensearch", proxy.URL, "opensearch_tls_ca_file", authority)
@@ -133,7 +155,8 @@ func TestOpenSearchWithSignatures(t *testing.T) {
 				again.Header.Set(name, r.Header.Get(name))
 			}
 		}
-		err := v4.NewSigner().SignHTTP(r.Context(), aws.Credentials{AccessKeyID: "key", SecretAccessKey: "secret"}, again, hex.EncodeToString(sum[:]), "es", "eu-west-1", when)
+		known := aws.Credentials{AccessKeyID: "key", SecretAccessKey: "secret"}
+		err := v4.NewSigner().SignHTTP(r.Context(), known, again, hex.EncodeToString(sum[:]), "es", "eu-west-1", when)
 		return err == nil && again.Header.Get("Authorization") == r.Header.Get("Authorization")
 	}).set("opensearch_aws_region", "eu-west-1")
 	wrong := s.with()

@@ -36,7 +36,8 @@ proc pbsalterjob {id changes} { set ::pbs_errno [exec bin/alter $id [lindex $cha
 
 // alters are "ID VALUE ERROR", in order.
 func (s standIn) alters() []string {
-	return strings.FieldsFunc(testenv.Read(s.t, filepath.Join(s.dir, "alters")), func(c rune) bool { return c == '\n' })
+	text := testenv.Read(s.t, filepath.Join(s.dir, "alters"))
+	return strings.FieldsFunc(text, func(c rune) bool { return c == '\n' })
 }
 
 // awaitValues waits until exactly these jobs have been altered with success, and last to these values.
@@ -57,16 +58,3 @@ func (s standIn) awaitValues(want map[string]int) {
 }
 
 func (s standIn) remove(name string) { testenv.Must(s.t, os.Remove(filepath.Join(s.dir, name))) }
-
-// log appends records, each spelled as its type, id and user.
-func (s *site) log(records ...string) {
-	text := ""
-	for _, record := range records {
-		words := strings.Fields(record)
-		if !strings.Contains(words[1], ".") {
-			words[1] += ".pbs1"
-		}
-		text += fmt.Sprintf("12/25/2026 10:00:00;%s;%s;user=%s queue=workq ctime=1798190000 etime=1798190000 start=1798191000 Resource_List.jobs_running=100000 end=1798192800 \n", words[0], words[1], words[2])
-	}
-	s.appendLog("20261225", text)
-}

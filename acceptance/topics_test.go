@@ -25,11 +25,13 @@ func TestOtherProgramsReadTheTopics(t *testing.T) {
 	s.writeLog("20261225", log)
 	s.run("run", "--once")
 	kcat := func(t *testing.T, topic string) string {
-		return s.launch(s.command(testenv.Tool(t, "kcat"), "-C", "-e", "-q", "-b", s.get("brokers"), "-t", s.topic(topic))).expect(0)
+		cmd := s.command(testenv.Tool(t, "kcat"), "-C", "-e", "-q", "-b", s.get("brokers"), "-t", s.topic(topic))
+		return s.launch(cmd).expect(0)
 	}
 	t.Run("the raw topic is the log", func(t *testing.T) { testenv.Equal(t, "equal", kcat(t, "raw") == log, true) })
 
-	for topic, message := range map[string]string{"events": "event", "jobs": "job", "usage": "usage", "rejects": "reject"} {
+	messageOfTopic := map[string]string{"events": "event", "jobs": "job", "usage": "usage", "rejects": "reject"}
+	for topic, message := range messageOfTopic {
 		t.Run(topic, func(t *testing.T) {
 			schema, err := jsonschema.NewCompiler().Compile(testenv.Root("schemas", message+".schema.json"))
 			testenv.Must(t, err)
@@ -39,7 +41,8 @@ func TestOtherProgramsReadTheTopics(t *testing.T) {
 			}
 			for line := range strings.Lines(watched) {
 				value, err := jsonschema.UnmarshalJSON(strings.NewReader(line))
-				testenv.Must(t, errors.Join(err, schema.Validate(value)))
+				testenv.Must(t, err)
+				testenv.Must(t, schema.Validate(value))
 			}
 		})
 	}
@@ -55,8 +58,15 @@ func TestOtherProgramsReadTheTopics(t *testing.T) {
 	})
 
 	t.Run("a group resumes after what it has handled", func(t *testing.T) {
-		cfg := consumer.Config{Brokers: []string{s.get("brokers")}, TopicPrefix: s.get("topic_prefix"), Group: s.topic("billing"), Once: true, User: "bob"}
-		enough, runs := errors.New("enough"), map[string]int{}
+		cfg := consumer.Config{
+			Brokers:     []string{s.get("brokers")},
+			TopicPrefix: s.get("topic_prefix"),
+			Group:       s.topic("billing"),
+			Once:        true,
+			User:        "bob",
+		}
+		enough := errors.New("enough")
+		runs := map[string]int{}
 		for _, limit := range []int{5, 1000} {
 			err := consumer.Jobs(t.Context(), cfg, func(job schemas.Job) error {
 				if len(runs) == limit {
@@ -79,15 +89,19 @@ func TestTheSlidingWindowExample(t *testing.T) {
 	s := newSite(t).onKafka().set("costs_boot_time", "0s")
 	s.set("prices", s.file("prices.csv", "instance_type,usd_per_hour\na,2\n"))
 	run := func(id, hour int, application string) string {
-		return fmt.Sprintf("12/25/2026 10:00:00;E;%d.h;user=ada start=%d Resource_List.edh_application=%s Resource_List.instance_types=a Resource_List.nodect=%[1]d end=%[4]d\n", id, 3600*hour, application, 3600*(hour+1))
+		const format = "12/25/2026 10:00:00;E;%d.h;user=ada start=%d Resource_List.edh_application=%s " +
+			"Resource_List.instance_types=a Resource_List.nodect=%[1]d end=%[4]d\n"
+		return fmt.Sprintf(format, id, 3600*hour, application, 3600*(hour+1))
 	}
 	s.writeLog("20261225", run(1, 1, "lsdyna")+run(2, 2, "fluent")+run(4, 3, "fluent"))
 	s.run("run", "--once")
 	program := filepath.Join(s.dir, "spend")
-	if out, err := exec.Command("go", "build", "-o", program, testenv.Root("examples", "spend")).CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-o", program, testenv.Root("examples", "spend"))
+	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, bytes.TrimSpace(out))
 	}
-	testenv.Equal(t, "output", s.launch(s.command(program, "-window", "2h", "-once")).expect(0), `1970-01-01T02:00:00Z  "lsdyna" $2.00
+	printed := s.launch(s.command(program, "-window", "2h", "-once")).expect(0)
+	testenv.Equal(t, "output", printed, `1970-01-01T02:00:00Z  "lsdyna" $2.00
 1970-01-01T03:00:00Z  "fluent" $4.00  "lsdyna" $2.00
 1970-01-01T04:00:00Z  "fluent" $12.00
 `)
@@ -105,7 +119,8 @@ func TestTopicsThatAnOperatorMade(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).onKafka().set("kafka_partitions", "")
 	admin := kadm.NewClient(s.kafka())
-	_, err := admin.CreateTopic(t.Context(), 2, 1, map[string]*string{"retention.ms": new("86400000")}, s.topic("raw"))
+	keepOneDay := map[string]*string{"retention.ms": new("86400000")}
+	_, err := admin.CreateTopic(t.Context(), 2, 1, keepOneDay, s.topic("raw"))
 	testenv.Must(t, err)
 	p := s.start("topology")
 	table := regexp.MustCompile(` +`).ReplaceAllString(p.expect(0), " ")
