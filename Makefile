@@ -5,17 +5,22 @@ SERVICES := deploy/services/services
 PACKAGES ?= ./...
 ARCHES ?= amd64 arm64
 SKIPS := $(CURDIR)/bin/skipped-tests
+RACE_BINARY := $(CURDIR)/bin/qstream-race
+# Between them, these run every stage and the page, a change of processors, the gate and a replay.
+RACE_TESTS := RecordedLogIsIndexed|ChangedPriceBook|ClustersShareProcessors|GateWaitsForTheAlters|ReplayKilledAtItsSwap
 
 export CGO_ENABLED := 0
 export TESTENV_BINARY := $(CURDIR)/bin/qstream
 
-.PHONY: build run demo services services-stop test test-short cover test-go test-hooks test-pbs test-faults bench lint lint-go lint-scripts package clean help
+.PHONY: build run demo services services-stop package clean help lint lint-go lint-scripts
+.PHONY: test test-short cover test-race test-race-pipeline test-go test-hooks test-pbs test-faults bench
 
 build: ## Build bin/qstream
 	go build -ldflags '$(LDFLAGS)' -o bin/qstream ./cmd/qstream
 
 run: build ## Run the pipeline on a sample log; needs only Go
-	bin/qstream run --once --logs examples/logs --prices examples/prices.csv --cluster sample --timezone UTC --priority --dry-run
+	bin/qstream run --once --logs examples/logs --prices examples/prices.csv \
+		--cluster sample --timezone UTC --priority --dry-run
 
 demo: build ## Run on a simulated cluster and serve the page
 	bin/qstream demo
@@ -37,6 +42,15 @@ cover: ## Print the share of all statements that the short tests run
 	go test -short -coverprofile bin/cover.out $(TESTFLAGS) $(PACKAGES)
 	@go tool cover -func bin/cover.out | awk '$$1 == "total:" { print "overall coverage:", $$NF, "of statements" }'
 
+# The race detector needs cgo, which the product is built without.
+test-race: ## Run the short tests under the race detector; needs gcc
+	CGO_ENABLED=1 go test -race -short $(TESTFLAGS) $(PACKAGES)
+
+# An acceptance test fails if a command that it started has reported a race.
+test-race-pipeline: services ## Run a few acceptance tests on a command built with the race detector
+	CGO_ENABLED=1 go build -race -o '$(RACE_BINARY)' ./cmd/qstream
+	TESTENV_BINARY='$(RACE_BINARY)' go test -count=1 -run '$(RACE_TESTS)' $(TESTFLAGS) ./acceptance
+
 # Status 3 is a missing installer. The tests that need that service then skip, or fail with CI=true.
 # Results are not cached, since they depend on the services and on the binary.
 test-go: build
@@ -55,7 +69,8 @@ test-pbs: build ## Run the tests that need a disposable PBS server; they change 
 	go test -tags pbs -count=1 -v -timeout 90m -run TestPBS $(TESTFLAGS) ./acceptance
 
 test-faults: build services ## Run the fault and replay trials at full size; TESTFLAGS='-seed 2' varies them
-	go test -tags faults -count=1 -v -parallel 1 -timeout 60m -run 'Faults|EarlyCommit|ReplayWhile' ./acceptance $(TESTFLAGS)
+	go test -tags faults -count=1 -v -parallel 1 -timeout 60m -run 'Faults|EarlyCommit|ReplayWhile' \
+		./acceptance $(TESTFLAGS)
 
 bench: build services ## Run the benchmarks
 	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 60m ./acceptance $(TESTFLAGS)
@@ -78,4 +93,4 @@ clean: ## Remove bin/ and dist/
 	rm -rf bin dist
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-19s %s\n", $$1, $$2 }' Makefile
