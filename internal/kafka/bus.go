@@ -1,13 +1,11 @@
-// Package kafka is the stages' way to Kafka: clients, topic names, the partition
-// of a cluster, and the sharing of partitions among copies of a stage.
+// Package kafka is the stages' way to Kafka: clients, the names of topics, a cluster's partition,
+// reads and writes that outlast an outage, and the consumer groups that divide the work of a stage.
 package kafka
 
 import (
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
-	"hash/crc32"
 	"log/slog"
 	"slices"
 	"time"
@@ -15,27 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/qstream-hpc/qstream/internal/kafka/secure"
+
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
-	"github.com/qstream-hpc/qstream/internal/wire"
-	"github.com/qstream-hpc/qstream/schemas"
-)
-
-// Topic is the part of a topic's name after the prefix.
-type Topic string
-
-// The first five topics are public. The others may change between releases.
-const (
-	Raw         Topic = "raw"
-	Events      Topic = "events"
-	Jobs        Topic = "jobs"
-	Usage       Topic = "usage"
-	Rejects     Topic = "rejects"
-	Snapshots   Topic = "snapshots"
-	Queue       Topic = "queue"
-	Positions   Topic = "positions"
-	Checkpoints Topic = "checkpoints"
 )
 
 // MaxMessageBytes fits the longest record even if JSON needs six bytes for each of its own.
@@ -58,16 +39,28 @@ type Bus struct {
 // Open prepares clients for the configured brokers. It does not contact them yet.
 func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Bus, error) {
 	if len(cfg.Brokers) == 0 {
-		return nil, config.Invalid("this command needs Kafka: give --brokers HOST:PORT, or use qstream run, which can embed a broker")
+		return nil, config.Invalid("this command needs Kafka: " +
+			"give --brokers HOST:PORT, or use qstream run, which can embed a broker")
 	}
 	security, err := securityOptions(ctx, cfg.Kafka)
 	if err != nil {
 		return nil, err
 	}
 	faults := newFaultLog(log)
-	b := &Bus{prefix: cfg.TopicPrefix, log: log, faults: faults, options: append(security,
-		kgo.WithLogger(faults),
-		kgo.SeedBrokers(cfg.Brokers...),
+	options := slices.Concat(clientOptions(cfg.Brokers, faults), security)
+	b := &Bus{prefix: cfg.TopicPrefix, options: options, log: log, faults: faults}
+	client, err := b.Client()
+	if err != nil {
+		return nil, config.Invalid("brokers: %w", err)
+	}
+	b.Admin = kadm.NewClient(client)
+	return b, nil
+}
+
+func clientOptions(brokers []string, logger kgo.Logger) []kgo.Opt {
+	return []kgo.Opt{
+		kgo.WithLogger(logger),
+		kgo.SeedBrokers(brokers...),
 		kgo.ClientID("qstream"),
 		kgo.DisableClientMetrics(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
@@ -75,18 +68,24 @@ func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Bus, erro
 		kgo.ProducerBatchMaxBytes(MaxMessageBytes),
 		kgo.UnknownTopicRetries(20),
 		kgo.AlwaysRetryEOF(), // a proxy before a broker that is down hangs up at once; Reach has ruled out missing TLS
-		kgo.MetadataMinAge(250*time.Millisecond),
+		kgo.MetadataMinAge(250 * time.Millisecond),
 		kgo.RetryBackoffFn(func(failures int) time.Duration {
 			return min(time.Duration(failures)*100*time.Millisecond, time.Second)
 		}),
-		kgo.FetchMaxPartitionBytes(256<<10), // compressed, so a few megabytes of lines
-	)}
-	client, err := b.Client()
-	if err != nil {
-		return nil, config.Invalid("brokers: %w", err)
+		kgo.FetchMaxPartitionBytes(256 << 10), // compressed, so a few megabytes of lines
 	}
-	b.Admin = kadm.NewClient(client)
-	return b, nil
+}
+
+// Reach makes first contact with the brokers. With wait it outlasts an outage; without, it gives up in a few seconds.
+func (b *Bus) Reach(ctx context.Context, brokers []string, wait bool) error {
+	// A client of its own, whose retries cannot hide the first cause.
+	client, err := b.Client(kgo.RequestRetries(0))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	contact := secure.Contact{Brokers: brokers, Log: b.log, Wait: wait, Ping: client.Ping, LoginRefused: loginRefused}
+	return contact.Reach(ctx)
 }
 
 // Close ends the bus's own connection. Clients are closed by those who made them.
@@ -115,43 +114,6 @@ func (b *Bus) Client(options ...kgo.Opt) (*kgo.Client, error) {
 
 // Reader returns a new client that reads one partition of a topic. It can produce too.
 func (b *Bus) Reader(topic Topic, partition int32, from kgo.Offset, options ...kgo.Opt) (*kgo.Client, error) {
-	return b.Client(append(options, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{b.Name(topic): {partition: from}}))...)
-}
-
-// Name is a topic's full name.
-func (b *Bus) Name(topic Topic) string { return b.prefix + "." + string(topic) }
-
-// Partition holds all of a cluster's messages, in every topic. The formula is part of the stored format.
-func (b *Bus) Partition(cluster string) int32 {
-	return int32(crc32.ChecksumIEEE([]byte(cluster)) % uint32(b.Partitions))
-}
-
-// Record addresses a value to a source's partition of a topic, with the source in its headers.
-func (b *Bus) Record(topic Topic, source job.Source, key string, value []byte) *kgo.Record {
-	return &kgo.Record{Topic: b.Name(topic), Partition: b.Partition(source.Cluster), Key: []byte(key), Value: value, Headers: sourceHeaders(source)}
-}
-
-// RawRecord addresses a line to the raw topic.
-func (b *Bus) RawRecord(line *wire.Line) *kgo.Record {
-	return &kgo.Record{Topic: b.Name(Raw), Partition: b.Partition(line.Cluster), Key: []byte(line.Cluster), Value: line.Text, Headers: lineHeaders(line)}
-}
-
-// RejectRecord addresses a reject to its topic.
-func (b *Bus) RejectRecord(reject schemas.Reject) *kgo.Record {
-	value, _ := json.Marshal(reject) // strings and integers cannot fail
-	return b.Record(Rejects, job.Source{Cluster: reject.Cluster, Scheduler: reject.Scheduler}, reject.Cluster, value)
-}
-
-// Notify sends notices to the processor, and waits until Kafka has them.
-func (b *Bus) Notify(ctx context.Context, client *kgo.Client, notices ...wire.Notice) error {
-	for _, notice := range notices {
-		value, err := wire.Encode(notice)
-		if err != nil {
-			return err
-		}
-		if err := Send(ctx, client, b.Record(Snapshots, notice.Source, notice.Cluster, value)); err != nil {
-			return err
-		}
-	}
-	return nil
+	partitions := map[string]map[int32]kgo.Offset{b.Name(topic): {partition: from}}
+	return b.Client(append(options, kgo.ConsumePartitions(partitions))...)
 }

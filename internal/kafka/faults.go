@@ -3,13 +3,46 @@ package kafka
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/qstream-hpc/qstream/internal/kafka/secure"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
 )
+
+// Refused reports whether the brokers turned down our identity or our rights, which waiting does not mend.
+func Refused(err error) bool {
+	return rightsRefused(err) || loginRefused(err) || secure.TLSRefused(err)
+}
+
+func rightsRefused(err error) bool {
+	return errors.Is(err, kerr.TopicAuthorizationFailed) ||
+		errors.Is(err, kerr.GroupAuthorizationFailed) ||
+		errors.Is(err, kerr.ClusterAuthorizationFailed)
+}
+
+func loginRefused(err error) bool {
+	return errors.Is(err, kerr.SaslAuthenticationFailed) ||
+		errors.Is(err, kerr.UnsupportedSaslMechanism) ||
+		errors.Is(err, kerr.IllegalSaslState)
+}
+
+// Retry repeats a request to Kafka through an outage, but not after a refusal.
+func (b *Bus) Retry(ctx context.Context, what string, request func() error) error {
+	return retry.Forever(ctx, b.log, what, func() error {
+		err := request()
+		if Refused(err) {
+			return retry.Permanent(fmt.Errorf("%s: %w", what, err))
+		}
+		return err
+	})
+}
 
 // A fault that lasts comes back with each attempt, and costs one line of log in this time.
 const reminderInterval = 5 * time.Minute
@@ -40,6 +73,7 @@ func (f *faultLog) warn(message string, attributes ...any) {
 	}
 }
 
+// isOwnStop recognises the errors that we cause by stopping, which are no fault.
 func isOwnStop(attribute any) bool {
 	err, _ := attribute.(error)
 	return errors.Is(err, context.Canceled) || errors.Is(err, kgo.ErrClientClosed)

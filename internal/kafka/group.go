@@ -5,238 +5,178 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"net"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/qstream-hpc/qstream/internal/job"
-)
-
-// Group is the part of a consumer group's name after the prefix.
-type Group string
-
-// The groups in which the copies of a stage share the clusters.
-const (
-	Processors Group = "process"
-	Indexers   Group = "opensearch"
 )
 
 const (
 	// The least that brokers allow by default. A dead copy's partitions move after this time.
-	sessionTimeout = 6 * time.Second
-	// stopGrace is how long a stage may go on writing after it is told to stop.
-	stopGrace      = 3 * time.Second
-	commitInterval = 100 * time.Millisecond
+	sessionTimeout    = 6 * time.Second
+	heartbeatInterval = time.Second
+	leaveTimeout      = time.Second
+	mostCopiesOnAHost = 1000
 )
 
-// Writers is the group that elects the one qalter sink of a source.
-func Writers(source job.Source) Group {
-	return Group("qalter." + source.Cluster + "." + source.Scheduler)
-}
+var errFenced = errors.New("another copy of qstream joined group")
 
-// GroupName is a group's full name.
-func (b *Bus) GroupName(group Group) string { return b.prefix + "." + string(group) }
-
-// Claim is one partition, given to one copy of a stage.
-type Claim struct {
-	Partition int32
-	// Committed is the offset before which the group has finished its work, or 0.
-	Committed int64
-
-	finished atomic.Int64
-	advanced chan struct{}
-}
-
-// Commit records that all work before an offset is finished. It does not wait: if the
-// commit fails, that work may be repeated, and nothing worse.
-func (c *Claim) Commit(next int64) {
-	c.finished.Store(next)
-	select {
-	case c.advanced <- struct{}{}:
-	default:
-	}
-}
-
-// keepCommitting tells the group of a claim's progress until worked is closed, and once more then.
-func (b *Bus) keepCommitting(ctx context.Context, member *kgo.Client, topic string, c *Claim, worked <-chan struct{}) {
-	committed := c.Committed
-	for last := false; !last; {
-		if c.finished.Load() <= committed {
-			select {
-			case <-c.advanced:
-			case <-worked:
-			}
-		}
-		select {
-		case <-time.After(commitInterval):
-		case <-worked:
-			last = true
-		}
-		next := c.finished.Load()
-		if next <= committed {
-			continue
-		}
-		if err := commit(ctx, member, topic, c.Partition, next); err != nil {
-			b.faults.warn("cannot commit what has been read of "+topic+", so a restart will repeat that work",
-				"partition", c.Partition, "error", err)
-			continue
-		}
-		committed = next
-	}
-}
-
-func commit(ctx context.Context, member *kgo.Client, topic string, partition int32, next int64) (err error) {
-	onDone := func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
-		switch {
-		case failure != nil:
-			err = failure
-		case len(response.Topics) == 0:
-			err = errors.New("the commit was not sent")
-		default:
-			err = kerr.ErrorForCode(response.Topics[0].Partitions[0].ErrorCode)
-		}
-	}
-	offsets := map[string]map[int32]kgo.EpochOffset{topic: {partition: {Epoch: -1, Offset: next}}}
-	member.CommitOffsetsSync(ctx, offsets, onDone)
-	return err
-}
-
-// hold runs work on one partition.
-func (b *Bus) hold(ctx context.Context, member *kgo.Client, group Group, topic Topic, partition int32, work func(context.Context, *Claim) error) error {
-	committed, err := b.Committed(ctx, group, topic, partition)
-	if err != nil {
-		return err
-	}
-	_, end, err := b.Span(ctx, topic, partition)
-	if err != nil {
-		return err
-	}
-	if committed > end {
-		committed = 0 // the topic has lost its end, or was made again; repeating work is safe and skipping it is not
-	}
-	claim := &Claim{Partition: partition, Committed: committed, advanced: make(chan struct{}, 1)}
-	committing, cancel := WithGrace(ctx)
-	defer cancel()
-	worked := make(chan struct{})
-	go func() {
-		defer close(worked)
-		err = work(ctx, claim)
-	}()
-	b.keepCommitting(committing, member, b.Name(topic), claim, worked)
-	return err
-}
-
-// WithGrace returns a context that ends a little after ctx, so that a stage can finish its last write.
-func WithGrace(ctx context.Context) (context.Context, context.CancelFunc) {
-	graceful, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, cancel) })
-	return graceful, func() { stop(); cancel() }
-}
-
-// Committed returns the offset before which a group has finished a partition, or 0.
-func (b *Bus) Committed(ctx context.Context, group Group, topic Topic, partition int32) (next int64, err error) {
-	err = b.Retry(ctx, "asking Kafka how far "+b.GroupName(group)+" has read", func() error {
-		offsets, err := b.Admin.FetchOffsets(ctx, b.GroupName(group))
-		if errors.Is(err, kerr.GroupIDNotFound) {
-			return nil
-		}
-		offset, _ := offsets.Lookup(b.Name(topic), partition)
-		next = max(offset.At, 0)
-		return errors.Join(err, offset.Err)
-	})
-	return next, err
-}
-
-// Share joins a group and runs work for each partition of topic that the group gives to this
+// Share joins a consumer group and runs work for each partition of topic that the group gives to this
 // process. Work's context ends when the partition moves. Share returns when ctx ends or work fails.
 //
 // The group only decides who works. Each claim reads with a client of its own,
 // so that one cluster's backlog never stands in front of another's news.
 func (b *Bus) Share(ctx context.Context, group Group, topic Topic, work func(context.Context, *Claim) error) error {
-	instance, release, err := instanceID(b.GroupName(group))
+	instance, lock, err := lockInstanceID(b.GroupName(group))
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer lock.Close()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 
-	var workers sync.WaitGroup
-	var starting sync.Mutex
-	stop := func() {}
-	assigned := func(_ context.Context, member *kgo.Client, partitions map[string][]int32) {
-		starting.Lock()
-		defer starting.Unlock()
-		claims, cancel := context.WithCancel(ctx)
-		stop = cancel
-		for _, partition := range partitions[b.Name(topic)] {
-			workers.Go(func() {
-				if err := b.hold(claims, member, group, topic, partition, work); err != nil && claims.Err() == nil {
-					fail(err)
-				}
-			})
-		}
-	}
-	// The client calls these one at a time, and an eager balancer revokes everything before it assigns.
-	revoked := func(context.Context, *kgo.Client, map[string][]int32) {
-		stop()
-		workers.Wait()
-	}
-	member, err := b.Client(
-		kgo.ConsumerGroup(b.GroupName(group)), kgo.ConsumeTopics(b.Name(topic)), kgo.InstanceID(instance),
-		kgo.Balancers(kgo.StickyBalancer()), kgo.DisableAutoCommit(),
-		kgo.SessionTimeout(sessionTimeout), kgo.HeartbeatInterval(time.Second), kgo.RebalanceTimeout(sessionTimeout+stopGrace),
-		kgo.OnPartitionsAssigned(assigned), kgo.OnPartitionsRevoked(revoked), kgo.OnPartitionsLost(revoked),
-	)
+	m := &member{bus: b, group: group, topic: topic, instance: instance, work: work, fail: fail}
+	client, err := m.join(ctx)
 	if err != nil {
 		return err
 	}
-	member.PauseFetchTopics(b.Name(topic))
-	for ctx.Err() == nil {
-		member.PollFetches(ctx).EachError(func(_ string, _ int32, err error) {
-			if Refused(err) {
-				fail(fmt.Errorf("joining group %s: %w", b.GroupName(group), err))
-			} else if errors.Is(err, kerr.FencedInstanceID) {
-				fail(fmt.Errorf("another copy of qstream joined group %s as %s; give each host a name of its own", b.GroupName(group), instance))
-			}
-		})
+	expulsion := m.awaitExpulsion(ctx, client)
+	fail(expulsion)
+	m.stopWorkers() // before the client closes, because their last commits need it
+	client.Close()
+	// A fenced member's instance id is another copy's now, and leaving would throw that copy out.
+	if !errors.Is(expulsion, errFenced) {
+		m.leave(ctx)
 	}
-	// The workers' last commits need the member.
-	starting.Lock()
-	workers.Wait()
-	starting.Unlock()
-	member.Close()
-	workers.Wait()
-	b.leave(ctx, group, instance)
 	return context.Cause(ctx)
 }
 
-// leave spares the other copies the wait for the session to time out, which is all that a failure costs.
-func (b *Bus) leave(ctx context.Context, group Group, instance string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	_, _ = b.Admin.LeaveGroup(ctx, kadm.LeaveGroup(b.GroupName(group)).InstanceIDs(instance))
+// member is this process's membership of one consumer group.
+//
+// The balancer is an eager one: it revokes every partition before it assigns any. So there is one set of
+// workers at a time. A revocation returns only when they have stopped and committed. If it returned
+// sooner, a partition's next owner would begin while the last one still wrote, and from an older offset.
+type member struct {
+	bus      *Bus
+	group    Group
+	topic    Topic
+	instance string
+	work     func(context.Context, *Claim) error
+	// fail ends the membership, with the error that Share returns.
+	fail context.CancelCauseFunc
+
+	// mu keeps an assignment from starting workers while Share waits for the last of them.
+	mu            sync.Mutex
+	workers       sync.WaitGroup
+	cancelWorkers context.CancelFunc
 }
 
-// instanceID names this process by its host and the lowest number that no other copy there holds.
+// join returns a client that stays in the group, and fetches nothing.
+func (m *member) join(ctx context.Context) (*kgo.Client, error) {
+	topic := m.bus.Name(m.topic)
+	assigned := func(_ context.Context, client *kgo.Client, partitions map[string][]int32) {
+		m.startWorkers(ctx, client, partitions[topic])
+	}
+	revoked := func(context.Context, *kgo.Client, map[string][]int32) { m.stopWorkers() }
+	client, err := m.bus.Client(
+		kgo.ConsumerGroup(m.bus.GroupName(m.group)),
+		kgo.ConsumeTopics(topic),
+		kgo.InstanceID(m.instance),
+		kgo.Balancers(kgo.StickyBalancer()),
+		kgo.DisableAutoCommit(),
+		kgo.SessionTimeout(sessionTimeout),
+		kgo.HeartbeatInterval(heartbeatInterval),
+		kgo.RebalanceTimeout(sessionTimeout+stopGrace),
+		kgo.OnPartitionsAssigned(assigned),
+		kgo.OnPartitionsRevoked(revoked),
+		kgo.OnPartitionsLost(revoked),
+	)
+	if err != nil {
+		return nil, err
+	}
+	client.PauseFetchTopics(topic)
+	return client, nil
+}
+
+func (m *member) startWorkers(ctx context.Context, client *kgo.Client, partitions []int32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
+	ctx, m.cancelWorkers = context.WithCancel(ctx)
+	for _, partition := range partitions {
+		m.workers.Go(func() {
+			err := m.runClaim(ctx, client, partition)
+			// An error that follows a stop is taken for its effect. If it is more, the next owner meets it again.
+			if err != nil && ctx.Err() == nil {
+				m.fail(err)
+			}
+		})
+	}
+}
+
+func (m *member) stopWorkers() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.cancelWorkers != nil {
+		m.cancelWorkers()
+	}
+	m.workers.Wait()
+}
+
+// awaitExpulsion returns why the group will not have this member, or nil when ctx ends.
+// After any other error the client joins again by itself, and logs the cause.
+func (m *member) awaitExpulsion(ctx context.Context, client *kgo.Client) error {
+	group := m.bus.GroupName(m.group)
+	for ctx.Err() == nil {
+		for _, failure := range client.PollFetches(ctx).Errors() {
+			switch {
+			case Refused(failure.Err):
+				return fmt.Errorf("joining group %s: %w", group, failure.Err)
+			case errors.Is(failure.Err, kerr.FencedInstanceID):
+				return fmt.Errorf("%w %s as %s; give each host a name of its own", errFenced, group, m.instance)
+			}
+		}
+	}
+	return nil
+}
+
+// leave spares the other copies the wait for the session to time out.
+// A client with an instance id does not leave when it closes.
+func (m *member) leave(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
+	defer cancel()
+	group := m.bus.GroupName(m.group)
+	responses, err := m.bus.Admin.LeaveGroup(ctx, kadm.LeaveGroup(group).InstanceIDs(m.instance))
+	if err == nil {
+		err = responses.Error()
+	}
+	neverJoined := errors.Is(err, kerr.UnknownMemberID) || errors.Is(err, kerr.GroupIDNotFound) || Refused(err)
+	if err != nil && !neverJoined {
+		m.bus.log.Warn("cannot leave the consumer group, so other copies take over only after a timeout",
+			"group", group, "timeout", sessionTimeout, "error", err)
+	}
+}
+
+// lockInstanceID names this process by its host and the lowest number that no other copy there holds.
 // So a copy that replaces a killed one has its name, and gets its partitions at once.
-func instanceID(group string) (id string, release func(), err error) {
+func lockInstanceID(group string) (id string, lock io.Closer, err error) {
 	host, err := os.Hostname()
 	if err != nil {
 		return "", nil, err
 	}
-	for n := range 1000 {
+	for n := range mostCopiesOnAHost {
 		// An abstract socket is a lock that needs no folder and dies with its process.
-		var lock net.PacketConn
-		if lock, err = net.ListenUnixgram("unixgram", &net.UnixAddr{Name: fmt.Sprintf("@qstream.%08x.%d", crc32.ChecksumIEEE([]byte(group)), n)}); err == nil {
-			return fmt.Sprintf("%s-%d", host, n), func() { _ = lock.Close() }, nil
+		name := fmt.Sprintf("@qstream.%08x.%d", crc32.ChecksumIEEE([]byte(group)), n)
+		lock, err = net.ListenUnixgram("unixgram", &net.UnixAddr{Name: name})
+		if err == nil {
+			return fmt.Sprintf("%s-%d", host, n), lock, nil
 		}
 	}
 	return "", nil, fmt.Errorf("numbering this copy among those on the host: %w", err)

@@ -2,12 +2,10 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"net"
 	"strconv"
 
 	kafkago "github.com/segmentio/kafka-go/sasl"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
@@ -25,25 +23,37 @@ func securityOptions(ctx context.Context, cfg config.Kafka) (options []kgo.Opt, 
 	if encryption != nil {
 		options = append(options, kgo.DialTLSConfig(encryption))
 	}
-	password, err := cfg.SASL.ReadPassword()
+	login, err := mechanism(ctx, cfg.SASL)
 	if err != nil {
 		return nil, err
 	}
-	switch user := cfg.SASL.Username; cfg.SASL.Mechanism {
+	if login != nil {
+		options = append(options, kgo.SASL(login))
+	}
+	return options, nil
+}
+
+// mechanism returns nil when the settings ask for no login.
+func mechanism(ctx context.Context, cfg config.SASL) (sasl.Mechanism, error) {
+	password, err := cfg.ReadPassword()
+	if err != nil {
+		return nil, err
+	}
+	switch cfg.Mechanism {
 	case config.Plain:
-		options = append(options, kgo.SASL(plain.Auth{User: user, Pass: password}.AsMechanism()))
+		return plain.Auth{User: cfg.Username, Pass: password}.AsMechanism(), nil
 	case config.Scram256:
-		options = append(options, kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha256Mechanism()))
+		return scram.Auth{User: cfg.Username, Pass: password}.AsSha256Mechanism(), nil
 	case config.Scram512:
-		options = append(options, kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha512Mechanism()))
+		return scram.Auth{User: cfg.Username, Pass: password}.AsSha512Mechanism(), nil
 	case config.MSKIAM:
-		signer, err := secure.MSK(ctx, cfg.SASL)
+		signer, err := secure.MSK(ctx, cfg)
 		if err != nil {
 			return nil, err
 		}
-		options = append(options, kgo.SASL(mskLogin{signer}))
+		return mskLogin{signer}, nil
 	}
-	return options, nil
+	return nil, nil
 }
 
 // mskLogin lends kafka-go's MSK signer to franz-go, whose own cannot be told the region.
@@ -64,19 +74,3 @@ func (m mskLogin) Authenticate(ctx context.Context, address string) (sasl.Sessio
 
 // Challenge ends the exchange: the broker's only other answer is an error.
 func (mskLogin) Challenge([]byte) (done bool, reply []byte, err error) { return true, nil, nil }
-
-// loginRefused reports whether the brokers turned down the SASL exchange.
-func loginRefused(err error) bool {
-	return errors.Is(err, kerr.SaslAuthenticationFailed) || errors.Is(err, kerr.UnsupportedSaslMechanism) || errors.Is(err, kerr.IllegalSaslState)
-}
-
-// Reach makes first contact with the brokers. With wait it outlasts an outage; without, it gives up in a few seconds.
-func (b *Bus) Reach(ctx context.Context, brokers []string, wait bool) error {
-	// A client of its own, whose retries cannot hide the first cause.
-	client, err := b.Client(kgo.RequestRetries(0))
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	return secure.Contact{Brokers: brokers, Log: b.log, Wait: wait, Ping: client.Ping, LoginRefused: loginRefused}.Reach(ctx)
-}

@@ -17,41 +17,19 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
 )
 
 const (
 	interval = 2 * time.Second
-	patience = 5 * time.Second
+	timeout  = 5 * time.Second
+	// One failure is no outage: a new broker needs a moment to appoint a group's coordinator.
+	failuresOfAnOutage = 2
 )
 
 var topicOf = map[kafka.Group]kafka.Topic{kafka.Processors: kafka.Raw, kafka.Indexers: kafka.Jobs}
 
-// Backlog is what a group has still to do in one partition.
-type Backlog struct {
-	Records int64
-	// goal is where the topic ended at the time since. The group has not got there yet, unless Records is 0.
-	goal  int64
-	since time.Time
-}
-
-func (b Backlog) update(committed, end int64, now time.Time) Backlog {
-	if b.since.IsZero() || committed >= b.goal {
-		b.goal, b.since = end, now
-	}
-	b.Records = max(end-committed, 0)
-	return b
-}
-
-// Age is a lower bound on how long the oldest unfinished record has waited. A busy
-// reader is always a few records behind, so it is age and not number that shows trouble.
-func (b Backlog) Age(now time.Time) time.Duration {
-	if b.Records == 0 {
-		return 0
-	}
-	return now.Sub(b.since)
-}
-
-type reader struct {
+type groupPartition struct {
 	group     kafka.Group
 	partition int32
 }
@@ -65,9 +43,13 @@ type Monitor struct {
 	Metrics  prometheus.Registerer
 	Health   *health.Registry
 
-	mu      sync.Mutex
-	bus     *kafka.Bus
-	readers map[reader]Backlog
+	mu       sync.Mutex
+	bus      *kafka.Bus
+	backlogs map[groupPartition]Backlog
+
+	// Only Run uses these.
+	records, seconds *prometheus.GaugeVec
+	failures         int
 }
 
 // Of returns a group's backlog in a cluster's partition, if it is known.
@@ -75,7 +57,7 @@ func (m *Monitor) Of(group kafka.Group, cluster string) (backlog Backlog, known 
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.bus != nil {
-		backlog, known = m.readers[reader{group, m.bus.Partition(cluster)}]
+		backlog, known = m.backlogs[groupPartition{group, m.bus.Partition(cluster)}]
 	}
 	return backlog, known
 }
@@ -85,65 +67,96 @@ func (m *Monitor) Run(ctx context.Context, bus *kafka.Bus) error {
 	if len(m.Groups) == 0 {
 		return nil
 	}
-	m.mu.Lock()
-	m.bus, m.readers = bus, map[reader]Backlog{}
-	m.mu.Unlock()
-	gauge := func(name, help string) *prometheus.GaugeVec {
-		return promauto.With(m.Metrics).NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, []string{"stage", "partition"})
-	}
-	records := gauge("qstream_lag_records", "Messages that a stage has yet to finish.")
-	seconds := gauge("qstream_lag_seconds", "At least how long the oldest of those messages has waited.")
-	for failures := 0; ; {
-		var err error
-		for _, group := range m.Groups {
-			if err == nil {
-				err = m.measure(ctx, group)
-			}
-		}
+	m.start(bus)
+	for {
+		err := m.measureAll(ctx)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if failures++; err == nil {
-			failures = 0
-		}
-		// One failure is no outage: a new broker needs a moment to appoint a group's coordinator.
-		if m.Health.Set("kafka", err); failures == 2 {
-			m.Log.Warn("Kafka does not answer; waiting until it does", "error", err)
-		}
-		for at, backlog := range m.readers { // only this goroutine writes it
-			labels := []string{string(at.group), strconv.Itoa(int(at.partition))}
-			records.WithLabelValues(labels...).Set(float64(backlog.Records))
-			seconds.WithLabelValues(labels...).Set(backlog.Age(time.Now()).Seconds())
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(interval):
+		m.reportHealth(err)
+		m.setGauges(time.Now()) // also in an outage, when the backlogs grow older
+		if err := retry.Sleep(ctx, interval); err != nil {
+			return err
 		}
 	}
 }
 
-// measure does not retry as Bus.Span would, because an outage is what it must report.
-func (m *Monitor) measure(ctx context.Context, group kafka.Group) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	name := m.bus.Name(topicOf[group])
-	ends, err := m.bus.Admin.ListEndOffsets(ctx, name)
-	if err = errors.Join(err, ends.Error()); err != nil {
-		return fmt.Errorf("cannot ask Kafka for the end of %s: %w", name, err)
+func (m *Monitor) start(bus *kafka.Bus) {
+	m.records = m.newGauge("qstream_lag_records", "Messages that a stage has yet to finish.")
+	m.seconds = m.newGauge("qstream_lag_seconds", "At least how long the oldest of those messages has waited.")
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.bus = bus
+	m.backlogs = map[groupPartition]Backlog{}
+}
+
+func (m *Monitor) newGauge(name, help string) *prometheus.GaugeVec {
+	options := prometheus.GaugeOpts{Name: name, Help: help}
+	return promauto.With(m.Metrics).NewGaugeVec(options, []string{"stage", "partition"})
+}
+
+func (m *Monitor) reportHealth(err error) {
+	m.Health.Set("kafka", err)
+	if err == nil {
+		m.failures = 0
+		return
 	}
-	offsets, err := m.bus.Admin.FetchOffsets(ctx, m.bus.GroupName(group))
+	m.failures++
+	if m.failures == failuresOfAnOutage {
+		m.Log.Warn("Kafka does not answer; waiting until it does", "error", err)
+	}
+}
+
+func (m *Monitor) setGauges(now time.Time) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for at, backlog := range m.backlogs {
+		labels := []string{string(at.group), strconv.Itoa(int(at.partition))}
+		m.records.WithLabelValues(labels...).Set(float64(backlog.Records))
+		m.seconds.WithLabelValues(labels...).Set(backlog.Age(now).Seconds())
+	}
+}
+
+func (m *Monitor) measureAll(ctx context.Context) error {
+	for _, group := range m.Groups {
+		if err := m.measure(ctx, group); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// measure does not retry as Bus.Span would, because an outage is what it must report.
+//
+// Nor does it use kadm's Lag or CalculateGroupLag. They take a group's topics from its members and its
+// commits, so they find no lag in a stage that has never started, whose lag matters most.
+func (m *Monitor) measure(ctx context.Context, group kafka.Group) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	topic := m.bus.Name(topicOf[group])
+	ends, err := m.bus.Admin.ListEndOffsets(ctx, topic)
+	if err == nil {
+		err = ends.Error()
+	}
+	if err != nil {
+		return fmt.Errorf("cannot ask Kafka for the end of %s: %w", topic, err)
+	}
+	commits, err := m.bus.Admin.FetchOffsets(ctx, m.bus.GroupName(group))
+	if err == nil {
+		err = commits.Error()
+	}
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return fmt.Errorf("cannot ask Kafka how far %s has read: %w", m.bus.GroupName(group), err)
 	}
-	if group == kafka.Indexers && len(offsets[name]) == 0 && !m.Indexing {
+	if group == kafka.Indexers && len(commits[topic]) == 0 && !m.Indexing {
 		return nil // the site does without OpenSearch
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for partition, end := range ends[name] {
-		committed, _ := offsets.Lookup(name, partition)
-		at := reader{group, partition}
-		m.readers[at] = m.readers[at].update(max(committed.At, 0), end.Offset, time.Now())
+	for partition, end := range ends[topic] {
+		committed := max(commits[topic][partition].At, 0)
+		at := groupPartition{group, partition}
+		m.backlogs[at] = m.backlogs[at].update(committed, end.Offset, time.Now())
 	}
 	return nil
 }

@@ -28,10 +28,12 @@ func MSK(ctx context.Context, cfg config.SASL) (*mskiam.Mechanism, error) {
 		return nil, config.Invalid("kafka.sasl: reading the AWS configuration: %w", err)
 	}
 	if aws.Region == "" {
-		return nil, config.Invalid("kafka.sasl: %s needs the brokers' region in aws_region or AWS_REGION", config.MSKIAM)
+		const problem = "kafka.sasl: %s needs the brokers' region in aws_region or AWS_REGION"
+		return nil, config.Invalid(problem, config.MSKIAM)
 	}
 	if _, err := aws.Credentials.Retrieve(ctx); err != nil {
-		return nil, fmt.Errorf("kafka.sasl: %s found no AWS credentials; give the host a role, or set AWS_PROFILE: %w", config.MSKIAM, err)
+		const remedy = "give the host a role, or set AWS_PROFILE"
+		return nil, fmt.Errorf("kafka.sasl: %s found no AWS credentials; %s: %w", config.MSKIAM, remedy, err)
 	}
 	return mskiam.NewMechanism(aws), nil
 }

@@ -24,7 +24,8 @@ func TLS(cfg config.TLS) (*tls.Config, error) {
 		}
 		client.RootCAs = x509.NewCertPool()
 		if !client.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, config.Invalid("tls.ca_file: %s holds no PEM certificate; convert a Java trust store or a DER file to PEM", cfg.CAFile)
+			const remedy = "convert a Java trust store or a DER file to PEM"
+			return nil, config.Invalid("tls.ca_file: %s holds no PEM certificate; %s", cfg.CAFile, remedy)
 		}
 	}
 	if (cfg.CertFile == "") != (cfg.KeyFile == "") {
@@ -35,7 +36,9 @@ func TLS(cfg config.TLS) (*tls.Config, error) {
 			return nil, err
 		}
 		// Read at each handshake, so that a renewed certificate needs no restart.
-		client.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return clientCertificate(cfg) }
+		client.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			return clientCertificate(cfg)
+		}
 	}
 	return client, nil
 }
@@ -43,7 +46,8 @@ func TLS(cfg config.TLS) (*tls.Config, error) {
 func clientCertificate(cfg config.TLS) (*tls.Certificate, error) {
 	certificate, err := tls.LoadX509KeyPair(string(cfg.CertFile), string(cfg.KeyFile))
 	if err != nil {
-		return nil, config.Invalid("tls.cert_file %s and tls.key_file %s must be a PEM certificate and its key, with no passphrase: %w", cfg.CertFile, cfg.KeyFile, err)
+		const rule = "must be a PEM certificate and its key, with no passphrase"
+		return nil, config.Invalid("tls.cert_file %s and tls.key_file %s %s: %w", cfg.CertFile, cfg.KeyFile, rule, err)
 	}
 	return &certificate, nil
 }

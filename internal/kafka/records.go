@@ -1,19 +1,54 @@
 package kafka
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/qstream-hpc/qstream/schemas"
+
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
+// Record addresses a value to a source's partition of a topic, with the source in its headers.
+func (b *Bus) Record(topic Topic, source job.Source, key string, value []byte) *kgo.Record {
+	return &kgo.Record{
+		Topic:     b.Name(topic),
+		Partition: b.Partition(source.Cluster),
+		Key:       []byte(key),
+		Value:     value,
+		Headers:   sourceHeaders(source),
+	}
+}
+
+// RawRecord addresses a line to the raw topic.
+func (b *Bus) RawRecord(line *wire.Line) *kgo.Record {
+	return &kgo.Record{
+		Topic:     b.Name(Raw),
+		Partition: b.Partition(line.Cluster),
+		Key:       []byte(line.Cluster),
+		Value:     line.Text,
+		Headers:   lineHeaders(line),
+	}
+}
+
+// RejectRecord addresses a reject to its topic.
+func (b *Bus) RejectRecord(reject schemas.Reject) *kgo.Record {
+	value, _ := json.Marshal(reject) // strings and integers cannot fail
+	source := job.Source{Cluster: reject.Cluster, Scheduler: reject.Scheduler}
+	return b.Record(Rejects, source, reject.Cluster, value)
+}
+
 // sourceHeaders name the source of a message, so that readers can filter without parsing.
 func sourceHeaders(s job.Source) []kgo.RecordHeader {
-	return []kgo.RecordHeader{{Key: "cluster", Value: []byte(s.Cluster)}, {Key: "scheduler", Value: []byte(s.Scheduler)}}
+	return []kgo.RecordHeader{
+		{Key: "cluster", Value: []byte(s.Cluster)},
+		{Key: "scheduler", Value: []byte(s.Scheduler)},
+	}
 }
 
 // SourceOf reads the headers that sourceHeaders wrote.
@@ -80,8 +115,10 @@ func ReadLine(r *kgo.Record) (wire.Line, error) {
 	if version > wire.Version {
 		return line, wire.NewerFormatError{Version: version}
 	}
-	if version == 0 || line.Cluster == "" || line.File == "" && line.Kind != wire.KindAdopted {
-		return line, fmt.Errorf("the message at offset %d of %s lacks the headers that qstream produce writes", r.Offset, r.Topic)
+	lacksFile := line.File == "" && line.Kind != wire.KindAdopted // an adopted document comes from no log
+	if version == 0 || line.Cluster == "" || lacksFile {
+		return line, fmt.Errorf("the message at offset %d of %s lacks the headers that qstream produce writes",
+			r.Offset, r.Topic)
 	}
 	return line, nil
 }
