@@ -85,7 +85,9 @@ func Rejects(ctx context.Context, cfg Config, handle func(schemas.Reject) error)
 func read[T any](ctx context.Context, cfg Config, topic watch.Topic, handle func(T) error) error {
 	return watch.Read(ctx, watch.Options(cfg), topic, func(message watch.Message) error {
 		if message.SchemaVersion > schemas.Version {
-			return fmt.Errorf("a message of %s has schema_version %d, and this package reads up to %d; build with a later qstream", topic, message.SchemaVersion, schemas.Version)
+			const remedy = "build with a later qstream"
+			return fmt.Errorf("a message of %s has schema_version %d, and this package reads up to %d; %s",
+				topic, message.SchemaVersion, schemas.Version, remedy)
 		}
 		var value T
 		if err := json.Unmarshal(message.JSON, &value); err != nil {

@@ -8,8 +8,7 @@ import (
 )
 
 func watchCommand() *cobra.Command {
-	var fromStart, once bool
-	var user, group string
+	var flags watchFlags
 	cmd := &cobra.Command{
 		Use:   "watch events|jobs|usage|rejects",
 		Short: "Print a topic as JSON Lines",
@@ -26,27 +25,42 @@ A group also moves past the messages that a filter hides, so give each filter it
 		ValidArgs: []string{string(watch.Events), string(watch.Jobs), string(watch.Usage), string(watch.Rejects)},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, args []string) error {
-			ctx := cmd.Context()
-			o, err := watch.OptionsFrom(ctx, env.Config)
-			if err != nil {
-				return err
-			}
-			o.Cluster, o.Scheduler, o.User = cmd.Flag("cluster").Value.String(), cmd.Flag("scheduler").Value.String(), user
-			o.FromStart, o.Once, o.Group, o.Log = fromStart, once, group, env.Log
-			err = watch.Read(ctx, o, watch.Topic(args[0]), func(message watch.Message) error {
-				_, err := env.Stdout.Write(append(message.JSON, '\n'))
-				return err
-			})
-			if ctx.Err() != nil && !once {
-				return nil
-			}
-			return err
+			return flags.run(cmd, env, watch.Topic(args[0]))
 		}),
 	}
-	flags := cmd.Flags()
-	flags.BoolVar(&fromStart, "from-start", false, "begin with the oldest message")
-	flags.BoolVar(&once, "once", false, "read from the start, and stop at the present end")
-	flags.StringVar(&user, "user", "", "show only this `user`'s messages")
-	flags.StringVar(&group, "group", "", "resume where the consumer group of this `name` left off, and share the clusters with its other members")
+	cmd.Flags().BoolVar(&flags.fromStart, "from-start", false, "begin with the oldest message")
+	cmd.Flags().BoolVar(&flags.once, "once", false, "read from the start, and stop at the present end")
+	cmd.Flags().StringVar(&flags.user, "user", "", "show only this `user`'s messages")
+	cmd.Flags().StringVar(&flags.group, "group", "",
+		"resume where the consumer group of this `name` left off, and share the clusters with its other members")
 	return cmd
+}
+
+type watchFlags struct {
+	fromStart, once bool
+	user, group     string
+}
+
+func (f watchFlags) run(cmd *cobra.Command, env stage.Env, topic watch.Topic) error {
+	ctx := cmd.Context()
+	options, err := watch.OptionsFrom(ctx, env.Config)
+	if err != nil {
+		return err
+	}
+	// From the flags alone. In a file or a variable these two name this host's own log, and are no filter.
+	options.Cluster = cmd.Flag("cluster").Value.String()
+	options.Scheduler = cmd.Flag("scheduler").Value.String()
+	options.User = f.user
+	options.FromStart = f.fromStart
+	options.Once = f.once
+	options.Group = f.group
+	options.Log = env.Log
+	err = watch.Read(ctx, options, topic, func(message watch.Message) error {
+		_, err := env.Stdout.Write(append(message.JSON, '\n'))
+		return err
+	})
+	if ctx.Err() != nil && !f.once {
+		return nil // an interrupt is how an endless watch ends
+	}
+	return err
 }

@@ -8,8 +8,10 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"maps"
+	"os"
 	"slices"
 	"time"
 
@@ -18,20 +20,29 @@ import (
 )
 
 func main() {
-	length := flag.Duration("window", time.Hour, "the window's length")
-	attribute := flag.String("by", "edh_application", "the job attribute that names the application")
-	once := flag.Bool("once", false, "stop at the present end of the topic")
-	flag.Parse()
-
-	ctx := context.Background()
-	cfg, err := consumer.LoadConfig(ctx, "")
-	if err != nil {
+	if err := printSpend(context.Background(), os.Args[1:], os.Stdout); err != nil {
 		log.Fatal(err)
 	}
-	cfg.FromStart, cfg.Once = true, *once
+}
+
+func printSpend(ctx context.Context, args []string, out io.Writer) error {
+	flags := flag.NewFlagSet(os.Args[0], flag.ExitOnError)
+	length := flags.Duration("window", time.Hour, "the window's length")
+	attribute := flags.String("by", "edh_application", "the job attribute that names the application")
+	once := flags.Bool("once", false, "stop at the present end of the topic")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+
+	cfg, err := consumer.LoadConfig(ctx, "")
+	if err != nil {
+		return err
+	}
+	cfg.FromStart = true
+	cfg.Once = *once
 
 	w := window{length: *length}
-	err = consumer.Jobs(ctx, cfg, func(job schemas.Job) error {
+	return consumer.Jobs(ctx, cfg, func(job schemas.Job) error {
 		if job.Cost == nil { // job.UnpricedReason says why
 			return nil
 		}
@@ -39,13 +50,10 @@ func main() {
 		if !named {
 			application = "(none)"
 		}
-		w.add(run{time.Unix(job.End, 0), application, *job.Cost})
-		_, err := fmt.Println(&w)
+		w.add(run{end: time.Unix(job.End, 0), application: application, cost: *job.Cost})
+		_, err := fmt.Fprintln(out, &w)
 		return err
 	})
-	if err != nil {
-		log.Fatal(err)
-	}
 }
 
 type run struct {
@@ -66,9 +74,11 @@ func (w *window) add(r run) {
 	if r.end.After(w.end) { // clusters do not take turns in order of time
 		w.end = r.end
 	}
-	w.runs = slices.DeleteFunc(append(w.runs, r), func(r run) bool { return w.end.Sub(r.end) >= w.length })
+	w.runs = append(w.runs, r)
+	w.runs = slices.DeleteFunc(w.runs, func(r run) bool { return w.end.Sub(r.end) >= w.length })
 }
 
+// String sums the runs anew, since a sum that is kept running gathers rounding errors.
 func (w *window) String() string {
 	spend := map[string]float64{}
 	for _, r := range w.runs {

@@ -8,6 +8,7 @@ import (
 	"crypto/tls"
 	"log/slog"
 
+	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/sasl"
 	"github.com/segmentio/kafka-go/sasl/plain"
 	"github.com/segmentio/kafka-go/sasl/scram"
@@ -42,16 +43,37 @@ type Options struct {
 	Log         *slog.Logger
 }
 
+func (o Options) check(topic Topic) error {
+	if len(o.Brokers) == 0 {
+		return config.Invalid("no brokers to read from: " +
+			"give --brokers HOST:PORT or QSTREAM_BROKERS; for log files, use qstream convert")
+	}
+	if topic == Rejects && o.User != "" {
+		return config.Invalid("rejects name no user, so they cannot be filtered by one")
+	}
+	return nil
+}
+
+// startOffset is where a partition is begun, unless a group has committed in it.
+func (o Options) startOffset() int64 {
+	if o.FromStart || o.Once {
+		return kafka.FirstOffset
+	}
+	return kafka.LastOffset
+}
+
 // OptionsFrom takes the connection from qstream's settings.
-func OptionsFrom(ctx context.Context, cfg *config.Config) (o Options, err error) {
-	o = Options{Brokers: cfg.Brokers, TopicPrefix: cfg.TopicPrefix}
-	if o.TLS, err = secure.KafkaTLS(cfg.Kafka); err != nil {
+func OptionsFrom(ctx context.Context, cfg *config.Config) (Options, error) {
+	encryption, err := secure.KafkaTLS(cfg.Kafka)
+	if err != nil {
 		return Options{}, err
 	}
+	o := Options{Brokers: cfg.Brokers, TopicPrefix: cfg.TopicPrefix, TLS: encryption}
 	o.SASL, err = mechanism(ctx, cfg.Kafka.SASL)
 	return o, err
 }
 
+// mechanism returns nil when the settings ask for no login.
 func mechanism(ctx context.Context, cfg config.SASL) (sasl.Mechanism, error) {
 	password, err := cfg.ReadPassword()
 	if err != nil {
@@ -78,7 +100,8 @@ func scramLogin(hash scram.Algorithm, username, password string) (sasl.Mechanism
 	login, err := scram.Mechanism(hash, username, password)
 	if err != nil {
 		// The library's error quotes the password.
-		return nil, config.Invalid("kafka.sasl: the username or password has a character that SCRAM forbids, such as a control character")
+		return nil, config.Invalid("kafka.sasl: " +
+			"the username or password has a character that SCRAM forbids, such as a control character")
 	}
 	return login, nil
 }

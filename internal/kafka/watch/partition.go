@@ -31,60 +31,111 @@ type batch struct {
 }
 
 // follow sends a partition's batches, from an offset or kafka.FirstOffset or kafka.LastOffset.
-func (b *brokers) follow(ctx context.Context, partition int, offset int64, batches chan<- batch) error {
-	start, end, err := b.span(ctx, partition)
+//
+// It fetches by itself because kafka.Reader would lose messages and errors. If the topic's end falls back
+// during a read, a Reader waits for it to grow again, and so skips all that is written until then. Given
+// an offset that has expired, it moves on without a word. And it tells of a connection that breaks only
+// in a line of text, and retries for ever, where a read that is to end must give up.
+func (b *brokers) follow(ctx context.Context, partition int, from int64, batches chan<- batch) error {
+	c, err := b.openCursor(ctx, partition, from)
 	if err != nil {
 		return err
 	}
-	switch offset {
-	case kafka.FirstOffset:
-		offset = start
-	case kafka.LastOffset:
-		offset = end
-	}
-	stop := int64(math.MaxInt64)
-	if b.Once {
-		stop = end
-	}
-	var records []record
-	for size := int64(fetchBytes); ; {
-		// The first batch is empty. It lets a new group record where it began.
+	var records []record // the first batch is empty, which lets a new group commit where it began
+	for {
 		select {
-		case batches <- batch{partition, records, offset}:
+		case batches <- batch{partition: partition, records: records, next: c.offset}:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if offset == stop {
+		if c.offset == c.stop {
 			return nil
 		}
-		response, err := b.fetch(ctx, partition, offset, size)
+		records, err = c.advance(ctx)
 		if err != nil {
 			return err
-		}
-		if response.Error != nil {
-			if start, _, err = b.span(ctx, partition); err != nil {
-				return err
-			}
-			b.Log.Warn("messages expired unread, or the topic was made again; going on from its start", "topic", b.topic, "partition", partition, "wanted", offset, "start", start)
-			records, offset = nil, min(start, stop)
-			continue
-		}
-		if records, offset, err = unpack(response.Records, offset, stop); err != nil {
-			return err
-		}
-		// Compaction can leave an empty batch in front of a large one, and Kafka stretches the limit only for the first.
-		if size = fetchBytes; len(records) == 0 && offset < response.HighWatermark {
-			size = largestFetch
 		}
 	}
 }
 
+// cursor is a place in one partition.
+type cursor struct {
+	*brokers
+	partition int
+	offset    int64
+	// stop is the offset at which the read ends.
+	stop     int64
+	maxBytes int64
+}
+
+func (b *brokers) openCursor(ctx context.Context, partition int, from int64) (*cursor, error) {
+	start, end, err := b.span(ctx, partition)
+	if err != nil {
+		return nil, err
+	}
+	c := &cursor{brokers: b, partition: partition, offset: from, stop: math.MaxInt64, maxBytes: fetchBytes}
+	switch from {
+	case kafka.FirstOffset:
+		c.offset = start
+	case kafka.LastOffset:
+		c.offset = end
+	}
+	if b.once {
+		c.stop = end
+	}
+	return c, nil
+}
+
+// advance moves past the records that it returns, which may be none.
+func (c *cursor) advance(ctx context.Context) ([]record, error) {
+	response, err := c.fetch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if errors.Is(response.Error, kafka.OffsetOutOfRange) {
+		return nil, c.rewind(ctx)
+	}
+	records, next, err := unpack(response.Records, c.offset, c.stop)
+	if err != nil {
+		return nil, err
+	}
+	c.offset = next
+	c.maxBytes = fetchBytes
+	// Compaction can leave an empty batch in front of a large one, and Kafka stretches the limit only for the first.
+	if len(records) == 0 && c.offset < response.HighWatermark {
+		c.maxBytes = largestFetch
+	}
+	return records, nil
+}
+
+func (c *cursor) rewind(ctx context.Context) error {
+	start, _, err := c.span(ctx, c.partition)
+	if err != nil {
+		return err
+	}
+	c.log.Warn("messages expired unread, or the topic was made again; going on from its start",
+		"topic", c.topic, "partition", c.partition, "wanted", c.offset, "start", start)
+	c.offset = min(start, c.stop)
+	return nil
+}
+
 // fetch returns a response whose only possible error is that the offset is out of range.
-func (b *brokers) fetch(ctx context.Context, partition int, offset, size int64) (response *kafka.FetchResponse, err error) {
-	err = b.retry(ctx, "reading "+b.topic, func() error {
-		response, err = b.client.Fetch(ctx, &kafka.FetchRequest{Topic: b.topic, Partition: partition, Offset: offset, MinBytes: 1, MaxBytes: size, MaxWait: fetchWait})
-		if err != nil || errors.Is(response.Error, kafka.OffsetOutOfRange) {
+func (c *cursor) fetch(ctx context.Context) (response *kafka.FetchResponse, err error) {
+	request := &kafka.FetchRequest{
+		Topic:     c.topic,
+		Partition: c.partition,
+		Offset:    c.offset,
+		MinBytes:  1,
+		MaxBytes:  c.maxBytes,
+		MaxWait:   fetchWait,
+	}
+	err = c.retry(ctx, "reading "+c.topic, func() error {
+		response, err = c.client.Fetch(ctx, request)
+		if err != nil {
 			return err
+		}
+		if errors.Is(response.Error, kafka.OffsetOutOfRange) {
+			return nil
 		}
 		return response.Error
 	})
@@ -93,11 +144,13 @@ func (b *brokers) fetch(ctx context.Context, partition int, offset, size int64) 
 
 // unpack returns the records from one offset up to another. Kafka sends whole batches, which may hold more.
 func unpack(reader kafka.RecordReader, from, to int64) (records []record, next int64, err error) {
-	for next = from; ; {
+	next = from
+	for {
 		r, err := reader.ReadRecord()
 		if errors.Is(err, io.EOF) {
 			return records, next, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, 0, err
 		}
 		if r.Offset >= to {
