@@ -1,6 +1,14 @@
 // Package checkpoint keeps a partition's state in Kafka, in parts and then a
 // manifest, so that a restart costs time by live jobs and not by history.
 // A checkpoint is a cache: without a usable one, the raw topic is read again.
+//
+// There are no transactions, so a writer may die between any two records. Two things keep the last
+// whole checkpoint usable then. Each part holds the offset of that checkpoint's manifest, so it is
+// found from the partition's last record, whatever that is. And the keys alternate between two slots:
+// with one set of keys, compaction would let the new, torn parts replace the old, whole ones.
+//
+// A former owner of the partition may still be writing, so that two checkpoints' parts are mixed.
+// Each part therefore has its manifest's id. The checksum catches whatever else may go wrong.
 package checkpoint
 
 import (
@@ -23,6 +31,8 @@ const partBytes = 512 << 10
 // ErrUnusable marks a checkpoint that is torn, or from another version or stream.
 var ErrUnusable = errors.New("the checkpoint is unusable")
 
+var errManifestMissing = fmt.Errorf("%w: its manifest is missing", ErrUnusable)
+
 // Checkpoint is the state after all of the raw topic before Next.
 type Checkpoint struct {
 	Next  int64
@@ -33,10 +43,9 @@ type manifest struct {
 	Version int    `json:"version"`
 	Stream  string `json:"stream"`
 	Next    int64  `json:"next"`
-	// ID tells this checkpoint's parts from those of a former owner that is still writing.
-	ID string `json:"id"`
-	// Slot alternates, so that compaction keeps one whole checkpoint while the next is written.
-	Slot     int    `json:"slot"`
+	ID      string `json:"id"`
+	Slot    int    `json:"slot"`
+	// First is the offset of the first part.
 	First    int64  `json:"first"`
 	Checksum uint32 `json:"checksum"`
 }
@@ -47,6 +56,11 @@ const (
 	previousHeader
 	partHeaders
 )
+
+func isPart(r *kgo.Record) bool { return len(r.Headers) == partHeaders }
+
+// noManifest stands for a manifest's offset until a checkpoint has been finished.
+const noManifest = -1
 
 // Store is the checkpoints of one partition.
 type Store struct {
@@ -60,12 +74,19 @@ type Store struct {
 
 // NewStore keeps state of the given version.
 func NewStore(b *kafka.Bus, partition int32, version int) *Store {
-	return &Store{bus: b, partition: partition, version: version, previous: -1}
+	return &Store{bus: b, partition: partition, version: version, previous: noManifest}
 }
 
 // Save writes a checkpoint. All output from before its Next must be acknowledged first.
 func (s *Store) Save(ctx context.Context, client *kgo.Client, c Checkpoint) error {
-	m := manifest{Version: s.version, Stream: s.bus.Stream, Next: c.Next, ID: rand.Text(), Slot: 1 - s.slot, Checksum: crc32.ChecksumIEEE(c.State)}
+	m := manifest{
+		Version:  s.version,
+		Stream:   s.bus.Stream,
+		Next:     c.Next,
+		ID:       rand.Text(),
+		Slot:     1 - s.slot,
+		Checksum: crc32.ChecksumIEEE(c.State),
+	}
 	for i, data := range slices.Collect(slices.Chunk(c.State, partBytes)) {
 		part := s.record(fmt.Sprintf("%d/%d", m.Slot, i), data)
 		part.Headers = []kgo.RecordHeader{
@@ -87,7 +108,8 @@ func (s *Store) Save(ctx context.Context, client *kgo.Client, c Checkpoint) erro
 	if err := kafka.Send(ctx, client, last); err != nil {
 		return err
 	}
-	s.slot, s.previous = m.Slot, last.Offset
+	s.slot = m.Slot
+	s.previous = last.Offset
 	return nil
 }
 
@@ -99,8 +121,10 @@ func (s *Store) record(key string, value []byte) *kgo.Record {
 func (s *Store) Load(ctx context.Context) (Checkpoint, error) {
 	m, offset, err := s.latestManifest(ctx)
 	switch {
-	case err != nil || offset < 0:
+	case err != nil:
 		return Checkpoint{}, err
+	case offset == noManifest:
+		return Checkpoint{}, nil
 	case m.Version != s.version:
 		return Checkpoint{}, fmt.Errorf("%w: it has version %d, not %d", ErrUnusable, m.Version, s.version)
 	case m.Stream != s.bus.Stream:
@@ -108,7 +132,7 @@ func (s *Store) Load(ctx context.Context) (Checkpoint, error) {
 	}
 	c := Checkpoint{Next: m.Next}
 	err = s.bus.Scan(ctx, kafka.Checkpoints, s.partition, m.First, offset, func(r *kgo.Record) error {
-		if len(r.Headers) == partHeaders && string(r.Headers[idHeader].Value) == m.ID {
+		if isPart(r) && string(r.Headers[idHeader].Value) == m.ID {
 			c.State = append(c.State, r.Value...)
 		}
 		return nil
@@ -119,29 +143,44 @@ func (s *Store) Load(ctx context.Context) (Checkpoint, error) {
 	if crc32.ChecksumIEEE(c.State) != m.Checksum {
 		return Checkpoint{}, fmt.Errorf("%w: parts of it are missing", ErrUnusable)
 	}
-	s.slot, s.previous = m.Slot, offset
+	s.slot = m.Slot
+	s.previous = offset
 	return c, nil
 }
 
 // latestManifest needs only the partition's last record: a manifest, or a part that points to the one before.
 func (s *Store) latestManifest(ctx context.Context) (m manifest, offset int64, err error) {
 	start, end, err := s.bus.Span(ctx, kafka.Checkpoints, s.partition)
-	for offset = end - 1; err == nil && offset >= start; {
-		var found kgo.Record
-		err = s.bus.Scan(ctx, kafka.Checkpoints, s.partition, offset, offset+1, func(r *kgo.Record) error {
-			found = *r
-			return nil
-		})
-		switch {
-		case err != nil:
-		case len(found.Headers) == partHeaders:
-			previous, _ := strconv.ParseInt(string(found.Headers[previousHeader].Value), 10, 64)
-			offset = min(previous, offset-1)
-		case json.Unmarshal(found.Value, &m) != nil:
-			err = fmt.Errorf("%w: its manifest is missing", ErrUnusable)
-		default:
+	if err != nil {
+		return m, noManifest, err
+	}
+	offset = end - 1
+	for offset >= start {
+		record, err := s.recordAt(ctx, offset)
+		if err != nil {
+			return m, noManifest, err
+		}
+		if !isPart(record) {
+			if err := json.Unmarshal(record.Value, &m); err != nil {
+				return m, noManifest, errManifestMissing
+			}
 			return m, offset, nil
 		}
+		previous, err := strconv.ParseInt(string(record.Headers[previousHeader].Value), 10, 64)
+		if err != nil {
+			return m, noManifest, errManifestMissing
+		}
+		offset = min(previous, offset-1) // always backwards, even if the part's writer knew an earlier topic
 	}
-	return m, -1, err
+	return m, noManifest, nil
+}
+
+// recordAt returns an empty record for an offset that compaction has removed.
+func (s *Store) recordAt(ctx context.Context, offset int64) (*kgo.Record, error) {
+	found := &kgo.Record{}
+	err := s.bus.Scan(ctx, kafka.Checkpoints, s.partition, offset, offset+1, func(r *kgo.Record) error {
+		found = r
+		return nil
+	})
+	return found, err
 }
