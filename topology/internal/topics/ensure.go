@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"log/slog"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/qstream-hpc/qstream/internal/config"
@@ -26,47 +24,60 @@ const settleTime = time.Minute
 // Ensure creates the topics that are missing, waits until they can be used, and
 // describes them to the bus. Any number of processes may call it at once.
 func Ensure(ctx context.Context, b *kafka.Bus, cfg config.Kafka) error {
-	attempts, cancel := context.WithTimeout(ctx, settleTime)
+	return untilSettled(ctx, func(ctx context.Context) error { return ensure(ctx, b, cfg) })
+}
+
+// untilSettled repeats an attempt until it succeeds, or is refused, or settleTime is over.
+func untilSettled(ctx context.Context, attempt func(context.Context) error) error {
+	limited, cancel := context.WithTimeout(ctx, settleTime)
 	defer cancel()
-	var passing error
-	err := backoff.Retry(func() error {
-		err := ensure(attempts, b, cfg)
+	var lastFailure error
+	quiet := slog.New(slog.DiscardHandler) // new topics always take several attempts
+	err := retry.Forever(limited, quiet, "preparing the topics", func() error {
+		err := attempt(limited)
 		if kafka.Refused(err) || errors.Is(err, config.ErrInvalid) {
-			return backoff.Permanent(err)
+			return retry.Permanent(err)
 		}
-		if attempts.Err() == nil {
-			passing = err
+		if limited.Err() == nil {
+			lastFailure = err
 		}
 		return err
-	}, backoff.WithContext(retry.Backoff(), attempts))
-	if err != nil && ctx.Err() == nil && attempts.Err() != nil {
-		return fmt.Errorf("%w after %s; check the brokers, and that this host can reach their advertised.listeners: %w", ErrNotReady, settleTime, cmp.Or(passing, err))
+	})
+	timedOut := limited.Err() != nil && ctx.Err() == nil
+	if err == nil || !timedOut {
+		return err
 	}
-	return err
+	if lastFailure != nil {
+		err = lastFailure // it says more than "deadline exceeded"
+	}
+	const remedy = "check the brokers, and that this host can reach their advertised.listeners"
+	return fmt.Errorf("%w after %s; %s: %w", ErrNotReady, settleTime, remedy, err)
 }
 
 // Require describes to the bus the topics that exist, and fails if the raw one does not.
 func Require(ctx context.Context, b *kafka.Bus, cfg config.Kafka) error {
-	states, err := Check(ctx, b, cfg)
+	s, err := checkedSurvey(ctx, b, cfg)
 	if err != nil {
 		return err
 	}
-	if raw := b.Name(kafka.Raw); !slices.ContainsFunc(states, func(s State) bool { return s.Name == raw && s.Exists }) {
-		return fmt.Errorf("topic %s does not exist; check --topic-prefix, or run qstream topology if nothing has been produced yet", raw)
+	if !s.has(kafka.Raw) {
+		const remedy = "check --topic-prefix, or run qstream topology if nothing has been produced yet"
+		return fmt.Errorf("topic %s does not exist; %s", b.Name(kafka.Raw), remedy)
 	}
 	return b.Describe(ctx)
 }
 
+// ensure is one attempt. It fails after creating topics, so that the next attempt checks what came of that.
 func ensure(ctx context.Context, b *kafka.Bus, cfg config.Kafka) error {
-	c, err := survey(ctx, b)
+	s, err := takeSurvey(ctx, b)
 	if err != nil {
 		return err
 	}
-	if err := c.checkPartitions(cfg); err != nil {
+	if err := s.checkPartitions(cfg); err != nil {
 		return err
 	}
-	if missing := c.missing(); len(missing) > 0 {
-		if err := c.create(ctx, cfg, missing); err != nil {
+	if missing := s.missing(); len(missing) > 0 {
+		if err := s.create(ctx, cfg, missing); err != nil {
 			return err
 		}
 		return fmt.Errorf("topic %s is being created", b.Name(missing[0].topic))
@@ -74,14 +85,12 @@ func ensure(ctx context.Context, b *kafka.Bus, cfg config.Kafka) error {
 	if err := b.Describe(ctx); err != nil {
 		return err
 	}
-	// A leader is named before it has opened its log. An answer about offsets shows that it has.
-	ends, err := b.Admin.ListEndOffsets(ctx, names(b)...)
-	if err := cmp.Or(err, ends.Error()); err != nil {
-		return fmt.Errorf("asking the partitions' leaders: %w", err)
+	if err := checkLeaders(ctx, b); err != nil {
+		return err
 	}
-	recorded, err := c.checkLayout(ctx)
+	recorded, err := s.checkLayout(ctx)
 	if err == nil && !recorded {
-		err = c.recordLayout(ctx)
+		err = s.recordLayout(ctx)
 	}
 	// Only a producer must have rights to the positions topic, and nothing is written before one starts.
 	if errors.Is(err, kerr.TopicAuthorizationFailed) {
@@ -90,74 +99,49 @@ func ensure(ctx context.Context, b *kafka.Bus, cfg config.Kafka) error {
 	return err
 }
 
-// cluster is what the brokers said of our topics at one moment.
-type cluster struct {
-	bus     *kafka.Bus
-	brokers int
-	topics  kadm.TopicDetails
+// checkLeaders asks for offsets, because a leader is named before it has opened its log.
+func checkLeaders(ctx context.Context, b *kafka.Bus) error {
+	ends, err := b.Admin.ListEndOffsets(ctx, names(b)...)
+	if err == nil {
+		err = ends.Error()
+	}
+	if err != nil {
+		return fmt.Errorf("asking the partitions' leaders: %w", err)
+	}
+	return nil
 }
 
-func survey(ctx context.Context, b *kafka.Bus) (*cluster, error) {
-	// Asking for the operations also bypasses the client's cache.
-	metadata, err := b.Admin.Metadata(kadm.WithAuthorizedOps(ctx), names(b)...)
-	if errors.Is(err, kerr.TopicAuthorizationFailed) {
-		return nil, fmt.Errorf("this Kafka user needs the right to Describe the topics %s; see docs/security.md (%w)", b.Name("*"), err)
-	} else if err != nil {
-		return nil, fmt.Errorf("describing the topics: %w", err)
-	}
-	c := &cluster{bus: b, brokers: len(metadata.Brokers), topics: kadm.TopicDetails{}}
-	for name, topic := range metadata.Topics {
-		switch {
-		case errors.Is(topic.Err, kerr.UnknownTopicOrPartition):
-		case topic.Err != nil:
-			return nil, fmt.Errorf("topic %s: %w", name, topic.Err)
-		case topic.ID == kadm.TopicID{}:
-			return nil, config.Invalid("the brokers give topic %s no id, by which qstream tells it from an earlier topic of that name; use Kafka 2.8 or later", name)
-		default:
-			c.topics[name] = topic
-		}
-	}
-	return c, nil
-}
-
-func (c *cluster) missing() (missing []spec) {
-	for _, s := range specs {
-		if !c.topics.Has(c.bus.Name(s.topic)) {
-			missing = append(missing, s)
-		}
-	}
-	return missing
-}
-
-// partitions is the number that the first existing topic has, or 0.
-func (c *cluster) partitions() (count int, topic string) {
-	for _, name := range names(c.bus) {
-		if c.topics.Has(name) {
-			return len(c.topics[name].Partitions), name
-		}
-	}
-	return 0, ""
-}
-
-func (c *cluster) create(ctx context.Context, cfg config.Kafka, missing []spec) error {
-	partitions, _ := c.partitions()
+// create makes the missing topics, or the raw one alone if there is none yet.
+//
+// Processes with different settings may race to create them. Whoever wins the raw topic decides the number
+// of partitions for all. If each made all topics at once, each could win some, with a number of its own.
+func (s *survey) create(ctx context.Context, cfg config.Kafka, missing []spec) error {
+	partitions, _ := s.partitions()
 	if partitions == 0 {
-		// Whoever wins the race for the raw topic decides the number for all.
-		partitions, missing = cmp.Or(cfg.Partitions, defaultPartitions), missing[:1]
+		partitions = cmp.Or(cfg.Partitions, defaultPartitions)
+		missing = missing[:1]
 	}
-	replicas := cmp.Or(cfg.Replication, min(c.brokers, mostReplicas))
-	for _, s := range missing {
-		name := c.bus.Name(s.topic)
-		response, err := c.bus.Admin.CreateTopic(ctx, int32(partitions), int16(replicas), s.settings(replicas), name)
-		switch {
-		case err == nil, errors.Is(err, kerr.TopicAlreadyExists):
-		case kafka.Refused(err):
-			return fmt.Errorf("topic %s does not exist, and this Kafka user may not create it; run qstream topology as one who may (%w)", name, err)
-		case response.Err != nil && !kerr.IsRetriable(response.Err):
-			return config.Invalid("creating topic %s with kafka.partitions %d and kafka.replication %d: %s (%w)", name, partitions, replicas, response.ErrMessage, err)
-		default:
-			return fmt.Errorf("creating topic %s: %w", name, err)
+	replicas := cmp.Or(cfg.Replication, min(s.brokers, mostReplicas))
+	for _, wanted := range missing {
+		if err := createTopic(ctx, s.bus, wanted, partitions, replicas); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func createTopic(ctx context.Context, b *kafka.Bus, wanted spec, partitions, replicas int) error {
+	name := b.Name(wanted.topic)
+	response, err := b.Admin.CreateTopic(ctx, int32(partitions), int16(replicas), wanted.settings(replicas), name)
+	switch {
+	case err == nil, errors.Is(err, kerr.TopicAlreadyExists):
+		return nil
+	case kafka.Refused(err):
+		const remedy = "run qstream topology as one who may"
+		return fmt.Errorf("topic %s does not exist, and this Kafka user may not create it; %s (%w)", name, remedy, err)
+	case response.Err != nil && !kerr.IsRetriable(response.Err):
+		return config.Invalid("creating topic %s with kafka.partitions %d and kafka.replication %d: %s (%w)",
+			name, partitions, replicas, response.ErrMessage, err)
+	}
+	return fmt.Errorf("creating topic %s: %w", name, err)
 }

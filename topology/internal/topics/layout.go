@@ -14,7 +14,9 @@ import (
 const (
 	layoutKey = "layout"
 
-	whyFixed = "A cluster's partition follows from that number, so a change would cut each cluster off from its history"
+	whyFixed = "A cluster's partition follows from that number, " +
+		"so a change would cut each cluster off from its history"
+	beginAnew = "begin anew under another --topic-prefix"
 )
 
 // layout is kept in partition 0 of the positions topic. Every stage writes it before
@@ -24,60 +26,75 @@ type layout struct {
 }
 
 // checkPartitions refuses topics that disagree with each other or with the settings.
-func (c *cluster) checkPartitions(cfg config.Kafka) error {
-	count, first := c.partitions()
-	for _, name := range names(c.bus) {
-		if other := len(c.topics[name].Partitions); c.topics.Has(name) && other != count {
-			return config.Invalid("topic %s has %d partitions and %s has %d, but all need the same number. %s. "+
-				"Make the changed topic again with the old number, or begin anew under another --topic-prefix", first, count, name, other, whyFixed)
+func (s *survey) checkPartitions(cfg config.Kafka) error {
+	count, first := s.partitions()
+	for _, name := range names(s.bus) {
+		topic, exists := s.topics[name]
+		if exists && len(topic.Partitions) != count {
+			const remedy = "Make the changed topic again with the old number, or " + beginAnew
+			return config.Invalid("topic %s has %d partitions and %s has %d, but all need the same number. %s. %s",
+				first, count, name, len(topic.Partitions), whyFixed, remedy)
 		}
 	}
 	if count != 0 && cfg.Partitions != 0 && cfg.Partitions != count {
-		return config.Invalid("kafka.partitions is %d, but the topics have %d. %s. Remove the setting, or begin anew under another --topic-prefix", cfg.Partitions, count, whyFixed)
+		const remedy = "Remove the setting, or " + beginAnew
+		return config.Invalid("kafka.partitions is %d, but the topics have %d. %s. %s",
+			cfg.Partitions, count, whyFixed, remedy)
 	}
 	return nil
 }
 
 // checkLayout refuses topics that have all been given more partitions since their first use.
-func (c *cluster) checkLayout(ctx context.Context) (recorded bool, err error) {
-	start, end, err := c.bus.Span(ctx, kafka.Positions, 0)
-	if err != nil {
+func (s *survey) checkLayout(ctx context.Context) (recorded bool, err error) {
+	record, err := findLayout(ctx, s.bus)
+	if err != nil || record == nil {
 		return false, err
 	}
-	var value []byte
-	found := errors.New("found")
-	err = c.bus.Scan(ctx, kafka.Positions, 0, start, end, func(r *kgo.Record) error {
-		if string(r.Key) != layoutKey {
-			return nil
-		}
-		value = r.Value
-		return found
-	})
-	if !errors.Is(err, found) {
-		return false, err
-	}
-	first, err := wire.Decode[layout](value)
+	first, err := wire.Decode[layout](record.Value)
 	if err != nil {
-		return true, config.Invalid("the record %q of topic %s: %w", layoutKey, c.bus.Name(kafka.Positions), err)
+		return true, config.Invalid("the record %q of topic %s: %w", layoutKey, record.Topic, err)
 	}
-	if count, _ := c.partitions(); count != first.Partitions {
-		return true, config.Invalid("the topics began with %d partitions and now have %d. %s. "+
-			"Kafka cannot take partitions away: begin anew under another --topic-prefix", first.Partitions, count, whyFixed)
+	if count, _ := s.partitions(); count != first.Partitions {
+		const remedy = "Kafka cannot take partitions away: " + beginAnew
+		return true, config.Invalid("the topics began with %d partitions and now have %d. %s. %s",
+			first.Partitions, count, whyFixed, remedy)
 	}
 	return true, nil
 }
 
-func (c *cluster) recordLayout(ctx context.Context) error {
-	count, _ := c.partitions()
+// findLayout returns the first record of a layout, or nil.
+func findLayout(ctx context.Context, b *kafka.Bus) (*kgo.Record, error) {
+	start, end, err := b.Span(ctx, kafka.Positions, 0)
+	if err != nil {
+		return nil, err
+	}
+	var record *kgo.Record
+	errFound := errors.New("found")
+	err = b.Scan(ctx, kafka.Positions, 0, start, end, func(r *kgo.Record) error {
+		if string(r.Key) != layoutKey {
+			return nil
+		}
+		record = r
+		return errFound
+	})
+	if errors.Is(err, errFound) {
+		return record, nil
+	}
+	return nil, err
+}
+
+func (s *survey) recordLayout(ctx context.Context) error {
+	count, _ := s.partitions()
 	value, err := wire.Encode(layout{Partitions: count})
 	if err != nil {
 		return err
 	}
 	// A repeat does no harm, and an idempotent write would need a right that a reader lacks.
-	client, err := c.bus.Client(kgo.DisableIdempotentWrite())
+	client, err := s.bus.Client(kgo.DisableIdempotentWrite())
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	return kafka.Send(ctx, client, &kgo.Record{Topic: c.bus.Name(kafka.Positions), Key: []byte(layoutKey), Value: value})
+	record := &kgo.Record{Topic: s.bus.Name(kafka.Positions), Key: []byte(layoutKey), Value: value}
+	return kafka.Send(ctx, client, record)
 }

@@ -40,18 +40,21 @@ var specs = []spec{
 
 // settings are given in full, because the brokers' defaults may be anything.
 func (s spec) settings(replicas int) map[string]*string {
+	inSync := min(max(replicas-1, 1), 2) // one broker may be down, and two copies are enough
 	settings := map[string]*string{
 		"cleanup.policy":      new("delete"),
 		"max.message.bytes":   new(strconv.Itoa(kafka.MaxMessageBytes)),
-		"min.insync.replicas": new(strconv.Itoa(min(max(replicas-1, 1), 2))),
+		"min.insync.replicas": new(strconv.Itoa(inSync)),
 	}
 	switch {
 	case s.compacted:
 		settings["cleanup.policy"] = new("compact")
 	case s.keep == forever:
-		settings["retention.ms"], settings["retention.bytes"] = new("-1"), new("-1")
+		settings["retention.ms"] = new("-1")
+		settings["retention.bytes"] = new("-1")
 	default:
-		settings["retention.ms"], settings["retention.bytes"] = new(strconv.FormatInt(s.keep.Milliseconds(), 10)), new("-1")
+		settings["retention.ms"] = new(strconv.FormatInt(s.keep.Milliseconds(), 10))
+		settings["retention.bytes"] = new("-1")
 	}
 	if s.compacted || s.keep == time.Hour {
 		// Kafka neither compacts nor deletes the segment that it is writing, by default a week's worth or 1 GiB.
