@@ -9,12 +9,16 @@ import (
 
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/doctor"
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/setup"
+	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/stage"
 )
 
+// setupMode holds the flags of setup that are not settings.
+type setupMode struct{ apply, remove, guard bool }
+
 func setupCommand() *cobra.Command {
-	var apply, remove, guard bool
+	var mode setupMode
 	cmd := &cobra.Command{
 		Use:   "setup",
 		Short: "Print the PBS commands that the configuration needs, or run them",
@@ -28,41 +32,55 @@ Run it as root on the server's host.`,
   qstream setup --remove --apply`,
 		Args: cobra.NoArgs,
 		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, _ []string) error {
-			site := &setup.Site{}
-			client, err := pbs.New(env.Config)
-			if err == nil {
-				site, err = setup.Survey(cmd.Context(), client, env.Config)
-			} else if errors.Is(err, pbs.ErrNotInstalled) && !apply && !remove {
-				_, err = fmt.Fprintln(env.Stdout, "# PBS is not installed here, so these are the commands for a new server.")
-			}
-			if err != nil {
-				return err
-			}
-			program, err := os.Executable()
-			if err != nil {
-				return err
-			}
-			var plan *setup.Plan
-			if remove {
-				plan = setup.Remove(env.Config, site)
-			} else if plan, err = setup.Install(env.Config, site, setup.Options{Guard: guard, Program: program}); err != nil {
-				return err
-			}
-			if apply {
-				return plan.Apply(cmd.Context(), client, env.Stdout)
-			}
-			if plan.Print(env.Stdout); len(plan.Steps) > 0 {
-				fmt.Fprintln(cmd.ErrOrStderr(), "Nothing was changed. Add --apply to run these commands.")
-			}
-			return nil
+			return runSetup(cmd, env.Config, mode)
 		}),
 	}
 	flags := cmd.Flags()
 	priorityFlags(flags)
-	flags.BoolVar(&guard, "guard", false, "refuse jobs with control characters, which could forge lines of the log")
-	flags.BoolVar(&remove, "remove", false, "undo the priorities, the gate and the guard")
-	flags.BoolVar(&apply, "apply", false, "run the commands")
+	flags.BoolVar(&mode.guard, "guard", false,
+		"refuse jobs with control characters, which could forge lines of the log")
+	flags.BoolVar(&mode.remove, "remove", false, "undo the priorities, the gate and the guard")
+	flags.BoolVar(&mode.apply, "apply", false, "run the commands")
 	return cmd
+}
+
+func runSetup(cmd *cobra.Command, cfg *config.Config, mode setupMode) error {
+	out := cmd.OutOrStdout()
+	site := &setup.Site{}
+	client, err := pbs.New(cfg)
+	switch {
+	case errors.Is(err, pbs.ErrNotInstalled) && !mode.apply && !mode.remove:
+		fmt.Fprintln(out, "# PBS is not installed here, so these are the commands for a new server.")
+	case err != nil:
+		return err
+	default:
+		if site, err = setup.Survey(cmd.Context(), client, cfg.PBS); err != nil {
+			return err
+		}
+	}
+	plan, err := planSetup(cfg, site, mode)
+	if err != nil {
+		return err
+	}
+	if mode.apply {
+		return plan.Apply(cmd.Context(), client, out)
+	}
+	plan.Print(out)
+	if len(plan.Steps) > 0 {
+		fmt.Fprintln(cmd.ErrOrStderr(), "Nothing was changed. Add --apply to run these commands.")
+	}
+	return nil
+}
+
+func planSetup(cfg *config.Config, site *setup.Site, mode setupMode) (*setup.Plan, error) {
+	if mode.remove {
+		return setup.Remove(cfg, site), nil
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return setup.Install(cfg, site, setup.Options{Guard: mode.guard, Program: program})
 }
 
 func doctorCommand() *cobra.Command {
@@ -71,7 +89,9 @@ func doctorCommand() *cobra.Command {
 		Short:   "Check the logs, services and PBS, and print the remedy for each fault",
 		Example: "  qstream doctor --config /etc/qstream/qstream.yaml --priority",
 		Args:    cobra.NoArgs,
-		RunE:    withSettings(func(cmd *cobra.Command, env stage.Env, _ []string) error { return doctor.Run(cmd.Context(), env) }),
+		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, _ []string) error {
+			return doctor.Run(cmd.Context(), env.Config, env.Stdout)
+		}),
 	}
 	priorityFlags(cmd.Flags())
 	return cmd

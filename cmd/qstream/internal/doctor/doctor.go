@@ -8,56 +8,58 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/internal/config"
 )
 
-// exam prints findings as they come, since some checks wait for a network.
-type exam struct {
-	env                stage.Env
+// checker prints findings as they come, since some checks wait for a network.
+type checker struct {
+	cfg                *config.Config
 	out                io.Writer
 	failures, warnings int
 }
 
-// Run returns an error if any check fails. A warning is no failure.
-func Run(ctx context.Context, env stage.Env) error {
-	env.Log = slog.New(slog.DiscardHandler) // the findings say it all
-	e := &exam{env: env, out: env.Stdout}
-	e.checkLogs(ctx)
-	e.checkPrices()
-	e.checkKafka(ctx)
-	e.checkOpenSearch(ctx)
-	e.checkPBS(ctx)
+// quiet is for the clients of the services, as the findings say all that they would log.
+var quiet = slog.New(slog.DiscardHandler)
+
+// Run checks every part of a configuration, and returns an error if any check fails. A warning is no failure.
+func Run(ctx context.Context, cfg *config.Config, out io.Writer) error {
+	c := &checker{cfg: cfg, out: out}
+	c.checkLogs(ctx)
+	c.checkPrices()
+	c.checkKafka(ctx)
+	c.checkOpenSearch(ctx)
+	c.checkPBS(ctx)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if e.failures > 0 {
-		return fmt.Errorf("failed checks: %d, warnings: %d", e.failures, e.warnings)
+	if c.failures > 0 {
+		return fmt.Errorf("failed checks: %d, warnings: %d", c.failures, c.warnings)
 	}
 	return nil
 }
 
-func (e *exam) print(verdict, topic, finding, remedy string) {
+func (c *checker) print(verdict, topic, finding, remedy string) {
 	const indent = "\n                  "
-	fmt.Fprintf(e.out, "%-5s %-11s %s", verdict, topic, strings.ReplaceAll(finding, "\n", indent))
+	fmt.Fprintf(c.out, "%-5s %-11s %s", verdict, topic, strings.ReplaceAll(finding, "\n", indent))
 	if remedy != "" {
-		fmt.Fprint(e.out, indent, "Remedy: ", remedy)
+		fmt.Fprint(c.out, indent, "Remedy: ", remedy)
 	}
-	fmt.Fprintln(e.out)
+	fmt.Fprintln(c.out)
 }
 
-func (e *exam) ok(topic, format string, args ...any) {
-	e.print("ok", topic, fmt.Sprintf(format, args...), "")
+func (c *checker) ok(topic, format string, args ...any) {
+	c.print("ok", topic, fmt.Sprintf(format, args...), "")
 }
 
-func (e *exam) skip(topic, why string) { e.print("-", topic, why, "") }
+func (c *checker) skip(topic, why string) { c.print("-", topic, why, "") }
 
-func (e *exam) warn(topic, finding, remedy string) {
-	e.warnings++
-	e.print("WARN", topic, finding, remedy)
+func (c *checker) warn(topic, finding, remedy string) {
+	c.warnings++
+	c.print("WARN", topic, finding, remedy)
 }
 
 // fail takes no remedy where the finding is one of our errors, which carry their own.
-func (e *exam) fail(topic, finding, remedy string) {
-	e.failures++
-	e.print("FAIL", topic, finding, remedy)
+func (c *checker) fail(topic, finding, remedy string) {
+	c.failures++
+	c.print("FAIL", topic, finding, remedy)
 }

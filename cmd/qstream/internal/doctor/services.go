@@ -6,70 +6,83 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/health"
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/topology"
 )
 
-const serviceLimit = 30 * time.Second
+const serviceTimeout = 30 * time.Second
 
-func (e *exam) checkKafka(ctx context.Context) {
-	cfg := e.env.Config
-	if len(cfg.Brokers) == 0 {
-		e.skip("kafka", "no brokers are configured; run embeds one, which keeps nothing")
+func (c *checker) checkKafka(ctx context.Context) {
+	if len(c.cfg.Brokers) == 0 {
+		c.skip("kafka", "no brokers are configured; run embeds one, which keeps nothing")
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, serviceLimit)
-	defer cancel()
-	b, err := kafka.Open(ctx, cfg, e.env.Log)
-	if err == nil {
-		defer b.Close()
-		err = b.Reach(ctx, cfg.Brokers, false)
-	}
-	var states []topology.TopicState
-	if err == nil {
-		states, err = topology.CheckTopics(ctx, b, cfg.Kafka)
-	}
+	topics, err := surveyKafka(ctx, c.cfg)
 	if err != nil {
-		e.fail("kafka", err.Error(), "")
+		c.fail("kafka", err.Error(), "")
 		return
 	}
-	e.ok("kafka", "%s answers", strings.Join(cfg.Brokers, ","))
-	if i := slices.IndexFunc(states, func(s topology.TopicState) bool { return !s.Exists }); i >= 0 {
-		e.warn("kafka", "topic "+states[i].Name+" does not exist yet", "the first stage creates the topics if it may; otherwise run qstream topology")
+	c.ok("kafka", "%s answers", strings.Join(c.cfg.Brokers, ","))
+	if i := slices.IndexFunc(topics, func(topic topology.TopicState) bool { return !topic.Exists }); i >= 0 {
+		c.warn("kafka", "topic "+topics[i].Name+" does not exist yet",
+			"the first stage creates the topics if it may; otherwise run qstream topology")
 	}
-	for _, state := range states {
-		for _, warning := range state.Warnings {
-			e.warn("kafka", warning.Problem, warning.Remedy)
+	for _, topic := range topics {
+		for _, warning := range topic.Warnings {
+			c.warn("kafka", warning.Problem, warning.Remedy)
 		}
 	}
 }
 
-func (e *exam) checkOpenSearch(ctx context.Context) {
-	if e.env.Config.OpenSearch.URL == "" {
-		e.skip("opensearch", "no URL is configured, so nothing is indexed")
+func surveyKafka(ctx context.Context, cfg *config.Config) ([]topology.TopicState, error) {
+	ctx, cancel := context.WithTimeout(ctx, serviceTimeout)
+	defer cancel()
+	bus, err := kafka.Open(ctx, cfg, quiet)
+	if err != nil {
+		return nil, err
+	}
+	defer bus.Close()
+	if err := bus.Reach(ctx, cfg.Brokers, false); err != nil {
+		return nil, err
+	}
+	return topology.CheckTopics(ctx, bus, cfg.Kafka)
+}
+
+func (c *checker) checkOpenSearch(ctx context.Context) {
+	if c.cfg.OpenSearch.URL == "" {
+		c.skip("opensearch", "no URL is configured, so nothing is indexed")
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, serviceLimit)
-	defer cancel()
-	source := e.env.Source()
-	var catalog opensearch.Catalog
-	client, err := opensearch.Connect(ctx, e.env.Config.OpenSearch, e.env.Log, e.env.Health, false)
-	if err == nil {
-		defer client.Close()
-		catalog, err = client.Survey(ctx, source)
-	}
-	if err == nil {
-		err = catalog.CheckForeign(source)
-	}
+	source := c.cfg.Source()
+	alias := opensearch.Alias(source)
+	catalog, err := surveyOpenSearch(ctx, c.cfg.OpenSearch, source)
 	switch {
 	case err != nil:
-		e.fail("opensearch", err.Error(), "")
+		c.fail("opensearch", err.Error(), "")
 	case catalog.Outdated:
-		e.warn("opensearch", opensearch.Alias(source)+" has the mapping of an earlier release", "run qstream replay")
+		c.warn("opensearch", alias+" has the mapping of an earlier release", "run qstream replay")
 	case catalog.Serving == "":
-		e.ok("opensearch", "it answers; %s comes with the first run", opensearch.Alias(source))
+		c.ok("opensearch", "it answers; %s comes with the first run", alias)
 	default:
-		e.ok("opensearch", "%s serves %s", opensearch.Alias(source), catalog.Serving)
+		c.ok("opensearch", "%s serves %s", alias, catalog.Serving)
 	}
+}
+
+func surveyOpenSearch(ctx context.Context, settings config.OpenSearch, source job.Source) (opensearch.Catalog, error) {
+	ctx, cancel := context.WithTimeout(ctx, serviceTimeout)
+	defer cancel()
+	client, err := opensearch.Connect(ctx, settings, quiet, &health.Registry{}, false)
+	if err != nil {
+		return opensearch.Catalog{}, err
+	}
+	defer client.Close()
+	catalog, err := client.Survey(ctx, source)
+	if err != nil {
+		return opensearch.Catalog{}, err
+	}
+	return catalog, catalog.CheckForeign(source)
 }

@@ -15,6 +15,7 @@ const formulaAttribute = "job_sort_formula"
 // A power of two costs the scheduler's float no precision.
 const siteWeight = 2048
 
+// combined matches the formula that installFormula makes of the site's own and ours.
 var combined = regexp.MustCompile(fmt.Sprintf(`^\((.*)\) \+ %d\*\(([^()]*)\)$`, siteWeight))
 
 // formula is the job_sort_formula of an object, as qmgr names it. Its text may be empty.
@@ -44,8 +45,9 @@ func (p *Plan) checkSchedulers() error {
 	for _, scheduler := range p.site.Schedulers {
 		if threshold := scheduler.Attributes[formulaAttribute+"_threshold"]; threshold != "" {
 			problems = append(problems, fmt.Sprintf(
-				"the scheduler starts no job whose formula is at or below job_sort_formula_threshold (%s), and qstream's "+
-					"can be negative; first run qmgr -c 'unset sched %s job_sort_formula_threshold'", threshold, scheduler.Name))
+				"the scheduler starts no job whose formula is at or below job_sort_formula_threshold (%s), "+
+					"and qstream's can be negative; first run qmgr -c 'unset sched %s job_sort_formula_threshold'",
+				threshold, scheduler.Name))
 		}
 		if scheduler.Attributes[formulaAttribute] != "" && p.site.Server[formulaAttribute] != "" {
 			problems = append(problems, fmt.Sprintf(
@@ -82,8 +84,8 @@ func (p *Plan) installFormula(current formula, ours string) error {
 	if own != "" {
 		wanted = fmt.Sprintf("(%s) + %d*(%s)", own, siteWeight, ours)
 		if current.text == own {
-			p.Overrides = append(p.Overrides, fmt.Sprintf(
-				"The formula %s will outweigh one running job only where it differs by more than %d.", own, siteWeight))
+			p.override("The formula %s will outweigh one running job only where it differs by more than %d.",
+				own, siteWeight)
 		}
 	}
 	p.setFormula(current, wanted)
@@ -94,10 +96,11 @@ func (p *Plan) installFormula(current formula, ours string) error {
 func (p *Plan) leaveFormula(current formula, ours string) error {
 	err := policy.CheckFormula(p.cfg.Policy(), current.text)
 	if errors.Is(err, policy.ErrReversed) {
-		return fmt.Errorf("%w, so the wrong jobs would start first; correct it with qmgr. qstream's part would be: %s", err, ours)
+		return fmt.Errorf("%w, so the wrong jobs would start first; "+
+			"correct it with qmgr. qstream's part would be: %s", err, ours)
 	}
 	if err != nil {
-		p.Overrides = append(p.Overrides, fmt.Sprintf("%v. Check that it sorts as %s does.", err, ours))
+		p.override("%v. Check that it sorts as %s does.", err, ours)
 	}
 	p.note("%s has qstream's resources in a form of the site's own, and stays. qstream's part would be: %s",
 		formulaAttribute, ours)

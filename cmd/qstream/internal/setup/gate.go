@@ -64,7 +64,8 @@ func (p *Plan) installGate(program string) error {
 			continue
 		}
 		if !plainPath.MatchString(scheduler.gateFile()) {
-			return fmt.Errorf("sched_config cannot name a script in %q; give scheduler %s a sched_priv without blanks or signs",
+			return fmt.Errorf("sched_config cannot name a script in %q; "+
+				"give scheduler %s a sched_priv without blanks or signs",
 				scheduler.Attributes["sched_priv"], scheduler.Name)
 		}
 		p.addGate(scheduler, gate.Script(program, gate.Dir(dir), scheduler.Name, p.cfg.PBS.AccountingDir()))
@@ -104,11 +105,13 @@ func (p *Plan) dropGateLine(scheduler Scheduler) {
 
 func (p *Plan) editConfig(scheduler Scheduler, copySuffix, sedScript, change string) {
 	file := scheduler.ConfigFile()
-	p.onHost("cp", "-p", "--backup=numbered", file, file+copySuffix).comment = file + " " + change
+	backup := p.onHost("cp", "-p", "--backup=numbered", file, file+copySuffix)
+	backup.comment = file + " " + change
 	p.onHost("sed", "-i", "--follow-symlinks", sedScript, file)
 }
 
-// makeGateDir gives the folder to the owner of the one above it, which is where a sink that is not root keeps its state.
+// makeGateDir gives the folder to the owner of the one above it,
+// which is where a sink that is not root keeps its state.
 func (p *Plan) makeGateDir(dir string) error {
 	if _, err := os.Stat(dir); err == nil {
 		return gate.Dir(dir).Check()

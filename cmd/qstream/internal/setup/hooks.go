@@ -20,7 +20,11 @@ const (
 )
 
 // The guard comes last, to see what other hooks have set.
-var guardSettings = [][2]string{{"event", "queuejob,modifyjob,resvsub"}, {"order", "1000"}, {"enabled", "true"}}
+var guardSettings = []struct{ name, value string }{
+	{"event", "queuejob,modifyjob,resvsub"},
+	{"order", "1000"},
+	{"enabled", "true"},
+}
 
 func guardScript() string {
 	text, _ := hooks.Files.ReadFile("guard.py") // it is embedded
@@ -40,9 +44,8 @@ func (p *Plan) installGuard() {
 		p.qmgr("import hook %s application/x-python default -", Guard).Input = guardScript()
 	}
 	for _, setting := range guardSettings {
-		name, value := setting[0], setting[1]
-		if p.site.Hooks[Guard][name] != value {
-			p.qmgr(`set hook %s %s="%s"`, Guard, name, value)
+		if p.site.Hooks[Guard][setting.name] != setting.value {
+			p.qmgr(`set hook %s %s="%s"`, Guard, setting.name, setting.value)
 		}
 	}
 }
@@ -72,5 +75,6 @@ func (p *Plan) removeHookGate() {
 		}
 	}
 	step := p.qmgr("delete queue %s", job.DoorbellQueue)
-	step.Excuse = "The queue does no harm, and can go when the server's history has forgotten its jobs. Run this again then."
+	step.Excuse = "The queue does no harm, and can go when the server's history has forgotten its jobs. " +
+		"Run this again then."
 }

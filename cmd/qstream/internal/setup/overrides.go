@@ -12,14 +12,14 @@ import (
 // noteOverrides says which of a scheduler's policies the formula outranks, and which outrank the formula.
 func (p *Plan) noteOverrides(scheduler Scheduler) {
 	say := func(format string, args ...any) {
-		p.Overrides = append(p.Overrides, fmt.Sprintf("Scheduler "+scheduler.Name+": "+format, args...))
+		p.override("Scheduler %s: %s", scheduler.Name, fmt.Sprintf(format, args...))
 	}
 	if scheduler.isOn("fair_share") {
 		say("the formula overrides fairshare, which then only breaks its ties.")
 	}
 	if keys := scheduler.Config["job_sort_key"]; len(keys) > 0 {
-		say("the formula overrides job_sort_key (%s), which then only breaks its ties.",
-			strings.Join(strings.Fields(strings.Join(keys, ", ")), " "))
+		words := strings.Fields(strings.Join(keys, ", "))
+		say("the formula overrides job_sort_key (%s), which then only breaks its ties.", strings.Join(words, " "))
 	}
 	if period := scheduler.Attributes["attr_update_period"]; period != "" && period != "0" {
 		say("attr_update_period delays the estimates by which qstream knows that nodes are drained for a job, " +

@@ -8,7 +8,6 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/job"
-	"github.com/qstream-hpc/qstream/internal/nodeclass/owners"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/policy"
 )
@@ -21,7 +20,7 @@ func (p *Plan) policyResources() (defaults []pbs.Setting) {
 	if p.cfg.Priority.Policy != policy.NoPolicy {
 		defaults = append(defaults, pbs.Setting{Resource: p.cfg.Priority.Resource, Value: policy.Unranked})
 	}
-	if len(owners.Groups(p.cfg.Nodes)) > 0 {
+	if p.cfg.Nodes.HasOwners() {
 		defaults = append(defaults, pbs.Setting{Resource: p.cfg.Owners.Resource, Value: p.cfg.Owners.Guest})
 	}
 	return defaults
@@ -119,8 +118,10 @@ func (p *Plan) giveDefaults(j job.Live, defaults []pbs.Setting) {
 	lacking := slices.DeleteFunc(slices.Clone(defaults), func(s pbs.Setting) bool { return carries(j, s.Resource) })
 	if len(lacking) > 0 {
 		p.add(Step{
-			Command: "qalter", Args: pbs.AlterArguments(j.ID, lacking), settings: lacking,
-			Excuse: "This job could not be altered, and may start out of turn.",
+			Command:  "qalter",
+			Args:     pbs.AlterArguments(j.ID, lacking),
+			settings: lacking,
+			Excuse:   "This job could not be altered, and may start out of turn.",
 		})
 	}
 }
@@ -128,81 +129,4 @@ func (p *Plan) giveDefaults(j job.Live, defaults []pbs.Setting) {
 func carries(j job.Live, resource string) bool {
 	_, has := j.Resources.Get(resource)
 	return has
-}
-
-func (p *Plan) removePriority() {
-	names := []string{p.cfg.Priority.Resource}
-	if policy.Mentions(p.site.Formula(), p.cfg.Owners.Resource) || len(owners.Groups(p.cfg.Nodes)) > 0 {
-		names = append(names, p.cfg.Owners.Resource) // otherwise it is not of our making
-	}
-	if !p.site.HasPriority(p.cfg) {
-		p.deleteLeftResources(names)
-		return
-	}
-	var replaced Replaced
-	if p.site.Replaced != nil {
-		replaced = *p.site.Replaced
-	}
-	if !p.restoreFormulas(replaced) {
-		return
-	}
-	for _, name := range names {
-		if earlier, wasSites := replaced.Resources[name]; wasSites {
-			p.setResource(name, earlier.Flag, earlier.Default)
-			continue
-		}
-		p.setDefault(name, p.site.Server["resources_default."+name], "")
-		p.deleteResource(name)
-	}
-	if p.site.Replaced != nil {
-		p.onHost("rm", replacedFile(p.cfg))
-	}
-	if len(replaced.Resources) > 0 {
-		p.note("The site's own formula and default are back. Waiting jobs keep qstream's values until something alters them.")
-	}
-}
-
-// deleteLeftResources finishes an earlier --remove, and leaves alone a resource that the site uses.
-func (p *Plan) deleteLeftResources(names []string) {
-	for _, name := range names {
-		if p.site.usesItself(name) {
-			p.note("The server uses %s in a form of the site's own, which stays.", name)
-		} else {
-			p.deleteResource(name)
-		}
-	}
-}
-
-func (p *Plan) restoreFormulas(replaced Replaced) (ok bool) {
-	for _, current := range p.site.formulas() {
-		earlier, wasSites := replaced.Formulas[current.object]
-		own, isAsWritten := p.sitesOwn(current.text)
-		switch {
-		case isAsWritten && own == "" && wasSites:
-			p.setFormula(current, earlier)
-		case isAsWritten:
-			p.setFormula(current, own)
-		case !wasSites:
-			p.note("%s has qstream's resources in a form of the site's own. Take them out of it, and run this again.",
-				formulaAttribute)
-			return false
-		}
-	}
-	return true
-}
-
-func (p *Plan) deleteResource(name string) {
-	if p.site.Resources[name] == nil {
-		return
-	}
-	stays := fmt.Sprintf("The resource %s does no harm, and can go when no job has it, "+
-		"finished jobs in the history included. Run this again then.", name)
-	isInUse := slices.ContainsFunc(p.site.Jobs, func(j job.Live) bool {
-		return carries(j, name) && j.Queue != job.DoorbellQueue
-	})
-	if isInUse {
-		p.note("%s", stays)
-	} else {
-		p.qmgr("delete resource %s", name).Excuse = stays
-	}
 }

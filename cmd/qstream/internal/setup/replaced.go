@@ -32,24 +32,25 @@ type ReplacedResource struct {
 }
 
 // replacedFile is in PBS_HOME, which both hosts of a failover pair see, and which outlives qstream's package.
-func replacedFile(cfg *config.Config) string {
-	return filepath.Join(cfg.PBS.Home, "server_priv", "qstream-replaced.json")
+func replacedFile(installation config.PBS) string {
+	return filepath.Join(installation.Home, "server_priv", "qstream-replaced.json")
 }
 
-func readReplaced(cfg *config.Config) (*Replaced, error) {
-	data, err := os.ReadFile(replacedFile(cfg))
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) { // only root can set a formula anyway
+// readReplaced returns nil if there is no file, or if this user may not read it: only root can set a formula anyway.
+func readReplaced(file string) (*Replaced, error) {
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil, nil
 	}
-	var replaced Replaced
-	if err == nil {
-		err = json.Unmarshal(data, &replaced)
-	}
-	if err == nil && replaced.Version != replacedVersion {
-		err = fmt.Errorf("it has version %d, and this release reads %d", replaced.Version, replacedVersion)
-	}
 	if err != nil {
-		return nil, fmt.Errorf("reading the site's earlier settings from %s: %w", replacedFile(cfg), err)
+		return nil, err
+	}
+	var replaced Replaced
+	if err := json.Unmarshal(data, &replaced); err != nil {
+		return nil, err
+	}
+	if replaced.Version != replacedVersion {
+		return nil, fmt.Errorf("it has version %d, and this release reads %d", replaced.Version, replacedVersion)
 	}
 	return &replaced, nil
 }
@@ -58,7 +59,11 @@ func (p *Plan) keepReplaced(formulas []formula) {
 	if p.site.HasPriority(p.cfg) || p.cfg.PBS.Home == "" {
 		return
 	}
-	replaced := Replaced{Version: replacedVersion, Formulas: map[string]string{}, Resources: map[string]ReplacedResource{}}
+	replaced := Replaced{
+		Version:   replacedVersion,
+		Formulas:  map[string]string{},
+		Resources: map[string]ReplacedResource{},
+	}
 	for _, setting := range p.policyResources() {
 		name := setting.Resource
 		if !p.site.usesItself(name) {
@@ -75,10 +80,10 @@ func (p *Plan) keepReplaced(formulas []formula) {
 		}
 	}
 	text, _ := json.Marshal(replaced) // it holds only strings
-	p.writeFile(replacedFile(p.cfg), "600", string(text)+"\n")
+	p.writeFile(replacedFile(p.cfg.PBS), "600", string(text)+"\n")
 	if len(replaced.Resources) > 0 {
-		p.Overrides = append(p.Overrides, "The server already uses qstream's resources. Stop whatever else writes them, "+
-			"such as a cron job. --remove restores their defaults and the formula.")
+		p.override("The server already uses qstream's resources. " +
+			"Stop whatever else writes them, such as a cron job. --remove restores their defaults and the formula.")
 	}
 }
 
@@ -86,6 +91,8 @@ func (p *Plan) keepReplaced(formulas []formula) {
 func (s *Site) usesItself(name string) bool {
 	resource, exists := s.Resources[name]
 	inFormula := slices.ContainsFunc(s.formulas(), func(f formula) bool { return policy.Mentions(f.text, name) })
-	inConfig := slices.ContainsFunc(s.Schedulers, func(scheduler Scheduler) bool { return scheduler.configMentions(name) })
-	return inFormula || inConfig || s.Server["resources_default."+name] != "" || exists && resource["flag"] != "r"
+	inConfig := slices.ContainsFunc(s.Schedulers, func(each Scheduler) bool { return each.configMentions(name) })
+	hasDefault := s.Server["resources_default."+name] != ""
+	hasOtherFlags := exists && resource["flag"] != "r"
+	return inFormula || inConfig || hasDefault || hasOtherFlags
 }

@@ -22,6 +22,7 @@ type Scheduler struct {
 	gateMode   os.FileMode
 }
 
+// readSchedulers leaves out what it cannot read: a scheduler may run on another host, and only root sees its folder.
 func readSchedulers(listed pbs.Objects) (schedulers []Scheduler) {
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
 		scheduler := Scheduler{Name: name, Attributes: listed[name]}
@@ -66,7 +67,8 @@ func (s Scheduler) isOn(key string) bool {
 
 // Checked lists the resources that the scheduler compares with what nodes have.
 func (s Scheduler) Checked() []string {
-	return pbs.Object{"": strings.Join(s.Config["resources"], ",")}.Items("")
+	lines := pbs.Object{"resources": strings.Join(s.Config["resources"], ",")}
+	return lines.Items("resources")
 }
 
 // serves reports whether a queue is in the scheduler's partition.

@@ -24,6 +24,8 @@ func script(plan *Plan, err error) string {
 	return text.String()
 }
 
+func removal(site *Site) string { return script(Remove(config.Default(), site), nil) }
+
 func withPriority() *config.Config {
 	cfg := config.Default()
 	cfg.Priority.Enabled = true
@@ -35,7 +37,8 @@ func TestPriorityKeepsTheSitesFormulaAndGivesItBack(t *testing.T) {
 		{ID: "1[].h", State: job.Held}, {ID: "2.h", State: job.Running}, {ID: "-x", State: job.Queued},
 	}}
 	const both = "(job_priority + (ncpus)) + 2048*(-jobs_running)"
-	testenv.Equal(t, "setup", script(Install(withPriority(), site, Options{})), `# The formula job_priority + (ncpus) will outweigh one running job only where it differs by more than 2048.
+	testenv.Equal(t, "setup", "\n"+script(Install(withPriority(), site, Options{})), `
+# The formula job_priority + (ncpus) will outweigh one running job only where it differs by more than 2048.
 qmgr -c 'create resource jobs_running type=long,flag=r'
 qmgr -c 'set server resources_default.jobs_running=100000'
 qalter -l jobs_running=100000 '1[].h'
@@ -47,15 +50,16 @@ qmgr -c 'set server job_sort_formula="`+both+`"'
 		Jobs:      []job.Live{{ID: "1.h", State: job.Queued, Resources: job.Amounts{{Name: "jobs_running"}}}},
 	}
 	testenv.Equal(t, "again", script(Install(withPriority(), site, Options{})), "# Nothing to do.\n")
-	testenv.Contains(t, script(Remove(config.Default(), site), nil), `qmgr -c 'set server job_sort_formula="job_priority + (ncpus)"'
+	testenv.Contains(t, removal(site), `qmgr -c 'set server job_sort_formula="job_priority + (ncpus)"'
 qmgr -c 'unset server resources_default.jobs_running'
 # The resource jobs_running does no harm, and can go when no job has it`)
 }
 
 func TestAFormulaOfTheSitesOwnMakingStays(t *testing.T) {
 	site := &Site{Server: pbs.Object{"job_sort_formula": "ncpus - 5*jobs_running"}}
-	for _, text := range []string{script(Install(withPriority(), site, Options{})), script(Remove(config.Default(), site), nil)} {
-		if testenv.Contains(t, text, "a form of the site's own"); strings.Contains(text, "set server job_sort_formula") {
+	for _, text := range []string{script(Install(withPriority(), site, Options{})), removal(site)} {
+		testenv.Contains(t, text, "a form of the site's own")
+		if strings.Contains(text, "set server job_sort_formula") {
 			t.Error(text)
 		}
 	}
@@ -76,13 +80,17 @@ func TestAGateDirThatOthersCanWriteToIsRefused(t *testing.T) {
 }
 
 func TestAThresholdThatWouldBlockEveryJobIsRefused(t *testing.T) {
-	_, err := Install(withPriority(), &Site{Schedulers: []Scheduler{{Name: "default", Attributes: pbs.Object{"job_sort_formula_threshold": "0"}}}}, Options{})
+	scheduler := Scheduler{Name: "default", Attributes: pbs.Object{"job_sort_formula_threshold": "0"}}
+	_, err := Install(withPriority(), &Site{Schedulers: []Scheduler{scheduler}}, Options{})
 	testenv.Contains(t, fmt.Sprint(err), "unset sched default job_sort_formula_threshold")
 }
 
 func TestNodesAreTaggedAndKeepOtherValues(t *testing.T) {
 	cfg := config.Default()
-	cfg.Nodes.Classes = []nodeclass.Class{{Name: "new", Hosts: []string{"n[01-02]"}, Queue: "newq"}, {Name: "gpu", Hosts: []string{"n02"}}}
+	cfg.Nodes.Classes = []nodeclass.Class{
+		{Name: "new", Hosts: []string{"n[01-02]"}, Queue: "newq"},
+		{Name: "gpu", Hosts: []string{"n02"}},
+	}
 	site := &Site{Nodes: pbs.ReadObjects(`Node n01
     resources_available.nodetype = new
 
@@ -124,7 +132,8 @@ func TestEachSchedulerGetsTheGateOnce(t *testing.T) {
 	survey := func() *Site { return &Site{Schedulers: readSchedulers(listed)} }
 	apply(Install(cfg, survey(), Options{Program: "/bin/sh"}))
 	for _, scheduler := range survey().Schedulers {
-		want := stock + "\nserver_dyn_res: \"qstream_gate !" + scheduler.Attributes["sched_priv"] + "/qstream_gate || echo 0\"\n"
+		file := scheduler.Attributes["sched_priv"] + "/qstream_gate"
+		want := stock + "\nserver_dyn_res: \"qstream_gate !" + file + " || echo 0\"\n"
 		testenv.Equal(t, "sched_config", testenv.Read(t, scheduler.ConfigFile()), want)
 		testenv.Equal(t, "its copy", testenv.Read(t, scheduler.ConfigFile()+".before-qstream"), stock)
 		testenv.Contains(t, scheduler.GateScript, "/bin/sh pass-gate "+string(cfg.Gate.Dir)+" "+scheduler.Name)
@@ -155,8 +164,7 @@ func TestASitesOwnCountsAreKeptAndRestored(t *testing.T) {
 	testenv.Must(t, err)
 	testenv.Must(t, json.Unmarshal([]byte(plan.Steps[0].Input), &site.Replaced))
 	site.Server["resources_default.jobs_running"] = "100000"
-	removal := Remove(cfg, site).Steps
-	testenv.Equal(t, "after setup", fmt.Sprint(removal),
+	testenv.Equal(t, "after setup", fmt.Sprint(Remove(cfg, site).Steps),
 		"[qmgr -c 'set server resources_default.jobs_running=1000' rm /pbs/server_priv/qstream-replaced.json]")
 }
 
@@ -170,7 +178,7 @@ func TestRemoveGoesByWhatSetupFound(t *testing.T) {
 		Resources: resources, Replaced: &Replaced{},
 		Server: pbs.Object{"job_sort_formula": "-jobs_running", "resources_default.jobs_running": "5000"},
 	}
-	testenv.Contains(t, script(Remove(config.Default(), edited), nil), "unset server job_sort_formula", "delete resource jobs_running")
+	testenv.Contains(t, removal(edited), "unset server job_sort_formula", "delete resource jobs_running")
 }
 
 func TestTheGateMakesEstimatesExactUnlessTheSiteHasChosen(t *testing.T) {
@@ -186,9 +194,93 @@ func TestTheGateMakesEstimatesExactUnlessTheSiteHasChosen(t *testing.T) {
 			Config:     map[string][]string{"server_dyn_res": {`"qstream_gate !/pbs/sched_priv/qstream_gate"`}},
 		}}}
 		installation := script(Install(cfg, site, Options{Program: "/bin/sh"}))
-		removal := script(Remove(cfg, site), nil)
 		testenv.Equal(t, "setup sets "+step, strings.Contains(installation, set), want.sets)
 		testenv.Equal(t, "setup warns of "+step, strings.Contains(installation, "keeps opt_backfill_fuzzy"), want.warns)
-		testenv.Equal(t, "--remove unsets "+step, strings.Contains(removal, unset), want.unsets)
+		testenv.Equal(t, "--remove unsets "+step, strings.Contains(removal(site), unset), want.unsets)
 	}
+}
+
+func TestAPolicyAloneDeclaresOnlyAttributesThatTheSiteHasNamed(t *testing.T) {
+	cfg := config.Default()
+	for _, named := range []bool{false, true} {
+		cfg.AttributesNamed = named
+		text := script(Install(cfg, &Site{}, Options{Guard: true}))
+		testenv.Equal(t, "edh_application is declared", strings.Contains(text, "resource edh_application"), named)
+	}
+}
+
+func TestAClassUsesTheSitesQueueButNotAResourceOfAnotherKind(t *testing.T) {
+	cfg := config.Default()
+	cfg.Nodes.Classes = []nodeclass.Class{{Name: "gpu", Hosts: []string{"g*"}, Queue: "gpuq"}}
+	site := &Site{Queues: pbs.Objects{"gpuq": {}}}
+	testenv.Contains(t, script(Install(cfg, site, Options{})), "'set queue gpuq default_chunk.nodetype=gpu'")
+	site.Resources = pbs.Objects{"nodetype": {"type": "string", "flag": "h"}}
+	testenv.Contains(t, script(Install(cfg, site, Options{})), "is not a host resource of type string_array")
+}
+
+func TestAResourceLosesItsDefaultWhileItsFlagChanges(t *testing.T) {
+	site := &Site{
+		Server:    pbs.Object{"resources_default.jobs_running": "5"},
+		Resources: pbs.Objects{"jobs_running": {"type": "long"}},
+	}
+	testenv.Contains(t, script(Install(withPriority(), site, Options{})), `'unset server resources_default.jobs_running'
+qmgr -c 'set resource jobs_running flag=r'
+qmgr -c 'set server resources_default.jobs_running=100000'`)
+}
+
+func TestTheSitesPoliciesThatTheFormulaMeetsAreNamed(t *testing.T) {
+	site := &Site{
+		Schedulers: []Scheduler{{
+			Name:       "default",
+			Attributes: pbs.Object{"attr_update_period": "60"},
+			Config:     readSchedConfig("fair_share: true ALL\njob_sort_key: \"ncpus  HIGH\"\nround_robin: on # ours"),
+		}},
+		Queues: pbs.Objects{
+			"a":         {"queue_type": "Execution", "Priority": "50"},
+			"b":         {"queue_type": "Execution"},
+			"elsewhere": {"queue_type": "Execution", "partition": "p2"},
+			"router":    {"queue_type": "Route"},
+		},
+	}
+	testenv.Contains(t, script(Install(withPriority(), site, Options{})),
+		"# Scheduler default: the formula overrides fairshare",
+		`job_sort_key ("ncpus HIGH")`,
+		"attr_update_period delays",
+		"round_robin is on, so the formula sorts only within each of a, b.",
+		"The queue priorities of a then stop counting")
+}
+
+func TestTheGuardIsImportedBeforeItIsEnabledAndOnlyOnce(t *testing.T) {
+	testenv.Equal(t, "at first", script(Install(config.Default(), &Site{}, Options{Guard: true})),
+		`qmgr -c 'create hook qstream_guard'
+qmgr -c 'import hook qstream_guard application/x-python default -' <<'END_OF_FILE'
+`+testenv.Read(t, testenv.Root("deploy", "hooks", "guard.py"))+`END_OF_FILE
+qmgr -c 'set hook qstream_guard event="queuejob,modifyjob,resvsub"'
+qmgr -c 'set hook qstream_guard order="1000"'
+qmgr -c 'set hook qstream_guard enabled="true"'
+`)
+	site := &Site{
+		Hooks:   pbs.Objects{Guard: {"event": "queuejob,modifyjob,resvsub", "order": "1000", "enabled": "true"}},
+		Scripts: map[string]string{Guard: guardScript()},
+	}
+	testenv.Equal(t, "again", script(Install(config.Default(), site, Options{Guard: true})), "# Nothing to do.\n")
+	testenv.Equal(t, "--remove", removal(site), "qmgr -c 'delete hook qstream_guard'\n")
+}
+
+func TestTheEarlierGateGoesWithItsOwnJobAndNoOther(t *testing.T) {
+	site := &Site{
+		Hooks:   pbs.Objects{HookGate: {}},
+		Scripts: map[string]string{HookGate: ""},
+		Queues:  pbs.Objects{job.DoorbellQueue: {}},
+		Jobs: []job.Live{
+			{ID: "1.h", Queue: job.DoorbellQueue, User: "daemon"},
+			{ID: "2.h", Queue: job.DoorbellQueue, User: "alice"},
+			{ID: "3.h", Queue: "workq", User: "daemon"},
+		},
+	}
+	testenv.Equal(t, "--remove", removal(site), `qmgr -c 'delete hook qstream_gate'
+# This leaves scheduling as it is, and starts a cycle if it is on.
+qmgr -c 'set server scheduling += false'
+qdel -x 1.h
+qmgr -c 'delete queue `+job.DoorbellQueue+"'\n")
 }

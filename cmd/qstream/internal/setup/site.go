@@ -1,10 +1,8 @@
-// Package setup works out the commands that make a PBS server fit qstream's
-// configuration, and those that undo them. What it has done can be read from
-// the server. Only settings of the site's own that it replaces are kept in a file.
 package setup
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/qstream-hpc/qstream/internal/config"
@@ -27,7 +25,7 @@ type Site struct {
 }
 
 // Survey asks the server. Only root sees hooks and sched_config.
-func Survey(ctx context.Context, client *pbs.Client, cfg *config.Config) (*Site, error) {
+func Survey(ctx context.Context, client *pbs.Client, installation config.PBS) (*Site, error) {
 	settings, err := client.Settings(ctx)
 	if err != nil {
 		return nil, err
@@ -39,14 +37,17 @@ func Survey(ctx context.Context, client *pbs.Client, cfg *config.Config) (*Site,
 	if site.Nodes, err = client.List(ctx, "node"); err != nil {
 		return nil, err
 	}
-	if site.Replaced, err = readReplaced(cfg); err != nil {
-		return nil, err
+	file := replacedFile(installation)
+	if site.Replaced, err = readReplaced(file); err != nil {
+		return nil, fmt.Errorf("reading the site's earlier settings from %s: %w", file, err)
 	}
 	if err := site.readHooks(ctx, client); err != nil {
 		return nil, err
 	}
-	site.Jobs, err = client.Jobs(ctx)
-	return site, err
+	if site.Jobs, err = client.Jobs(ctx); err != nil {
+		return nil, err
+	}
+	return site, nil
 }
 
 func (s *Site) readHooks(ctx context.Context, client *pbs.Client) error {
@@ -61,7 +62,7 @@ func (s *Site) readHooks(ctx context.Context, client *pbs.Client) error {
 	s.Scripts = map[string]string{}
 	for name := range hooks {
 		if strings.HasPrefix(name, hookPrefix) {
-			// A hook may have no script.
+			// The export fails for a hook that has no script, which then counts as out of date.
 			script, _ := client.Run(ctx, "qmgr", "-c", "export hook "+name+" application/x-python default")
 			s.Scripts[name] = string(script)
 		}
