@@ -2,7 +2,6 @@ package deploy_test
 
 import (
 	"maps"
-	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -12,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
 // In the sample, prose has a blank after the # and a setting has none, or its indentation.
@@ -19,46 +19,41 @@ var commentedSetting = regexp.MustCompile(`(?m)^#(\w|  )(?:#(\w))?`)
 
 func TestSampleLoadsAsShipped(t *testing.T) {
 	cfg, err := config.Load("qstream.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	if cfg.Priority.Enabled || cfg.Gate.Enabled {
 		t.Error("installing the package must not change anything in PBS")
 	}
 }
 
-func TestSampleNamesEverySettingAndShowsTheTrueDefaults(t *testing.T) {
-	sample, err := os.ReadFile("qstream.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	uncommented := commentedSetting.ReplaceAllString(string(sample), "$1$2")
-	dir := t.TempDir()
-	for name, content := range map[string]string{"qstream.yaml": uncommented, "kafka-password": "a", "opensearch-password": "b"} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	cfg, err := config.Load(filepath.Join(dir, "qstream.yaml"))
-	if err != nil {
-		t.Fatal(err)
-	}
+// loadUncommented returns the sample with all its settings turned on, as text and as loaded.
+func loadUncommented(t *testing.T) (string, *config.Config) {
+	t.Helper()
+	text := commentedSetting.ReplaceAllString(testenv.Read(t, "qstream.yaml"), "$1$2")
+	cfg, err := config.Load(testenv.Write(t, filepath.Join(t.TempDir(), "qstream.yaml"), text))
+	testenv.Must(t, err)
+	return text, cfg
+}
 
-	named := keysIn(t, uncommented)
-	defaults := settings(reflect.ValueOf(*config.Default()), "")
+func TestSampleNamesEverySetting(t *testing.T) {
+	text, cfg := loadUncommented(t)
+	named := keysIn(t, text)
 	for path, value := range settings(reflect.ValueOf(*cfg), "") {
 		if _, secret := value.Interface().(config.Secret); secret {
-			if variable := "QSTREAM_" + strings.ToUpper(strings.ReplaceAll(path, ".", "_")); !strings.Contains(uncommented, variable) {
-				t.Errorf("the sample does not name %s", variable)
-			}
-			continue
-		}
-		if !named[path] {
+			// The file cannot hold a password, so it names the variable.
+			testenv.Contains(t, text, "QSTREAM_"+strings.ToUpper(strings.ReplaceAll(path, ".", "_")))
+		} else if !named[path] {
 			t.Errorf("the sample does not name %s", path)
 		}
-		want, ok := defaults[path]
-		if ok && (!want.IsZero() || want.Kind() == reflect.Bool) && !reflect.DeepEqual(value.Interface(), want.Interface()) {
-			t.Errorf("%s is %v in the sample, but its default is %v", path, value, want)
+	}
+}
+
+func TestSampleShowsTheTrueDefaults(t *testing.T) {
+	_, cfg := loadUncommented(t)
+	shown := settings(reflect.ValueOf(*cfg), "")
+	for path, want := range settings(reflect.ValueOf(*config.Default()), "") {
+		// Where there is no default, the sample gives an example.
+		if !want.IsZero() || want.Kind() == reflect.Bool {
+			testenv.Equal(t, path+" in the sample", shown[path].Interface(), want.Interface())
 		}
 	}
 }
@@ -86,9 +81,7 @@ func settings(section reflect.Value, prefix string) map[string]reflect.Value {
 func keysIn(t *testing.T, document string) map[string]bool {
 	t.Helper()
 	var root any
-	if err := yaml.Unmarshal([]byte(document), &root); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, yaml.Unmarshal([]byte(document), &root))
 	paths := map[string]bool{}
 	var walk func(node any, prefix string)
 	walk = func(node any, prefix string) {

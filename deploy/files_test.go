@@ -2,7 +2,6 @@
 package deploy_test
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -36,10 +35,7 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 	run(t, "cp", "-RL", "systemd/.", dir)
 	// systemd checks that the program exists.
 	for _, unit := range glob(t, dir+"/*.service") {
-		content := strings.ReplaceAll(testenv.Read(t, unit), "/usr/bin/qstream", testenv.Binary(t))
-		if err := os.WriteFile(unit, []byte(content), 0o644); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Write(t, unit, strings.ReplaceAll(testenv.Read(t, unit), "/usr/bin/qstream", testenv.Binary(t)))
 	}
 	units := append(glob(t, dir+"/*.service"), glob(t, dir+"/*.timer")...)
 	// A misspelt key is only a warning.
@@ -72,8 +68,13 @@ func TestComposeAcceptsTheFile(t *testing.T) {
 	run(t, testenv.Tool(t, "docker-compose"), "--file", "compose.yaml", "config", "--quiet")
 }
 
-func TestPrometheusAcceptsTheRulesAndTheirMetricsAreDocumented(t *testing.T) {
-	const rules = "alerts/qstream.rules.yaml"
+const rules = "alerts/qstream.rules.yaml"
+
+func TestPrometheusAcceptsTheRules(t *testing.T) {
 	run(t, testenv.Tool(t, "promtool"), "check", "rules", rules)
-	testenv.Contains(t, testenv.Read(t, "../docs/operations.md"), regexp.MustCompile(`qstream_\w+`).FindAllString(testenv.Read(t, rules), -1)...)
+}
+
+func TestTheRulesMetricsAreDocumented(t *testing.T) {
+	metrics := regexp.MustCompile(`qstream_\w+`).FindAllString(testenv.Read(t, rules), -1)
+	testenv.Contains(t, testenv.Read(t, "../docs/operations.md"), metrics...)
 }
