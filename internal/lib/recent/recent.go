@@ -1,13 +1,14 @@
 // Package recent recognises repeats, in memory that does not grow with history.
 package recent
 
-// Set remembers the latest keys. The zero Set is empty. Its fields are for checkpoints.
+// Set remembers the latest keys. The zero Set is empty. Its fields are stored, by name, in checkpoints.
 type Set[K comparable] struct{ New, Old map[K]bool }
 
 // Add remembers a key until between size and twice as many others have followed it.
 func (s *Set[K]) Add(key K, size int) {
 	if s.New == nil || len(s.New) >= size {
-		s.New, s.Old = make(map[K]bool, len(s.New)), s.New
+		s.Old = s.New
+		s.New = make(map[K]bool, len(s.Old))
 	}
 	s.New[key] = true
 }

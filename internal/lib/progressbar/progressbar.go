@@ -52,25 +52,33 @@ func (b *Bar) Close() { b.stop() }
 func (b *Bar) start(terminal io.Writer, columns func() int) {
 	closed := make(chan struct{})
 	var drawing sync.WaitGroup
+	drawing.Go(func() { b.draw(terminal, columns, closed) })
 	b.stop = sync.OnceFunc(func() {
 		close(closed)
 		drawing.Wait()
 	})
+}
+
+// draw ignores failures to write: the work matters more than its bar.
+func (b *Bar) draw(terminal io.Writer, columns func() int, closed <-chan struct{}) {
 	began := time.Now()
-	drawing.Go(func() {
-		redraw := time.NewTicker(redrawInterval)
-		defer redraw.Stop()
-		for erase := ""; ; erase = eraseLine {
-			select {
-			case <-closed:
-				_, _ = io.WriteString(terminal, erase)
-				return
-			case <-redraw.C:
-				// The cursor goes back to the margin, so that a line of log overwrites the bar.
-				_, _ = io.WriteString(terminal, eraseLine+line(b.label, b.done.Load(), b.total.Load(), time.Since(began), columns())+"\r")
+	redraw := time.NewTicker(redrawInterval)
+	defer redraw.Stop()
+	drawn := false
+	for {
+		select {
+		case <-closed:
+			if drawn {
+				fmt.Fprint(terminal, eraseLine)
 			}
+			return
+		case <-redraw.C:
+			text := line(b.label, b.done.Load(), b.total.Load(), time.Since(began), columns())
+			// The cursor goes back to the margin, so that a line of log overwrites the bar.
+			fmt.Fprint(terminal, eraseLine+text+"\r")
+			drawn = true
 		}
-	})
+	}
 }
 
 // line is narrower than the terminal, since a line that wraps cannot be erased.
@@ -80,14 +88,21 @@ func line(label string, done, total int64, spent time.Duration, columns int) str
 	}
 	text := fmt.Sprintf("%s  %s", label, spent.Round(time.Second))
 	if total > 0 {
-		share := min(max(float64(done)/float64(total), 0), 1)
-		figures := fmt.Sprintf("%3d%%", int(share*100))
-		if share > 0 && share < 1 {
-			figures += fmt.Sprintf("  %s left", time.Duration(float64(spent)*(1-share)/share).Round(time.Second))
-		}
-		width := min(max(columns-len(label)-len(" [] 100%  00h00m00s left "), 0), widestBar)
-		filled := int(share * float64(width))
-		text = fmt.Sprintf("%s [%s%s] %s", label, strings.Repeat("=", filled), strings.Repeat(" ", width-filled), figures)
+		fraction := min(max(float64(done)/float64(total), 0), 1)
+		room := columns - len(label) - len(" [] 100%  00h00m00s left ")
+		width := min(max(room, 0), widestBar)
+		filled := strings.Repeat("=", int(fraction*float64(width)))
+		text = fmt.Sprintf("%s [%-*s] %s", label, width, filled, figures(fraction, spent))
 	}
 	return fmt.Sprintf("%.*s", columns-1, text)
+}
+
+// figures are the percentage that is done and, while there is a pace to go by, the time left.
+func figures(fraction float64, spent time.Duration) string {
+	percent := fmt.Sprintf("%3d%%", int(fraction*100))
+	if fraction == 0 || fraction == 1 {
+		return percent
+	}
+	left := time.Duration(float64(spent) * (1 - fraction) / fraction)
+	return fmt.Sprintf("%s  %s left", percent, left.Round(time.Second))
 }
