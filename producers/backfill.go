@@ -6,25 +6,59 @@ import (
 	"slices"
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
 )
 
 const backfillInterval = time.Second
 
+// passKind says whether a pass can leave work to a later one.
+type passKind int
+
+const (
+	// onlyPass sends whatever it can.
+	onlyPass passKind = iota
+	// repeatedPass leaves archives that are still being written, and starts over if the folder changes under it.
+	repeatedPass
+)
+
 // backfill sends what turns up behind the live log: restored files, and late lines of
 // old ones. It runs beside the live follower, so that unpacking an archive delays no news.
 type backfill struct {
-	sender
-	folder logfile.Folder
+	folder    *logfile.Folder
+	sender    *sender
+	positions *positions
+	status    *status
 }
 
-func newBackfill(p *producer) *backfill {
-	return &backfill{sender: p.newSender(), folder: p.newFolder()}
+func newBackfill(path string, sent *positions, out *writer, status *status) *backfill {
+	return &backfill{folder: newFolder(path, sent), sender: newSender(sent, out), positions: sent, status: status}
 }
 
-// pass sends the older logs, oldest first. With settled it leaves archives that are still being written.
-func (b *backfill) pass(ctx context.Context, settled bool) error {
-	listing, err := b.folder.Scan()
+// follow runs passes until ctx ends. It begins when the live follower has caught up: that one's first pass
+// may take years of logs in order, and two senders of one log would repeat and interleave its lines.
+func (b *backfill) follow(ctx context.Context, caughtUp <-chan struct{}) error {
+	select {
+	case <-caughtUp:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for {
+		err := b.pass(ctx, repeatedPass)
+		if isFatal(err) {
+			return err
+		}
+		b.status.reportUnread("backfill", err)
+		if err := retry.Sleep(ctx, backfillInterval); err != nil {
+			return err
+		}
+	}
+}
+
+// pass sends the older logs, oldest first.
+func (b *backfill) pass(ctx context.Context, kind passKind) error {
+	listing, err := b.folder.List(ctx)
 	if err != nil {
 		return err
 	}
@@ -35,22 +69,21 @@ func (b *backfill) pass(ctx context.Context, settled bool) error {
 	for _, file := range listing.Unreadable {
 		problems = append(problems, file.Why)
 	}
-	current := b.ledger.end().File
+	current := b.positions.end().File
 	for _, log := range listing.Logs {
-		isLives := log.ID == current || log.ID > current && !b.isBeforeLive(log.Copies[0].Name())
-		if isLives || !b.mayHoldMore(log) {
+		if b.belongsToLive(log, current) || !b.mayHoldMore(log) {
 			continue
 		}
-		if settled {
+		if kind == repeatedPass {
 			log.Copies = slices.DeleteFunc(slices.Clone(log.Copies), isGrowingArchive)
 		}
-		err := b.finishLog(ctx, log)
+		err := b.sender.finishLog(ctx, log)
 		if isFatal(err) {
 			return err
 		}
 		if isStale(err) {
 			b.folder.Invalidate()
-			if settled {
+			if kind == repeatedPass {
 				break
 			}
 		}
@@ -59,30 +92,25 @@ func (b *backfill) pass(ctx context.Context, settled bool) error {
 	return errors.Join(problems...)
 }
 
+// belongsToLive is false for a later log under an earlier day's name, which the live follower does not see.
+func (b *backfill) belongsToLive(log logfile.Log, current job.FileID) bool {
+	if log.ID > current {
+		return !b.positions.isBeforeLive(log.Copies[0].Name())
+	}
+	return log.ID == current
+}
+
 // mayHoldMore opens no file, since it is asked of every log at every pass.
 func (b *backfill) mayHoldMore(log logfile.Log) bool {
-	sent := b.ledger.of(log.ID)
+	sent := b.positions.of(log.ID)
 	return slices.ContainsFunc(log.Copies, func(file *logfile.File) bool {
-		if isPlain(file) {
-			return file.Size > max(sent.Offset, sent.TailEnd)
+		if file.IsArchive() {
+			return !slices.Contains(sent.Archives, file.Archive)
 		}
-		return !slices.Contains(sent.Archives, file.Archive)
+		return file.Size > max(sent.Offset, sent.TailEnd)
 	})
 }
 
 func isGrowingArchive(file *logfile.File) bool {
-	return !isPlain(file) && time.Since(file.Modified).Abs() < patience
-}
-
-func (b *backfill) follow(ctx context.Context) error {
-	for {
-		err := b.pass(ctx, true)
-		if isFatal(err) {
-			return err
-		}
-		b.status.report("backfill", err)
-		if err := sleep(ctx, backfillInterval); err != nil {
-			return err
-		}
-	}
+	return file.IsArchive() && time.Since(file.Modified).Abs() < settleTime
 }

@@ -39,9 +39,11 @@ func (o *knownOrder) explains(queued, prioritised []string) bool {
 	for _, id := range queued {
 		j, known := o.jobs[id]
 		if !known {
+			// New jobs belong behind all known ones, in the order of their submission.
 			j.place = len(o.jobs) + sequenceNumber(id)
 		}
-		if j.held || j.place < previous {
+		wasReleased := j.held
+		if wasReleased || j.place < previous {
 			return false
 		}
 		previous = j.place

@@ -10,7 +10,10 @@ import (
 
 func TestWhatCallsForAnEarlySnapshot(t *testing.T) {
 	order := newKnownOrder([]job.Live{
-		{ID: "5.h", State: job.Queued}, {ID: "2.h", State: job.Queued, Priority: 3}, {ID: "6.h", State: job.Held}, {ID: "7.h", State: job.Queued},
+		{ID: "5.h", State: job.Queued},
+		{ID: "2.h", State: job.Queued, Priority: 3},
+		{ID: "6.h", State: job.Held},
+		{ID: "7.h", State: job.Queued},
 	})
 	for name, c := range map[string]struct {
 		queued, prioritised string

@@ -1,162 +1,185 @@
 // Package producers follows a PBS server's accounting logs and lists its jobs,
 // and sends both to Kafka. It interprets nothing.
+//
+// Three loops run side by side: live follows the newest log, backfill sends what turns up behind it,
+// and snapshots lists the server's jobs. What Kafka has acknowledged of each log is kept in positions.
 package producers
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/health"
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka"
-	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
-	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
+	"github.com/qstream-hpc/qstream/internal/pbs"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 // After a kill, the lines of this much time are sent again. The processor drops them.
 const saveInterval = 5 * time.Second
 
-// ErrIncomplete means that some logs could not be read, and that the others were sent.
-var ErrIncomplete = errors.New("not all logs were read")
+// Options are what a producer needs.
+type Options struct {
+	Source job.Source
+	// Logs is the folder of accounting logs, or one log.
+	Logs string
+	// Zone is that of the log's stamps.
+	Zone *time.Location
 
-// producer is what the followers of one source share.
+	Snapshots config.Snapshots
+	// PBS and Priority decide whether this host's server is the one that wrote the logs.
+	PBS      config.PBS
+	Priority policy.Priority
+	// NewPBSClient is called only if snapshots are to be taken. If it fails, the producer does without them.
+	NewPBSClient func() (*pbs.Client, error)
+
+	Bus     *kafka.Bus
+	Log     *slog.Logger
+	Metrics prometheus.Registerer
+	Health  *health.Registry
+}
+
+// producer is the parts that serve one source.
 type producer struct {
-	env      stage.Env
-	timezone string
-	client   *kgo.Client
-	ledger   *ledger
-	status   *status
+	log       *slog.Logger
+	writer    *writer
+	positions *positions
+	live      *live
+	backfill  *backfill
 }
 
 // Run follows the logs, and takes snapshots, until ctx ends.
-func Run(ctx context.Context, env stage.Env) error {
-	p, err := open(ctx, env)
+func Run(ctx context.Context, options Options) error {
+	p, err := open(ctx, options)
 	if err != nil {
 		return err
 	}
-	defer p.client.Close()
-	live := newLive(p)
-	defer live.release()
+	defer p.close()
 	// A folder that is missing may come, but rights that are missing will not.
-	if _, err := live.folder.Scan(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := p.live.folder.List(ctx); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	env.Log.Info("following the accounting log", "logs", env.Config.Logs, "source", env.Source().String(), "timezone", p.timezone)
+	defer p.saveAtStop(ctx)
+	p.log.Info("following the accounting log",
+		"logs", options.Logs, "source", options.Source.String(), "timezone", options.Zone.String())
 
 	group, running := errgroup.WithContext(ctx)
-	caughtUp := make(chan struct{})
-	group.Go(func() error { return live.follow(running, caughtUp) })
-	group.Go(func() error {
-		select {
-		case <-caughtUp:
-			return newBackfill(p).follow(running)
-		case <-running.Done():
-			return nil
-		}
-	})
-	if snapshots := newSnapshots(p); snapshots != nil {
-		group.Go(func() error { return snapshots.follow(running, live) })
-	}
+	group.Go(func() error { return p.live.follow(running) })
+	group.Go(func() error { return p.backfill.follow(running, p.live.caughtUp) })
 	group.Go(func() error { return p.keepSaving(running) })
-	err = group.Wait()
-	p.saveAtStop(ctx)
-	return err
+	if snapshots := newSnapshots(options, p.writer); snapshots != nil {
+		group.Go(func() error { return snapshots.follow(running, p.live.markNow) })
+	}
+	return group.Wait()
 }
 
 // Once sends all that the logs hold now, a snapshot if PBS is there, and a mark.
-func Once(ctx context.Context, env stage.Env) error {
-	p, err := open(ctx, env)
+func Once(ctx context.Context, options Options) error {
+	p, err := open(ctx, options)
 	if err != nil {
 		return err
 	}
-	defer p.client.Close()
-	live := newLive(p)
-	defer live.release()
-	if _, err := live.folder.Scan(); err != nil {
+	defer p.close()
+	if _, err := p.live.folder.List(ctx); err != nil {
 		return err
 	}
 	defer p.saveAtStop(ctx)
 
-	if _, err := live.pass(ctx); isFatal(err) {
-		return err
+	mark, unread := p.sendAll(ctx)
+	if isFatal(unread) {
+		return unread
 	}
-	older := newBackfill(p).pass(ctx, false)
-	if isFatal(older) {
-		return older
+	if tail := p.live.tail; tail != nil {
+		p.log.Warn("the newest log ends in a line without its newline, which is left until it has one",
+			"file", tail.Name, "offset", tail.Offset)
 	}
-	mark, newer := live.pass(ctx)
-	if live.tail != nil {
-		env.Log.Warn("the newest log ends in a line without its newline, which is left until it has one", "file", live.tail.Name, "offset", live.tail.Offset)
-	}
-	if snapshots := newSnapshots(p); snapshots != nil && mark != nil {
-		if _, err := snapshots.take(ctx, *mark); isFatal(err) {
+	snapshots := newSnapshots(options, p.writer)
+	if mark != nil && snapshots != nil {
+		if _, err := snapshots.take(ctx, *mark); err != nil {
 			return err
 		}
 	}
 	if mark != nil {
-		err = p.sendMark(ctx, mark)
+		if err := p.writer.sendMark(ctx, mark); err != nil {
+			return err
+		}
 	}
-	if err := cmp.Or(err, p.ledger.save(ctx, p.client)); err != nil || isFatal(newer) {
-		return cmp.Or(err, newer)
+	if err := p.positions.save(ctx, p.writer.client); err != nil {
+		return err
 	}
-	if unread := errors.Join(older, newer); unread != nil {
+	if unread != nil {
 		return fmt.Errorf("%w: %w", ErrIncomplete, unread)
 	}
 	return nil
 }
 
-func open(ctx context.Context, env stage.Env) (*producer, error) {
-	if env.Config.Logs == "" {
-		return nil, config.Invalid("no PBS is configured on this host, so the accounting logs cannot be found: give --logs PATH, or set PBS_CONF_FILE")
+// sendAll sends the live logs, then the older ones, and then what the live ones have gained meanwhile.
+func (p *producer) sendAll(ctx context.Context) (*wire.Mark, error) {
+	// The last pass meets again whatever else goes wrong in this one.
+	if _, err := p.live.pass(ctx); isFatal(err) {
+		return nil, err
 	}
-	zone, err := env.Config.Zone()
+	older := p.backfill.pass(ctx, onlyPass)
+	if isFatal(older) {
+		return nil, older
+	}
+	mark, newer := p.live.pass(ctx)
+	if isFatal(newer) {
+		return nil, newer
+	}
+	return mark, errors.Join(older, newer)
+}
+
+func open(ctx context.Context, options Options) (*producer, error) {
+	status := newStatus(options.Log, options.Metrics, options.Health)
+	status.setHealth(errors.New("reading the positions from Kafka"))
+	sent, err := loadPositions(ctx, options.Bus, options.Source)
 	if err != nil {
 		return nil, err
 	}
-	p := &producer{env: env, timezone: zone.String(), status: newStatus(env)}
-	p.status.setHealth(errors.New("reading the positions from Kafka"))
-	if p.ledger, err = loadLedger(ctx, env); err != nil {
+	status.setHealth(nil)
+	client, err := options.Bus.Client()
+	if err != nil {
 		return nil, err
 	}
-	p.status.setHealth(nil)
-	p.client, err = env.Bus.Client()
-	return p, err
-}
-
-func (p *producer) newSender() sender {
-	return sender{producer: p, damaged: map[string]error{}}
-}
-
-func (p *producer) newFolder() logfile.Folder {
-	return logfile.Folder{Path: string(p.env.Config.Logs), Known: p.ledger.knows, Recall: p.ledger.recall, Patience: patience}
-}
-
-func (p *producer) notify(ctx context.Context, notice wire.Notice) error {
-	notice.Source = p.env.Source()
-	return p.status.awaitKafka(func() error { return p.env.Bus.Notify(ctx, p.client, notice) })
-}
-
-func (p *producer) sendMark(ctx context.Context, mark *wire.Mark) error {
-	err := p.notify(ctx, wire.Notice{Mark: mark})
-	if err == nil {
-		p.status.marked.Set(float64(mark.Time.UnixMilli()) / 1000)
+	out := &writer{
+		bus:      options.Bus,
+		client:   client,
+		source:   options.Source,
+		timezone: options.Zone.String(),
+		status:   status,
 	}
-	return err
+	return &producer{
+		log:       options.Log,
+		writer:    out,
+		positions: sent,
+		live:      newLive(options.Logs, sent, out, status),
+		backfill:  newBackfill(options.Logs, sent, out, status),
+	}, nil
+}
+
+func (p *producer) close() {
+	p.live.sender.release()
+	p.writer.client.Close()
 }
 
 func (p *producer) keepSaving(ctx context.Context) error {
 	for {
-		if err := sleep(ctx, saveInterval); err != nil {
+		if err := retry.Sleep(ctx, saveInterval); err != nil {
 			return err
 		}
-		if err := p.ledger.save(ctx, p.client); err != nil {
+		if err := p.positions.save(ctx, p.writer.client); err != nil {
 			return err
 		}
 	}
@@ -165,7 +188,8 @@ func (p *producer) keepSaving(ctx context.Context) error {
 func (p *producer) saveAtStop(ctx context.Context) {
 	ctx, cancel := kafka.WithGrace(ctx)
 	defer cancel()
-	if err := p.ledger.save(ctx, p.client); err != nil {
-		p.env.Log.Warn("the last positions were not saved, so the next start repeats some lines, which does no harm", "error", err)
+	if err := p.positions.save(ctx, p.writer.client); err != nil {
+		p.log.Warn("the last positions were not saved, so the next start repeats some lines, which does no harm",
+			"error", err)
 	}
 }

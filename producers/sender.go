@@ -4,94 +4,133 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io/fs"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/qstream-hpc/qstream/internal/job"
-	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 const (
-	// One batch is in flight at a time, so these bound the memory of an outage too.
-	batchBytes = 512 << 10
-	batchLines = 1000
-	// patience is how long NULs may take to pass, and an unterminated tail to be completed.
-	patience = 2 * time.Second
+	// settleTime is how long a write may take to show whole: for NULs to pass, or a tail to get its newline.
+	settleTime = 2 * time.Second
+	// A line with NULs is read again this often.
+	nulPollInterval = 50 * time.Millisecond
 )
 
 var errNULs = errors.New("a line holds NULs that may pass")
 
-// fatalError comes from Kafka or from a stop. Any other error concerns one file, and the rest go on.
-type fatalError struct{ error }
-
-func (e fatalError) Unwrap() error { return e.error }
-
-func isFatal(err error) bool { return errors.As(err, new(fatalError)) }
-
-// isStale reports whether the folder has changed since it was listed.
-func isStale(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, logfile.ErrReplaced)
-}
-
 // sender sends what is new in a log. It belongs to one goroutine.
 type sender struct {
-	*producer
+	positions *positions
+	writer    *writer
 
-	batch []*kgo.Record
-	bytes int
-	end   job.Position
+	batch batch
 	// damaged remembers the archives that failed, so that each is unpacked only once.
 	damaged map[string]error
-	// NULs before this position have outlasted our patience.
-	lasting job.Position
-	// held is the plain copy that last had news, if this sender holds one. The server goes on
-	// writing to a file that is moved away or replaced, and then no name in the folder leads to it.
-	held  *logfile.Handle
-	holds bool
+	// NULs before this position have outlasted settleTime, and are sent as they are.
+	nulsSettled job.Position
+
+	// held is the plain copy that last had news, if keepsOpen is set. The server goes on writing to
+	// a file that is moved away or replaced, and then no name in the folder leads to those lines.
+	held      *logfile.Handle
+	keepsOpen bool
 }
 
-// sendLog sends the new lines of each copy, and returns the unterminated tail, which it does not send.
+func newSender(sent *positions, out *writer) *sender {
+	return &sender{positions: sent, writer: out, damaged: map[string]error{}}
+}
+
+// newFolder lists the logs with the help of what is known of them.
+func newFolder(path string, sent *positions) *logfile.Folder {
+	return &logfile.Folder{Path: path, Known: sent.knows, Recall: sent.logOfArchive, NULTimeout: settleTime}
+}
+
+// finishLog sends all of a log that has a successor, with its tail once that has stopped growing.
+// A tail that is still being written would be taken for a whole record with less in it.
+func (s *sender) finishLog(ctx context.Context, log logfile.Log) error {
+	tail, unread := s.sendLog(ctx, log)
+	if tail == nil {
+		return unread
+	}
+	if age := time.Since(lastWrite(log)); age < settleTime {
+		// The file server's clock may be ahead of ours.
+		if err := retry.Sleep(ctx, settleTime-max(age, 0)); err != nil {
+			return err
+		}
+		endBefore := tail.End().Offset
+		tail, unread = s.sendLog(ctx, log)
+		if tail == nil || tail.End().Offset != endBefore {
+			return unread
+		}
+	}
+	if err := s.sendTail(ctx, tail); err != nil {
+		return err
+	}
+	return unread
+}
+
+// sendTail leaves the offset before the tail, so that the whole line is sent if it should get its newline.
+func (s *sender) sendTail(ctx context.Context, tail *wire.Line) error {
+	var alone batch
+	s.writer.add(&alone, tail)
+	if err := s.writer.sendLines(ctx, &alone); err != nil {
+		return err
+	}
+	s.positions.advance(logPosition{Position: tail.Position, TailEnd: tail.End().Offset})
+	return nil
+}
+
+func lastWrite(log logfile.Log) (last time.Time) {
+	for _, file := range log.Copies {
+		if !file.IsArchive() && file.Modified.After(last) {
+			last = file.Modified
+		}
+	}
+	return last
+}
+
+// sendLog sends the new lines of each copy. It returns the unterminated tail, if that has yet to be sent.
 func (s *sender) sendLog(ctx context.Context, log logfile.Log) (tail *wire.Line, err error) {
-	var problems []error
-	if s.held != nil && s.held.File().ID == log.ID {
-		if tail, err = s.sendOpen(ctx, s.held); isFatal(err) {
+	if s.holds(log.ID) {
+		tail, err = s.sendLines(ctx, s.held)
+		if isFatal(err) {
 			return nil, err
-		} else if err != nil {
+		}
+		if err != nil {
 			s.release() // emptied, or removed on NFS; the folder says what took its place
 		}
 	}
+	var problems []error
 	var archives []string
 	for _, file := range log.Copies {
-		if file.Archive != "" && s.ledger.recall(file.Archive) != "" {
+		if file.IsArchive() && s.positions.logOfArchive(file.Archive) != "" {
 			continue
 		}
 		rest, err := s.sendCopy(ctx, file)
-		if isFatal(err) || isStale(err) {
+		switch {
+		case isFatal(err), isStale(err):
 			return nil, err
-		}
-		tail = logfile.LongerTail(tail, rest, s.ledger.of(log.ID).Offset)
-		if err != nil {
+		case err != nil:
 			problems = append(problems, err)
-		} else if file.Archive != "" {
+		case file.IsArchive():
 			archives = append(archives, file.Archive)
 		}
+		tail = logfile.LongerTail(tail, rest, s.positions.of(log.ID).Offset)
 	}
-	if tail != nil && tail.End().Offset <= s.ledger.of(log.ID).TailEnd {
+	if tail != nil && tail.End().Offset <= s.positions.of(log.ID).TailEnd {
 		tail = nil
 	}
+	// An archive that is noted is never opened again, so its tail must have been sent first.
 	if tail == nil && len(archives) > 0 {
-		s.ledger.add(progress{Position: job.Position{File: log.ID}, Archives: archives})
+		s.positions.advance(logPosition{Position: job.Position{File: log.ID}, Archives: archives})
 	}
 	return tail, errors.Join(problems...)
 }
 
 // sendCopy opens the file anew each time, which makes an NFS client ask the server for its size.
-func (s *sender) sendCopy(ctx context.Context, file *logfile.File) (*wire.Line, error) {
+func (s *sender) sendCopy(ctx context.Context, file *logfile.File) (tail *wire.Line, err error) {
 	if err := s.damaged[file.Archive]; err != nil {
 		return nil, err
 	}
@@ -99,13 +138,14 @@ func (s *sender) sendCopy(ctx context.Context, file *logfile.File) (*wire.Line, 
 	if err != nil {
 		return nil, err
 	}
-	before := s.ledger.of(file.ID).Offset
-	tail, err := s.sendOpen(ctx, h)
-	if file.Archive != "" && err != nil && !isStale(err) {
+	offsetBefore := s.positions.of(file.ID).Offset
+	tail, err = s.sendLines(ctx, h)
+	if file.IsArchive() && err != nil && !isStale(err) {
 		s.damaged[file.Archive] = err
 	}
-	isBetter := s.held == nil || s.held.File().ID != file.ID || s.ledger.of(file.ID).Offset > before
-	if s.holds && isBetter && err == nil && file.Archive == "" {
+	hadNews := s.positions.of(file.ID).Offset > offsetBefore
+	mayHold := s.keepsOpen && err == nil && !file.IsArchive()
+	if mayHold && (hadNews || !s.holds(file.ID)) {
 		s.release()
 		s.held = h
 	} else {
@@ -114,6 +154,8 @@ func (s *sender) sendCopy(ctx context.Context, file *logfile.File) (*wire.Line, 
 	return tail, err
 }
 
+func (s *sender) holds(id job.FileID) bool { return s.held != nil && s.held.File().ID == id }
+
 func (s *sender) release() {
 	if s.held != nil {
 		s.held.Close()
@@ -121,109 +163,64 @@ func (s *sender) release() {
 	}
 }
 
-// sendOpen sends the whole lines up to the file's present end. On NFS a reader can see a file's
-// new size before its data, as NULs. So a line with NULs is read again for a while before it is believed.
-func (s *sender) sendOpen(ctx context.Context, h *logfile.Handle) (*wire.Line, error) {
+// sendLines sends the whole lines up to the file's present end.
+//
+// On NFS a reader can see a file's new size before its data, as NULs. A line is sent only once, so one
+// with NULs is read again for settleTime before it is believed. That one wait covers all that the file
+// held when it began, or a crash that left NULs in many lines would cost a wait for each.
+func (s *sender) sendLines(ctx context.Context, h *logfile.Handle) (tail *wire.Line, err error) {
 	id := h.File().ID
-	var suspect job.Position
+	var suspectEnd int64
 	var deadline time.Time
 	for {
-		tail, err := h.Lines(s.ledger.of(id).Offset, func(line *wire.Line) error {
-			isBelieved := s.lasting.File == id && line.Offset < s.lasting.Offset
-			if !isBelieved && bytes.IndexByte(line.Text, 0) >= 0 && h.MayHavePassingNULs() {
-				if line.Offset >= suspect.Offset {
-					suspect, deadline = job.Position{File: id, Offset: h.Size}, time.Now().Add(patience)
-				}
-				return errNULs
-			}
-			return s.add(ctx, line)
-		})
-		if isFatal(err) {
-			return nil, err
-		}
-		if err := s.flush(ctx); err != nil {
-			return nil, err
-		}
+		tail, err := s.sendUntilNULs(ctx, h)
 		if !errors.Is(err, errNULs) {
 			return tail, err
 		}
+		if s.positions.of(id).Offset >= suspectEnd {
+			suspectEnd = h.Size
+			deadline = time.Now().Add(settleTime)
+		}
 		if time.Now().After(deadline) {
-			s.lasting = suspect
-		} else if err := sleep(ctx, patience/40); err != nil {
+			s.nulsSettled = job.Position{File: id, Offset: suspectEnd}
+		} else if err := retry.Sleep(ctx, nulPollInterval); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// finishLog sends all of a log that has a successor, with its tail once that has stopped growing.
-func (s *sender) finishLog(ctx context.Context, log logfile.Log) error {
-	tail, err := s.sendLog(ctx, log)
-	if tail == nil {
-		return err
-	}
-	if wait := min(patience-time.Since(lastModified(log)), patience); wait > 0 {
-		if err := sleep(ctx, wait); err != nil {
-			return err
+// sendUntilNULs stops with errNULs before a line whose NULs may pass.
+func (s *sender) sendUntilNULs(ctx context.Context, h *logfile.Handle) (tail *wire.Line, err error) {
+	id := h.File().ID
+	tail, err = h.Lines(ctx, s.positions.of(id).Offset, func(line *wire.Line) error {
+		isSettled := s.nulsSettled.File == id && line.Offset < s.nulsSettled.Offset
+		if !isSettled && bytes.IndexByte(line.Text, 0) >= 0 && h.MayHavePassingNULs() {
+			return errNULs
 		}
-		before := tail.End()
-		if tail, err = s.sendLog(ctx, log); tail == nil || tail.End().Offset != before.Offset {
-			return err
+		s.writer.add(&s.batch, line)
+		if s.batch.isFull() {
+			return s.flush(ctx)
 		}
-	}
-	if err := s.send(ctx, s.record(tail)); err != nil {
-		return err
-	}
-	s.ledger.add(progress{Position: tail.Position, TailEnd: tail.End().Offset})
-	return err
-}
-
-func lastModified(log logfile.Log) (last time.Time) {
-	for _, file := range log.Copies {
-		if file.Archive == "" && file.Modified.After(last) {
-			last = file.Modified
-		}
-	}
-	return last
-}
-
-func (s *sender) record(line *wire.Line) *kgo.Record {
-	line.Source, line.Timezone = s.env.Source(), s.timezone
-	record := s.env.Bus.RawRecord(line)
-	record.Value = append([]byte{}, line.Text...) // never nil, which to Kafka is no value at all
-	return record
-}
-
-func (s *sender) add(ctx context.Context, line *wire.Line) error {
-	s.batch, s.bytes, s.end = append(s.batch, s.record(line)), s.bytes+len(line.Text), line.End()
-	if s.bytes < batchBytes && len(s.batch) < batchLines {
 		return nil
+	})
+	if isFatal(err) {
+		return nil, err
 	}
-	return s.flush(ctx)
+	// The lines before a file's failure are good.
+	if err := s.flush(ctx); err != nil {
+		return nil, err
+	}
+	return tail, err
 }
 
 func (s *sender) flush(ctx context.Context) error {
-	if len(s.batch) == 0 {
+	if len(s.batch.records) == 0 {
 		return nil
 	}
-	if err := s.send(ctx, s.batch...); err != nil {
+	if err := s.writer.sendLines(ctx, &s.batch); err != nil {
 		return err
 	}
-	s.ledger.add(progress{Position: s.end})
-	s.batch, s.bytes = nil, 0
-	return nil
-}
-
-func (s *sender) send(ctx context.Context, records ...*kgo.Record) error {
-	if err := s.status.awaitKafka(func() error { return kafka.Send(ctx, s.client, records...) }); err != nil {
-		return fatalError{err}
-	}
-	s.status.countLines(records)
-	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if err := retry.Sleep(ctx, d); err != nil {
-		return fatalError{err}
-	}
+	s.positions.advance(logPosition{Position: s.batch.end})
+	s.batch = batch{}
 	return nil
 }

@@ -4,54 +4,84 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 const (
-	// The server spends at most one part in this many on our listings.
-	listingShare = 20
+	// After a question the server is left alone for this many times as long as it took to answer.
+	// It serves nobody else meanwhile, and so spends at most a twentieth of its time on us.
+	restFactor = 19
 	// After a failure the next try comes this soon, so that a restarted server is noticed.
-	snapshotRetry = 3 * time.Second
+	firstBackoff = 3 * time.Second
 )
 
 // snapshots sends the server's own list of jobs, which shows what the log does not: holds, and jobs older than it.
 type snapshots struct {
-	*producer
-	pbs *pbs.Client
-	// order is nil unless priorities are on and a listing has been sent.
-	order *knownOrder
+	server   *pbs.Client
+	writer   *writer
+	log      *slog.Logger
+	metrics  *metrics
+	interval time.Duration
+	// orderPoll is how often the order of the waiting jobs is checked, if watchesOrder is set.
+	orderPoll    time.Duration
+	watchesOrder bool
+
+	// order is nil unless it is watched and a listing has been sent.
+	order   *knownOrder
+	failing bool
+}
+
+// attempt is how a listing went.
+type attempt struct {
+	took   time.Duration
+	failed bool
 }
 
 // newSnapshots returns nil where there is no server to ask.
-func newSnapshots(p *producer) *snapshots {
-	cfg := p.env.Config
-	if !cfg.Snapshots.Enabled || !logsAreLocal(cfg) {
+func newSnapshots(options Options, out *writer) *snapshots {
+	// Whoever lets qstream alter this server's jobs has said that the logs are its own, wherever they are.
+	altersJobs := options.Priority.Enabled && !options.Priority.DryRun
+	isLogsServer := altersJobs || logsAreLocal(options.Logs, options.PBS)
+	if !options.Snapshots.Enabled || !isLogsServer {
 		return nil
 	}
-	client, err := pbs.New(cfg)
+	server, err := options.NewPBSClient()
 	if err != nil {
-		p.env.Log.Info("no snapshots, so usage follows from the log alone", "reason", err)
+		options.Log.Info("no snapshots, so usage follows from the log alone", "reason", err)
 		return nil
 	}
-	return &snapshots{producer: p, pbs: client}
+	return &snapshots{
+		server:       server,
+		writer:       out,
+		log:          options.Log,
+		metrics:      out.status.metrics,
+		interval:     options.Snapshots.Interval,
+		orderPoll:    server.PollInterval(),
+		watchesOrder: options.Priority.Enabled,
+	}
 }
 
 // logsAreLocal keeps this host's jobs out of the usage of another cluster, whose logs were copied here.
-func logsAreLocal(cfg *config.Config) bool {
-	if cfg.Priority.Enabled && !cfg.Priority.DryRun {
+func logsAreLocal(logs string, local config.PBS) bool {
+	if local.Home == "" {
+		return false
+	}
+	if logs == local.AccountingDir() {
 		return true
 	}
-	logs, logsErr := realPath(string(cfg.Logs))
-	home, homeErr := realPath(cfg.PBS.Home)
-	return cfg.PBS.Home != "" && logsErr == nil && homeErr == nil && strings.HasPrefix(logs+"/", home+"/") ||
-		string(cfg.Logs) == cfg.PBS.AccountingDir()
+	// A path that cannot be resolved is not known to be the server's.
+	realLogs, logsErr := realPath(logs)
+	realHome, homeErr := realPath(local.Home)
+	return logsErr == nil && homeErr == nil && strings.HasPrefix(realLogs+"/", realHome+"/")
 }
 
 func realPath(path string) (string, error) {
@@ -62,27 +92,24 @@ func realPath(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-func (s *snapshots) follow(ctx context.Context, live *live) error {
-	retry := snapshotRetry
+// follow takes snapshots until ctx ends.
+func (s *snapshots) follow(ctx context.Context, markNow func(context.Context) (wire.Mark, error)) error {
+	backoff := firstBackoff
 	for {
-		mark, err := live.markNow(ctx)
+		mark, err := markNow(ctx)
 		if err != nil {
 			return err
 		}
-		took, err := s.take(ctx, mark)
-		if isFatal(err) {
+		listing, err := s.take(ctx, mark)
+		if err != nil {
 			return err
 		}
-		interval := s.env.Config.Snapshots.Interval
-		share := (listingShare - 1) * took
-		if err == nil {
-			retry = snapshotRetry
-			err = s.awaitNext(ctx, share, max(interval, share))
+		if listing.failed {
+			err = retry.Sleep(ctx, pauseAfterFailure(listing.took, backoff, s.interval))
+			backoff = min(2*backoff, s.interval)
 		} else {
-			// A server that hung has spent that time on nothing, and should not go unasked for twenty times as long.
-			spared := min(share, max(interval, 2*took))
-			err = sleep(ctx, max(min(retry, interval), spared))
-			retry = min(2*retry, interval)
+			err = s.awaitNext(ctx, restFactor*listing.took)
+			backoff = firstBackoff
 		}
 		if err != nil {
 			return err
@@ -90,65 +117,102 @@ func (s *snapshots) follow(ctx context.Context, live *live) error {
 	}
 }
 
-// awaitNext waits until the next snapshot is due: at the latest time, or from the
-// soonest on if users have changed the order of their jobs.
-func (s *snapshots) awaitNext(ctx context.Context, soonest, latest time.Duration) error {
-	due := time.Now().Add(latest)
-	pause := max(soonest, s.pbs.PollInterval())
+// pauseAfterFailure limits the server's rest. One that hung has spent that time on nothing,
+// and should not go unasked for twenty times as long.
+func pauseAfterFailure(took, backoff, interval time.Duration) time.Duration {
+	longestRest := max(interval, 2*took)
+	rest := min(restFactor*took, longestRest)
+	return max(rest, min(backoff, interval))
+}
+
+// awaitNext lets the server rest, and waits until the next snapshot is due:
+// after the interval, or sooner if users have changed the order of their jobs.
+func (s *snapshots) awaitNext(ctx context.Context, rest time.Duration) error {
+	due := time.Now().Add(max(s.interval, rest))
+	pause := max(rest, s.orderPoll)
 	for s.order != nil && pause < time.Until(due) {
-		if err := sleep(ctx, pause); err != nil {
+		if err := retry.Sleep(ctx, pause); err != nil {
 			return err
 		}
 		began := time.Now()
 		if s.orderHasChanged(ctx) {
 			return nil
 		}
-		pause = max((listingShare-1)*time.Since(began), s.pbs.PollInterval())
+		pause = max(restFactor*time.Since(began), s.orderPoll)
 	}
-	return sleep(ctx, time.Until(due))
+	return retry.Sleep(ctx, time.Until(due))
 }
 
 // orderHasChanged takes a failure for no change. The next snapshot meets the same one, and reports it.
 func (s *snapshots) orderHasChanged(ctx context.Context) bool {
-	queued, err := s.pbs.Queued(ctx)
+	queued, err := s.server.Queued(ctx)
 	if err != nil || len(queued) == 0 {
 		return false
 	}
-	prioritised, err := s.pbs.Prioritised(ctx)
+	prioritised, err := s.server.Prioritised(ctx)
 	return err == nil && !s.order.explains(queued, prioritised)
 }
 
 // take lists the jobs and sends them. The mark is from just before.
-func (s *snapshots) take(ctx context.Context, mark wire.Mark) (took time.Duration, err error) {
+// A listing that fails is reported here, so an error comes from Kafka or from a stop.
+func (s *snapshots) take(ctx context.Context, mark wire.Mark) (attempt, error) {
 	began := time.Now()
-	server, jobs, err := s.list(ctx)
-	if took = time.Since(began); ctx.Err() != nil {
-		return took, fatalError{ctx.Err()}
+	settings, jobs, err := s.list(ctx)
+	listing := attempt{took: time.Since(began), failed: err != nil}
+	if ctx.Err() != nil {
+		return listing, ctx.Err()
 	}
-	if s.status.reportSnapshot(mark, len(jobs), took, err); err != nil {
-		return took, err
+	s.metrics.listingSeconds.Set(listing.took.Seconds())
+	if listing.failed {
+		s.reportFailure(err)
+		return listing, nil
 	}
-	if s.env.Config.Priority.Enabled {
+	s.reportSuccess(mark, len(jobs))
+	if s.watchesOrder {
 		s.order = newKnownOrder(jobs)
 	}
-	parts := wire.Parts(jobs)
-	for i, jobs := range parts {
-		part := wire.SnapshotPart{Mark: mark, Part: i, Parts: len(parts), Jobs: jobs, ReleasedOnSuspend: server.Items("restrict_res_to_release_on_suspend")}
-		if err := s.notify(ctx, wire.Notice{Snapshot: &part}); err != nil {
-			return took, fatalError{err}
-		}
-	}
-	return took, nil
+	return listing, s.send(ctx, mark, settings, jobs)
 }
 
-func (s *snapshots) list(ctx context.Context) (pbs.Object, []job.Live, error) {
-	// The jobs matter more than the settings, and a server that is down fails the listing too.
-	server, _ := s.pbs.Server(ctx)
-	if server != nil && server["query_other_jobs"] != "True" {
-		if err := s.pbs.CheckRights(ctx); errors.Is(err, pbs.ErrNoRights) {
+func (s *snapshots) list(ctx context.Context) (settings pbs.Object, jobs []job.Live, err error) {
+	// The jobs matter more than the settings or the rights, and a server that is down fails the listing too.
+	settings, _ = s.server.Server(ctx)
+	if settings != nil && settings["query_other_jobs"] != "True" {
+		if err := s.server.CheckRights(ctx); errors.Is(err, pbs.ErrNoRights) {
 			return nil, nil, fmt.Errorf("a listing would show only this user's jobs: %w", err)
 		}
 	}
-	jobs, err := s.pbs.Jobs(ctx)
-	return server, jobs, err
+	jobs, err = s.server.Jobs(ctx)
+	return settings, jobs, err
+}
+
+func (s *snapshots) send(ctx context.Context, mark wire.Mark, settings pbs.Object, jobs []job.Live) error {
+	released := settings.Items("restrict_res_to_release_on_suspend")
+	parts := wire.Parts(jobs)
+	for i, jobs := range parts {
+		part := wire.SnapshotPart{Mark: mark, Part: i, Parts: len(parts), Jobs: jobs, ReleasedOnSuspend: released}
+		if err := s.writer.notify(ctx, wire.Notice{Snapshot: &part}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reportFailure speaks only when listings begin to fail.
+func (s *snapshots) reportFailure(err error) {
+	if !s.failing {
+		s.log.Warn("cannot list the server's jobs, so holds and releases go unnoticed; retrying until it works",
+			"error", err)
+	}
+	s.failing = true
+	s.metrics.snapshotFailures.Inc()
+}
+
+func (s *snapshots) reportSuccess(mark wire.Mark, jobs int) {
+	if s.failing {
+		s.log.Info("listing the server's jobs works again")
+	}
+	s.failing = false
+	s.metrics.snapshotTime.Set(float64(mark.Time.Unix()))
+	s.metrics.snapshotJobs.Set(float64(jobs))
 }

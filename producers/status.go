@@ -2,17 +2,16 @@ package producers
 
 import (
 	"errors"
+	"log/slog"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/qstream-hpc/qstream/internal/health"
+	"github.com/qstream-hpc/qstream/internal/lib/recent"
 	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
-	"github.com/qstream-hpc/qstream/internal/stage"
-	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 const (
@@ -27,74 +26,51 @@ var errNoAnswer = errors.New("the brokers do not acknowledge writes; the lines w
 
 // status tells the log, the metrics and the health check how the producer fares. It says each thing once.
 type status struct {
-	env stage.Env
+	log     *slog.Logger
+	metrics *metrics
+	health  *health.Registry
 
-	lines, bytes, snapshotFailures                        prometheus.Counter
-	marked, unreadable, listed, snapshotJobs, listingTime prometheus.Gauge
-
-	listingFails bool
-
-	mu       sync.Mutex
-	said     map[string]bool
-	problems map[string]error
-	failing  map[string]bool
-	obstacle error
-	stalled  int
+	mu   sync.Mutex
+	said recent.Set[remark]
+	// unread is each follower's latest error, and warned the lines of all of them.
+	unread map[string]error
+	warned map[string]bool
+	// obstacle is what keeps the live follower from the log's end. While writes are stalled, health shows that instead.
+	obstacle      error
+	stalledWrites int
 }
 
-func newStatus(env stage.Env) *status {
-	metrics := promauto.With(env.Metrics)
-	counter := func(name, help string) prometheus.Counter {
-		return metrics.NewCounter(prometheus.CounterOpts{Name: "qstream_produce_" + name, Help: help})
-	}
-	gauge := func(name, help string) prometheus.Gauge {
-		return metrics.NewGauge(prometheus.GaugeOpts{Name: "qstream_produce_" + name, Help: help})
-	}
-	return &status{
-		env: env, said: map[string]bool{}, problems: map[string]error{},
-		lines:            counter("lines_total", "Lines of the log that Kafka has acknowledged."),
-		bytes:            counter("bytes_total", "Bytes of those lines."),
-		snapshotFailures: counter("snapshot_failures_total", "Listings of the server's jobs that failed."),
-		marked:           gauge("current_timestamp_seconds", "When Kafka last had all of the newest log."),
-		unreadable:       gauge("unreadable_files", "Logs, or their folder, that cannot be read to the end."),
-		listed:           gauge("snapshot_timestamp_seconds", "When the last snapshot that was sent began."),
-		snapshotJobs:     gauge("snapshot_jobs", "Jobs in the last snapshot."),
-		listingTime:      gauge("snapshot_duration_seconds", "How long the last listing took."),
-	}
+// remark is something that is said of a file.
+type remark struct{ message, file string }
+
+func newStatus(log *slog.Logger, registry prometheus.Registerer, readiness *health.Registry) *status {
+	return &status{log: log, metrics: newMetrics(registry), health: readiness, unread: map[string]error{}}
 }
 
-func (s *status) countLines(records []*kgo.Record) {
-	size := 0
-	for _, record := range records {
-		size += len(record.Value)
-	}
-	s.lines.Add(float64(len(records)))
-	s.bytes.Add(float64(size))
-}
-
-// report records a follower's problems, one to a line of the error.
-func (s *status) report(follower string, problems error) {
+// reportUnread records a follower's problems, one to a line of the error. Both followers can meet the same one.
+func (s *status) reportUnread(follower string, problems error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if problems == nil && s.problems[follower] == nil {
+	if problems == nil && s.unread[follower] == nil {
 		return
 	}
-	s.problems[follower] = problems
-	now := map[string]bool{}
-	for _, err := range s.problems {
-		if err != nil {
-			for problem := range strings.SplitSeq(err.Error(), "\n") {
-				now[problem] = true
-			}
+	s.unread[follower] = problems
+	present := map[string]bool{}
+	for _, err := range s.unread {
+		if err == nil {
+			continue
+		}
+		for problem := range strings.SplitSeq(err.Error(), "\n") {
+			present[problem] = true
 		}
 	}
-	for problem := range now {
-		if !s.failing[problem] {
-			s.env.Log.Warn("cannot read a log; it is read as soon as it can be", "error", problem)
+	for problem := range present {
+		if !s.warned[problem] {
+			s.log.Warn("cannot read a log; it is read as soon as it can be", "error", problem)
 		}
 	}
-	s.failing = now
-	s.unreadable.Set(float64(len(now)))
+	s.warned = present
+	s.metrics.unreadable.Set(float64(len(present)))
 }
 
 // setHealth records what keeps the live follower from the log's end, or nil.
@@ -102,73 +78,67 @@ func (s *status) setHealth(problem error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.obstacle = problem
-	if s.stalled == 0 {
-		s.env.Health.Set(stageName, problem)
+	if s.stalledWrites == 0 {
+		s.health.Set(stageName, problem)
 	}
 }
 
 // awaitKafka runs a write, and reports an outage for as long as the write hangs.
 func (s *status) awaitKafka(write func() error) error {
-	slow := time.AfterFunc(slowKafka, func() { s.addStalled(1, true) })
+	stalled := make(chan struct{})
+	slow := time.AfterFunc(slowKafka, func() {
+		s.beginStall()
+		close(stalled)
+	})
 	err := write()
-	if !slow.Stop() {
-		s.addStalled(-1, err == nil)
+	if inTime := slow.Stop(); !inTime {
+		<-stalled // or the stall could end before it has begun
+		s.endStall(err)
 	}
 	return err
 }
 
-func (s *status) addStalled(writes int, say bool) {
+func (s *status) beginStall() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch s.stalled += writes; {
-	case s.stalled == 1 && writes > 0:
-		s.env.Log.Warn(errNoAnswer.Error())
-		s.env.Health.Set(stageName, errNoAnswer)
-	case s.stalled == 0 && say:
-		s.env.Log.Info("the brokers acknowledge writes again")
-		s.env.Health.Set(stageName, s.obstacle)
+	s.stalledWrites++
+	if s.stalledWrites == 1 {
+		s.log.Warn(errNoAnswer.Error())
+		s.health.Set(stageName, errNoAnswer)
 	}
 }
 
-// reportSnapshot speaks only when listings begin to fail, or work again.
-func (s *status) reportSnapshot(mark wire.Mark, jobs int, took time.Duration, failure error) {
-	s.listingTime.Set(took.Seconds())
-	switch {
-	case failure != nil && !s.listingFails:
-		s.env.Log.Warn("cannot list the server's jobs, so holds and releases go unnoticed; retrying until it works", "error", failure)
-	case failure == nil && s.listingFails:
-		s.env.Log.Info("listing the server's jobs works again")
+func (s *status) endStall(outcome error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stalledWrites--
+	if s.stalledWrites == 0 && outcome == nil {
+		s.log.Info("the brokers acknowledge writes again")
+		s.health.Set(stageName, s.obstacle)
 	}
-	if s.listingFails = failure != nil; s.listingFails {
-		s.snapshotFailures.Inc()
-		return
-	}
-	s.listed.Set(float64(mark.Time.Unix()))
-	s.snapshotJobs.Set(float64(jobs))
 }
 
 func (s *status) noteIgnored(file logfile.Finding) {
-	if s.isNew("ignored", file.Name) {
-		s.env.Log.Info("ignoring a file among the logs", "file", file.Name, "reason", file.Why)
+	const message = "ignoring a file among the logs"
+	if s.isNew(remark{message, file.Name}) {
+		s.log.Info(message, "file", file.Name, "reason", file.Why)
 	}
 }
 
-func (s *status) warnOnce(message, file string) {
-	if s.isNew(message, file) {
-		s.env.Log.Warn(message, "file", file)
+func (s *status) noteShrunk(path string) {
+	const message = "the log is shorter than what was sent of it, and nothing is read until it is longer; " +
+		"if it was cut or edited, rename it and send SIGHUP to pbs_server"
+	if s.isNew(remark{message, path}) {
+		s.log.Warn(message, "file", path)
 	}
 }
 
-func (s *status) isNew(message, file string) bool {
+func (s *status) isNew(r remark) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	key := message + "\n" + file
-	if s.said[key] {
+	if s.said.Has(r) {
 		return false
 	}
-	if len(s.said) >= maxRemembered {
-		clear(s.said)
-	}
-	s.said[key] = true
+	s.said.Add(r, maxRemembered)
 	return true
 }

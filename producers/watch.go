@@ -2,6 +2,7 @@ package producers
 
 import (
 	"context"
+	"log/slog"
 	"path/filepath"
 
 	"github.com/fsnotify/fsnotify"
@@ -9,43 +10,54 @@ import (
 
 // watcher wakes the live follower. It only saves time: polling finds whatever it misses.
 type watcher struct {
+	// written says that a file has grown, and renamed that the folder may have changed in any other way.
 	written, renamed chan struct{}
 
-	path   string
+	path string
+	// events is nil where the system gives none.
 	events *fsnotify.Watcher
 }
 
-func watch(ctx context.Context, p *producer) *watcher {
-	w := &watcher{written: make(chan struct{}, 1), renamed: make(chan struct{}, 1), path: string(p.env.Config.Logs)}
+// watch passes on the events of a folder until ctx ends, but for those of the files that skip names.
+func watch(ctx context.Context, path string, skip func(name string) bool, log *slog.Logger) *watcher {
+	w := &watcher{written: make(chan struct{}, 1), renamed: make(chan struct{}, 1), path: path}
 	events, err := fsnotify.NewWatcher()
 	if err != nil {
-		p.env.Log.Warn("no file events, so the logs are only polled; raise fs.inotify.max_user_instances", "every", pollInterval, "error", err)
+		log.Warn("no file events, so the logs are only polled; raise fs.inotify.max_user_instances",
+			"every", pollInterval, "error", err)
 		return w
 	}
 	w.events = events
-	go func() {
-		defer events.Close()
-		for {
-			wake := w.renamed
-			select {
-			case <-ctx.Done():
-				return
-			case <-events.Errors: // events were lost
-			case event := <-events.Events:
-				if p.isBeforeLive(filepath.Base(event.Name)) {
-					continue
-				}
-				if event.Op == fsnotify.Write {
-					wake = w.written
-				}
-			}
-			select {
-			case wake <- struct{}{}:
+	go w.forward(ctx, skip)
+	return w
+}
+
+func (w *watcher) forward(ctx context.Context, skip func(name string) bool) {
+	defer w.events.Close()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-w.events.Errors: // events were lost, which a look at every file makes up for
+			wake(w.renamed)
+		case event := <-w.events.Events:
+			switch {
+			case skip(filepath.Base(event.Name)):
+			case event.Op == fsnotify.Write:
+				wake(w.written)
 			default:
+				wake(w.renamed)
 			}
 		}
-	}()
-	return w
+	}
+}
+
+// wake never blocks: one wake-up that is waiting stands for any number.
+func wake(signal chan<- struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
 }
 
 // attach watches the folder, if it has appeared or been made again since the last call.

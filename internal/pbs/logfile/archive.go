@@ -6,6 +6,7 @@ import (
 	"compress/bzip2"
 	"compress/flate"
 	"compress/gzip"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -16,21 +17,32 @@ import (
 var (
 	gzipMagic  = []byte("\x1f\x8b")
 	bzip2Magic = []byte("BZh")
-	otherMagic = map[string]string{"\xfd7zXZ": "xz", "\x28\xb5\x2f\xfd": "zstd", "PK\x03\x04": "zip", "\x04\x22\x4d\x18": "lz4"}
+	otherMagic = map[string]string{
+		"\xfd7zXZ":         "xz",
+		"\x28\xb5\x2f\xfd": "zstd",
+		"PK\x03\x04":       "zip",
+		"\x04\x22\x4d\x18": "lz4",
+	}
+)
+
+const (
+	longestMagic = 5
+	// fingerprintBytes are taken from each end of an archive. They are part of the stored positions.
+	fingerprintBytes = 256
 )
 
 // unpack returns the text of in, whether or not it is compressed.
-func unpack(in *bufio.Reader) (*bufio.Reader, error) {
-	start, _ := in.Peek(5) // a failure comes again with the first read
+func unpack(ctx context.Context, in *bufio.Reader) (*bufio.Reader, error) {
+	start, _ := in.Peek(longestMagic) // a failure comes again with the first read
 	switch {
 	case bytes.HasPrefix(start, gzipMagic):
 		unzipped, err := gzip.NewReader(in)
 		if err != nil {
 			return nil, err
 		}
-		return bufio.NewReaderSize(unzipped, in.Size()), nil
+		return bufio.NewReaderSize(contextReader{ctx, unzipped}, in.Size()), nil
 	case bytes.HasPrefix(start, bzip2Magic):
-		return bufio.NewReaderSize(bzip2.NewReader(in), in.Size()), nil
+		return bufio.NewReaderSize(contextReader{ctx, bzip2.NewReader(in)}, in.Size()), nil
 	}
 	for magic, format := range otherMagic {
 		if bytes.HasPrefix(start, []byte(magic)) {
@@ -43,7 +55,7 @@ func unpack(in *bufio.Reader) (*bufio.Reader, error) {
 // fingerprint recognises an archive without unpacking it. Both formats end in a checksum of all their text.
 // A file that is not an archive has none.
 func fingerprint(file io.ReaderAt, size int64) (string, error) {
-	ends := make([]byte, 2*min(size, 256))
+	ends := make([]byte, 2*min(size, fingerprintBytes))
 	head, foot := ends[:len(ends)/2], ends[len(ends)/2:]
 	if _, err := file.ReadAt(head, 0); err != nil && !errors.Is(err, io.EOF) {
 		return "", err
@@ -63,5 +75,7 @@ func isCut(err error) bool {
 }
 
 func isCorrupt(err error) bool {
-	return errors.Is(err, gzip.ErrChecksum) || errors.As(err, new(flate.CorruptInputError)) || errors.As(err, new(bzip2.StructuralError))
+	return errors.Is(err, gzip.ErrChecksum) ||
+		errors.As(err, new(flate.CorruptInputError)) ||
+		errors.As(err, new(bzip2.StructuralError))
 }

@@ -2,9 +2,9 @@ package logfile
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -33,37 +33,37 @@ type Finding struct {
 	Why  error
 }
 
-// choose sorts a folder's files into logs and strays.
-func choose(entries []*entry, known func(job.FileID) bool) *Listing {
+// choose sorts a folder's files into logs and strays. Known may be nil.
+func choose(ctx context.Context, entries []*entry, known func(job.FileID) bool) *Listing {
 	slices.SortFunc(entries, func(a, b *entry) int { return strings.Compare(a.Path, b.Path) })
-	dated := map[string][]*entry{}
+	datedByDay := map[string][]*entry{}
 	for _, e := range entries {
-		if e.err == nil && e.ID != "" && Day(e.Name()) != "" {
-			dated[Day(string(e.ID))] = append(dated[Day(string(e.ID))], e)
+		if e.err == nil && e.ID != "" && e.isDated() {
+			datedByDay[e.firstDay()] = append(datedByDay[e.firstDay()], e)
 		}
 	}
 	listing := &Listing{}
 	var files []*File
 	var doubtful []Finding
 	for _, e := range entries {
-		finding := Finding{e.Name(), e.err}
 		switch {
 		case errors.Is(e.err, errNoRecord), errors.Is(e.err, errFolder):
-			listing.Ignored = append(listing.Ignored, finding)
-		case e.err != nil && Day(e.Name()) != "":
-			listing.Unreadable = append(listing.Unreadable, finding)
+			listing.Ignored = append(listing.Ignored, Finding{e.Name(), e.err})
+		case e.err != nil && e.isDated():
+			listing.Unreadable = append(listing.Unreadable, Finding{e.Name(), e.err})
 		case e.err != nil:
-			doubtful = append(doubtful, finding)
+			doubtful = append(doubtful, Finding{e.Name(), e.err})
 		case e.ID != "":
-			if finding.Why = e.whyStray(dated[Day(string(e.ID))], known != nil && known(e.ID)); finding.Why != nil {
-				listing.Ignored = append(listing.Ignored, finding)
+			wasRead := known != nil && known(e.ID)
+			if why := e.whyStray(ctx, datedByDay[e.firstDay()], wasRead); why != nil {
+				listing.Ignored = append(listing.Ignored, Finding{e.Name(), why})
 			} else {
 				files = append(files, &e.File)
 			}
 		}
 	}
 	// Beside logs that are named for their days, an unreadable file of another name is unlikely to be one.
-	if len(dated) > 0 {
+	if len(datedByDay) > 0 {
 		listing.Ignored = append(listing.Ignored, doubtful...)
 	} else {
 		listing.Unreadable = append(listing.Unreadable, doubtful...)
@@ -72,20 +72,30 @@ func choose(entries []*entry, known func(job.FileID) bool) *Listing {
 	return listing
 }
 
+// isDated reports whether the file's name begins with a day.
+func (e *entry) isDated() bool { return Day(e.Name()) != "" }
+
+// firstDay is the day of the file's first line.
+func (e *entry) firstDay() string { return Day(string(e.ID)) }
+
 // whyStray recognises what grep, tail and cat make of logs. Taken for a log, it would repeat their records.
-func (e *entry) whyStray(sameDay []*entry, known bool) error {
-	if e.explicit || hasServersName(e.Name()) {
+// SameDay are the dated files that begin on the day on which this one does.
+func (e *entry) whyStray(ctx context.Context, sameDay []*entry, wasRead bool) error {
+	if e.isTrusted() {
 		return nil
 	}
-	dated := Day(e.Name()) != ""
 	for _, other := range sameDay {
+		isCopy := other.ID == e.ID
+		beginsLater := other.ID.Stamp() > e.ID.Stamp()
 		switch {
-		case other.ID == e.ID && !dated:
+		case isCopy && !e.isDated():
 			return fmt.Errorf("it begins as %s does, which is read instead", other.Name())
-		case other.ID == e.ID || known || other.ID.Stamp() > e.ID.Stamp():
-		case !dated:
-			return fmt.Errorf("%s covers that day, so it is taken for an excerpt; if it is a log, begin its name with its day", other.Name())
-		case hasServersName(other.Name()) && e.beginsWithin(&other.File):
+		case isCopy, wasRead, beginsLater:
+			continue
+		case !e.isDated():
+			const remedy = "if it is a log, begin its name with its day"
+			return fmt.Errorf("%s covers that day, so it is taken for an excerpt; %s", other.Name(), remedy)
+		case hasServersName(other.Name()) && e.beginsWithin(ctx, &other.File):
 			return fmt.Errorf("it is an excerpt of %s", other.Name())
 		}
 	}
@@ -93,9 +103,9 @@ func (e *entry) whyStray(sameDay []*entry, known bool) error {
 }
 
 // beginsWithin reports whether e's first line is one of other's. In doubt it is not, so that nothing is lost.
-func (e *entry) beginsWithin(other *File) bool {
-	found, looked := e.foundIn[other.ID]
-	if looked {
+// Why other cannot be read is not said here, since whoever reads it as a log meets the same error.
+func (e *entry) beginsWithin(ctx context.Context, other *File) bool {
+	if found, looked := e.foundIn[other.ID]; looked {
 		return found
 	}
 	h, err := other.Open()
@@ -103,23 +113,25 @@ func (e *entry) beginsWithin(other *File) bool {
 		return false
 	}
 	defer h.Close()
-	_, _ = h.Lines(0, func(line *wire.Line) error {
-		if found = idOf("", line.Text) == e.ID; found {
-			return io.EOF
+	errFound := errors.New("found")
+	_, err = h.Lines(ctx, 0, func(line *wire.Line) error {
+		if idOf("", line.Text) == e.ID {
+			return errFound
 		}
 		return nil
 	})
 	if e.foundIn == nil {
 		e.foundIn = map[job.FileID]bool{}
 	}
-	e.foundIn[other.ID] = found
-	return found
+	e.foundIn[other.ID] = errors.Is(err, errFound)
+	return e.foundIn[other.ID]
 }
 
+// group gathers the copies of each log: first the server's own file, then other plain ones, then archives.
 func group(files []*File) []Log {
 	rank := func(f *File) int {
 		switch {
-		case f.Archive != "":
+		case f.IsArchive():
 			return 2
 		case !hasServersName(f.Name()):
 			return 1

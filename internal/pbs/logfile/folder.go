@@ -1,6 +1,7 @@
 package logfile
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
 )
 
 const (
@@ -18,11 +20,9 @@ const (
 	relistEvery = 30 * time.Second
 	// Some file systems keep times to the second, so two changes can leave one time.
 	coarsestTime = 2 * time.Second
-	// Between listings, only the files that changed last are looked at.
+	// In between, only the files that changed last are looked at.
 	warmFiles = 8
 )
-
-var errFolder = errors.New("it is a folder, and only files directly in the one named are read")
 
 // Folder is a folder of logs, or one file, that is looked at again and again at little cost.
 // Only Path is required.
@@ -34,87 +34,98 @@ type Folder struct {
 	Known func(job.FileID) bool
 	// Recall returns the id of an archive that has been read before, or "".
 	Recall func(archive string) job.FileID
-	// Patience is how long NULs in the first line of a file that is being written may take to pass.
-	Patience time.Duration
+	// NULTimeout is how long NULs in the first line of a file that is being written may take to pass.
+	NULTimeout time.Duration
 
-	entries  map[string]*entry
-	warm     []*entry
+	entries map[string]*entry
+	// warm are the entries that changed last.
+	warm []*entry
+	// modified is the folder's own time, as of the last reading of its names.
 	modified time.Time
 	relistAt time.Time
-	listing  *Listing
+	// listing is nil if it must be chosen again. It points into the entries, so it shows
+	// a file's growth by itself, and is dropped only when a file's place in it may change.
+	listing *Listing
 }
 
-// entry is a name in the folder, and what was found under it.
-type entry struct {
-	File
-	info     fs.FileInfo
-	err      error
-	explicit bool
-	// foundIn remembers in which logs the first line has been looked for.
-	foundIn map[job.FileID]bool
-}
-
-// Invalidate makes the next Scan look at every file.
+// Invalidate makes the next List look at every file.
 func (f *Folder) Invalidate() { f.relistAt = time.Time{} }
 
-// Scan returns what the folder holds. The result is valid until the next call.
-func (f *Folder) Scan() (*Listing, error) {
+// Scan is a List that cannot be stopped.
+func (f *Folder) Scan() (*Listing, error) { return f.List(context.Background()) }
+
+// List returns what the folder holds. The result is valid until the next call.
+func (f *Folder) List(ctx context.Context) (*Listing, error) {
 	info, err := os.Stat(f.Path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%w; name the folder of accounting logs, usually PBS_HOME/server_priv/accounting", explain(f.Path, err))
+		const remedy = "name the folder of accounting logs, usually PBS_HOME/server_priv/accounting"
+		return nil, fmt.Errorf("%w; %s", explain(f.Path, err), remedy)
 	case err != nil:
 		return nil, explain(f.Path, err)
 	case !info.IsDir() && !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is neither a folder nor a regular file, so it cannot be followed", f.Path)
 	}
-	moved := !info.ModTime().Equal(f.modified)
-	if now := time.Now(); moved || now.After(f.relistAt) || !info.IsDir() {
-		if err := f.list(info.IsDir()); err != nil {
-			return nil, explain(f.Path, err)
-		}
-		f.modified, f.relistAt = info.ModTime(), now.Add(relistEvery)
-		if moved {
-			f.relistAt = now.Add(coarsestTime)
-		}
-	} else {
-		for _, e := range f.warm {
-			if !f.look(e) {
-				delete(f.entries, e.Name())
-				f.listing = nil
-				f.Invalidate()
-			}
-		}
+	if err := f.refresh(ctx, info); err != nil {
+		return nil, explain(f.Path, err)
 	}
 	if f.listing == nil {
-		f.listing = choose(slices.Collect(maps.Values(f.entries)), f.Known)
+		f.listing = choose(ctx, slices.Collect(maps.Values(f.entries)), f.Known)
+	}
+	if ctx.Err() != nil {
+		// Files whose reading was cut short must not be remembered as damaged.
+		f.entries = nil
+		f.listing = nil
+		f.Invalidate()
+		return nil, ctx.Err()
 	}
 	return f.listing, nil
 }
 
-func (f *Folder) list(isDir bool) error {
-	dir, names := filepath.Dir(f.Path), []string{filepath.Base(f.Path)}
-	if isDir {
-		folder, err := os.Open(f.Path)
-		if err != nil {
-			return err
+// refresh looks at every file if names may have come or gone, and otherwise only at the warm ones.
+func (f *Folder) refresh(ctx context.Context, folder fs.FileInfo) error {
+	now := time.Now()
+	hasChanged := !folder.ModTime().Equal(f.modified)
+	if folder.IsDir() && !hasChanged && !now.After(f.relistAt) {
+		f.lookAtWarm(ctx)
+		return nil
+	}
+	if err := f.lookAtAll(ctx, folder.IsDir()); err != nil {
+		return err
+	}
+	f.modified = folder.ModTime()
+	f.relistAt = now.Add(relistEvery)
+	if hasChanged {
+		f.relistAt = now.Add(coarsestTime)
+	}
+	return nil
+}
+
+func (f *Folder) lookAtWarm(ctx context.Context) {
+	for _, e := range f.warm {
+		if exists := f.look(ctx, e); !exists {
+			delete(f.entries, e.Name())
+			f.listing = nil
+			f.Invalidate()
 		}
-		defer folder.Close()
-		if names, err = folder.Readdirnames(0); err != nil {
-			return err
-		}
-		dir = f.Path
+	}
+}
+
+func (f *Folder) lookAtAll(ctx context.Context, isDir bool) error {
+	dir, names, err := f.names(isDir)
+	if err != nil {
+		return err
 	}
 	entries := make(map[string]*entry, len(f.entries))
 	for _, name := range names {
-		if isDir && f.Skip != nil && f.Skip(name) {
-			continue
+		if ctx.Err() != nil {
+			break // List says so
 		}
 		e := f.entries[name]
 		if e == nil {
 			e = &entry{File: File{Path: filepath.Join(dir, name)}, explicit: !isDir}
 		}
-		if f.look(e) {
+		if exists := f.look(ctx, e); exists {
 			entries[name] = e
 		}
 	}
@@ -122,53 +133,76 @@ func (f *Folder) list(isDir bool) error {
 		f.listing = nil
 	}
 	f.entries = entries
-	f.warm = slices.SortedFunc(maps.Values(entries), func(a, b *entry) int { return b.Modified.Compare(a.Modified) })
-	f.warm = f.warm[:min(len(f.warm), warmFiles)]
+	newestFirst := slices.SortedFunc(maps.Values(entries), func(a, b *entry) int {
+		return b.Modified.Compare(a.Modified)
+	})
+	f.warm = newestFirst[:min(len(newestFirst), warmFiles)]
 	return nil
 }
 
+// names returns the files that are of interest, and the folder that they are in.
+func (f *Folder) names(isDir bool) (dir string, names []string, err error) {
+	if !isDir {
+		return filepath.Dir(f.Path), []string{filepath.Base(f.Path)}, nil
+	}
+	folder, err := os.Open(f.Path)
+	if err != nil {
+		return "", nil, err
+	}
+	defer folder.Close()
+	if names, err = folder.Readdirnames(0); err != nil {
+		return "", nil, err
+	}
+	if f.Skip != nil {
+		names = slices.DeleteFunc(names, f.Skip)
+	}
+	return f.Path, names, nil
+}
+
 // look brings an entry up to date, and reports whether it is still a regular file or a folder.
-func (f *Folder) look(e *entry) bool {
-	info, err := os.Stat(e.Path)
-	if err == nil && info.IsDir() {
-		if !errors.Is(e.err, errFolder) {
-			*e, f.listing = entry{File: File{Path: e.Path}, err: errFolder}, nil
-		}
-		return true
-	}
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
-		return false
-	}
-	if err == nil && e.isUnchanged(info) {
-		return true
-	}
+func (f *Folder) look(ctx context.Context, e *entry) (exists bool) {
 	before := *e
-	if e.info, e.err = info, explain(e.Path, err); err == nil {
-		f.identify(e)
+	info, err := os.Stat(e.Path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false
+	case err != nil:
+		e.info = nil
+		e.err = explain(e.Path, err)
+	case info.IsDir():
+		*e = entry{File: File{Path: e.Path}, err: errFolder}
+	case !info.Mode().IsRegular():
+		return false
+	case e.isUnchanged(info):
+		return true
+	default:
+		f.identify(ctx, e)
+		e.info = info
 		e.Modified = info.ModTime()
 	}
 	if e.ID != before.ID {
 		e.foundIn = nil
 	}
-	if e.ID != before.ID || e.Unfinished != before.Unfinished || e.Archive != before.Archive || fmt.Sprint(e.err) != fmt.Sprint(before.err) {
+	if !e.isListedAs(&before) {
 		f.listing = nil
 	}
 	return !errors.Is(e.err, fs.ErrNotExist)
 }
 
-// isUnchanged is false after a failure that is not the content's fault, since chmod or a server's return changes no time.
-func (e *entry) isUnchanged(info fs.FileInfo) bool {
-	settled := e.err == nil || e.Archive != "" || errors.Is(e.err, errNoRecord)
-	return settled && e.info != nil && os.SameFile(info, e.info) && info.Size() == e.info.Size() && info.ModTime().Equal(e.info.ModTime())
-}
-
-func (f *Folder) identify(e *entry) {
-	known, deadline := e.ID, time.Now().Add(f.Patience)
+// identify waits for NULs in a new first line to pass. The id follows from that line, so one
+// that was taken too early would make two logs of one file, and its lines would be sent twice.
+func (f *Folder) identify(ctx context.Context, e *entry) {
+	knownID := e.ID
+	deadline := time.Now().Add(f.NULTimeout)
 	for {
-		e.File, e.err = identify(e.Path, e.explicit || hasServersName(e.Name()), f.Recall)
-		if !e.startsWithNUL || e.Unfinished || e.ID == known || !isBeingWritten(e.Archive, e.Modified) || time.Now().After(deadline) {
+		e.File, e.err = identify(ctx, e.Path, e.isTrusted(), f.Recall)
+		isNew := !e.Unfinished && e.ID != knownID
+		mayChange := isNew && e.startsWithNUL && e.mayHavePassingNULs(e.Modified)
+		if !mayChange || time.Now().After(deadline) {
 			return
 		}
-		time.Sleep(f.Patience / 20)
+		if err := retry.Sleep(ctx, f.NULTimeout/20); err != nil {
+			return // List says so
+		}
 	}
 }

@@ -1,25 +1,33 @@
 package logfile
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
-// input is a copy of a log: a file, or a stream whose first line has been read to learn its place.
-type input struct {
-	*File
-	stream *lineReader
-	first  *wire.Line
+// input is a copy of a log: a *File or a *stream.
+type input interface {
+	// lines visits the whole lines from offset on, or from earlier, and returns the tail.
+	lines(ctx context.Context, offset int64, visit func(*wire.Line) error) (tail *wire.Line, err error)
+}
+
+// reading is the state of one Read.
+type reading struct {
+	log    *slog.Logger
+	stdin  io.Reader
+	copies map[job.FileID][]input
+	// unread has an error for each file that cannot be read to its end.
+	unread []error
 }
 
 // Read calls visit for each line of the files, folders and streams in paths, in the order of
@@ -28,118 +36,113 @@ type input struct {
 //
 // A path that cannot be opened is an error before any line is read. A file
 // that cannot be read to its end does not stop the others, and is an error after them.
+// The end of ctx stops the reading at once, even while a stream is silent.
 func Read(ctx context.Context, log *slog.Logger, paths []string, stdin io.Reader, visit func(*wire.Line) error) error {
-	var inputs []input
-	var problems []error
-	for i, path := range paths {
-		if slices.Contains(paths[:i], path) {
+	ctx, closeStreams := context.WithCancel(ctx)
+	defer closeStreams()
+	r := &reading{log: log, stdin: stdin, copies: map[job.FileID][]input{}}
+	added := map[string]bool{}
+	for _, path := range paths {
+		if added[path] {
 			continue
 		}
-		source, name := stdin, "stdin"
-		if path != "-" {
-			if info, err := os.Stat(path); err != nil || info.IsDir() || info.Mode().IsRegular() {
-				files, unreadable, err := filesIn(log, path)
-				if err != nil {
-					return err
-				}
-				inputs, problems = append(inputs, files...), append(problems, unreadable...)
-				continue
-			}
-			pipe, err := os.Open(path)
-			if err != nil {
-				return explain(path, err)
-			}
-			defer pipe.Close()
-			source, name = pipe, path
-		}
-		in, err := openStream(name, source)
-		if err != nil {
-			return explain(name, err)
-		}
-		if in.first != nil {
-			inputs = append(inputs, in)
+		added[path] = true
+		if err := r.add(ctx, path); err != nil {
+			return err
 		}
 	}
-	slices.SortStableFunc(inputs, func(a, b input) int { return cmp.Compare(a.ID, b.ID) })
-
-	var stopped error
-	var offset int64
-	var tail *wire.Line
-	step := func(line *wire.Line) error {
-		if stopped = ctx.Err(); stopped == nil && line.Offset >= offset {
-			offset = line.End().Offset
-			stopped = visit(line)
+	for _, id := range slices.Sorted(maps.Keys(r.copies)) {
+		if err := r.readLog(ctx, r.copies[id], visit); err != nil {
+			return err
 		}
-		return stopped
 	}
-	for i, in := range inputs {
-		rest, err := in.lines(offset, step)
-		tail = LongerTail(tail, rest, offset)
-		if isLastCopy := i+1 == len(inputs) || inputs[i+1].ID != in.ID; isLastCopy {
-			if tail != nil && stopped == nil {
-				stopped = step(tail)
-			}
-			offset, tail = 0, nil
-		}
-		if stopped != nil {
-			return stopped
-		}
-		problems = append(problems, err)
-	}
-	return errors.Join(problems...)
+	return errors.Join(r.unread...)
 }
 
-func filesIn(log *slog.Logger, path string) (inputs []input, unreadable []error, err error) {
-	listing, err := (&Folder{Path: path}).Scan()
+func (r *reading) add(ctx context.Context, path string) error {
+	if path == "-" {
+		return r.addStream(ctx, "stdin", func() (io.ReadCloser, error) { return io.NopCloser(r.stdin), nil })
+	}
+	info, err := os.Stat(path) // addFiles meets a failure again, and gives the remedy
+	if err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+		return r.addStream(ctx, path, func() (io.ReadCloser, error) { return os.Open(path) })
+	}
+	return r.addFiles(ctx, path)
+}
+
+func (r *reading) addStream(ctx context.Context, path string, open func() (io.ReadCloser, error)) error {
+	s, err := openStream(ctx, path, open)
 	if err != nil {
-		return nil, nil, err
+		return explain(path, err)
+	}
+	if s.first != nil {
+		r.copies[s.file.ID] = append(r.copies[s.file.ID], s)
+	}
+	return nil
+}
+
+func (r *reading) addFiles(ctx context.Context, path string) error {
+	folder := Folder{Path: path}
+	listing, err := folder.List(ctx)
+	if err != nil {
+		return err
 	}
 	if len(listing.Logs)+len(listing.Unreadable) == 0 && len(listing.Ignored) > 0 {
+		const remedy = "name a file to have it read anyway"
 		first := listing.Ignored[0]
-		return nil, nil, fmt.Errorf("%s holds files, but no accounting log (%s: %w); name a file to have it read anyway", path, first.Name, first.Why)
+		return fmt.Errorf("%s holds files, but no accounting log (%s: %w); %s", path, first.Name, first.Why, remedy)
 	}
 	for _, finding := range listing.Ignored {
-		log.Warn("not read as a log", "file", filepath.Join(path, finding.Name), "reason", finding.Why)
-	}
-	for _, found := range listing.Logs {
-		for _, file := range found.Copies {
-			inputs = append(inputs, input{File: file})
-		}
+		r.log.Warn("not read as a log", "file", filepath.Join(path, finding.Name), "reason", finding.Why)
 	}
 	for _, finding := range listing.Unreadable {
-		unreadable = append(unreadable, finding.Why)
+		r.unread = append(r.unread, finding.Why)
 	}
-	return inputs, unreadable, nil
-}
-
-func openStream(path string, source io.Reader) (input, error) {
-	text, err := unpack(bufio.NewReaderSize(source, bufferBytes))
-	if err != nil {
-		return input{}, err
-	}
-	in := input{File: &File{Path: path}, stream: &lineReader{in: text}}
-	if in.first, err = in.readFirst(in.stream); in.first != nil {
-		in.first.File, in.first.Name = in.ID, in.Name()
-		in.stream.next.File, in.stream.next.Name = in.ID, in.Name()
-	}
-	return in, err
-}
-
-// lines visits the whole lines and returns the tail. A stream cannot seek, so it begins before offset.
-func (in input) lines(offset int64, visit func(*wire.Line) error) (tail *wire.Line, err error) {
-	if in.stream == nil {
-		h, err := in.Open()
-		if err != nil {
-			return nil, err
+	for _, log := range listing.Logs {
+		for _, file := range log.Copies {
+			r.copies[log.ID] = append(r.copies[log.ID], file)
 		}
-		defer h.Close()
-		return h.Lines(offset, visit)
 	}
-	if in.Unfinished {
-		return in.first, nil
+	return nil
+}
+
+// readLog visits each line of a log once, however its copies overlap. The tail comes after
+// all of them, since a longer copy may have the whole line. It fails only if the reading must stop.
+func (r *reading) readLog(ctx context.Context, copies []input, visit func(*wire.Line) error) error {
+	var offset int64
+	var visitErr error
+	visitNew := func(line *wire.Line) error {
+		if line.Offset < offset {
+			return nil
+		}
+		offset = line.End().Offset
+		visitErr = visit(line)
+		return visitErr
 	}
-	if err := visit(in.first); err != nil {
+	var tail *wire.Line
+	for _, in := range copies {
+		rest, err := in.lines(ctx, offset, visitNew)
+		switch {
+		case visitErr != nil:
+			return visitErr
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil:
+			r.unread = append(r.unread, err)
+		}
+		tail = LongerTail(tail, rest, offset)
+	}
+	if tail == nil {
+		return nil
+	}
+	return visit(tail)
+}
+
+func (f *File) lines(ctx context.Context, offset int64, visit func(*wire.Line) error) (tail *wire.Line, err error) {
+	h, err := f.Open()
+	if err != nil {
 		return nil, err
 	}
-	return in.stream.each(in.Path, visit)
+	defer h.Close()
+	return h.Lines(ctx, offset, visit)
 }
