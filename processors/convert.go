@@ -10,7 +10,6 @@ import (
 	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
-	"github.com/qstream-hpc/qstream/processors/internal/document"
 )
 
 // filesStream stands in for the raw topic's id. Seq then counts the lines.
@@ -26,29 +25,37 @@ type Files struct {
 }
 
 // Convert processes files with no service. Usage comes last, as the state at the end.
-func Convert(ctx context.Context, logger *slog.Logger, settings Settings, files Files, out wire.Receiver) error {
-	builder, err := document.NewBuilder(settings.cfg)
+func Convert(ctx context.Context, log *slog.Logger, settings Settings, files Files, out wire.Receiver) error {
+	prices, err := loadPrices(settings)
 	if err != nil {
 		return err
 	}
-	state := core.New(settings.cfg, builder, filesStream, out.Usage != nil)
+	options := core.Options{Stream: filesStream, Tariff: prices.tariff}
+	if out.Usage != nil {
+		options.Usage = &settings.usage
+	}
+	state := core.New(options)
 	state.Out = out
-	source, seq := files.Source, int64(0)
-	err = logfile.Read(ctx, logger, files.Paths, files.Stdin, func(line *wire.Line) error {
-		line.Source, line.Timezone, line.Seq = source, files.Zone.String(), seq
-		state.Add(line)
+
+	var seq int64
+	readErr := logfile.Read(ctx, log, files.Paths, files.Stdin, func(line *wire.Line) error {
+		line.Source = files.Source
+		line.Timezone = files.Zone.String()
+		line.Seq = seq
 		seq++
+		state.Add(line)
 		return nil
 	})
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	// What could be read is finished, even if some file could not.
 	state.Finish()
 	if out.Usage != nil {
-		log := state.Log(source)
-		for _, usage := range log.Board().Usage() {
-			out.Usage(state.Usage(log, usage))
+		source := state.Log(files.Source)
+		for _, usage := range source.Board().Usage() {
+			out.Usage(state.Usage(source, usage))
 		}
 	}
-	return err
+	return readErr
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
-	"github.com/qstream-hpc/qstream/processors/internal/document"
+	"github.com/qstream-hpc/qstream/processors/internal/edh"
 )
 
 // History makes the job documents of one partition of the raw topic again, with
@@ -22,20 +22,22 @@ type History struct {
 	log       *slog.Logger
 	partition int32
 	wanted    func(job.Source) bool
-	builder   *document.Builder
-	core      *core.Core
-	client    *kgo.Client
-	next      int64
+
+	core   *core.Core
+	client *kgo.Client
+	next   int64
 	// latecomers are those that the first CatchUp found.
 	latecomers *latecomers
-	documents  []wire.Document
+	// batch has the documents that have not been handed to visit yet.
+	batch []wire.Document
+	visit func([]wire.Document) error
 }
 
 // OpenHistory stands before the first line. Sources that are not wanted are passed over.
 func OpenHistory(
 	bus *kafka.Bus, log *slog.Logger, settings Settings, partition int32, wanted func(job.Source) bool,
 ) (*History, error) {
-	builder, err := document.NewBuilder(settings.cfg)
+	prices, err := loadPrices(settings)
 	if err != nil {
 		return nil, err
 	}
@@ -43,9 +45,9 @@ func OpenHistory(
 	if err != nil {
 		return nil, err
 	}
-	state := core.New(settings.cfg, builder, bus.Stream, false)
-	h := &History{bus: bus, log: log, partition: partition, wanted: wanted, builder: builder, core: state, client: client}
-	state.Out.Job = func(d wire.Document) { h.documents = append(h.documents, d) }
+	h := &History{bus: bus, log: log, partition: partition, wanted: wanted, client: client}
+	h.core = core.New(core.Options{Stream: bus.Stream, Tariff: prices.tariff})
+	h.core.Out.Job = func(document wire.Document) { h.batch = append(h.batch, document) }
 	return h, nil
 }
 
@@ -55,54 +57,71 @@ func (h *History) Close() { h.client.Close() }
 // CatchUp reads at least to the topic's present end, and can be called again for what has come since.
 // Visit gets each batch of documents, and label names the work on the progress bar.
 func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.Document) error) error {
-	start, end, err := h.bus.Span(ctx, kafka.Raw, h.partition)
+	h.visit = visit
+	first, end, err := h.bus.Span(ctx, kafka.Raw, h.partition)
 	if err != nil {
 		return err
 	}
-	if h.next < start {
-		h.log.Warn("Kafka has deleted the oldest lines of the raw topic, so their runs are missing; give it unlimited retention", "partition", h.partition, "lines", start-h.next)
-		h.next = start
+	if h.next < first {
+		h.log.Warn("Kafka has deleted the oldest lines of the raw topic, so their runs are missing; "+
+			"give it unlimited retention", "partition", h.partition, "lines", first-h.next)
+		h.next = first
 	}
 	if h.latecomers == nil {
-		if err := h.survey(ctx, end); err != nil {
+		if err := h.findLatecomers(ctx, end); err != nil {
 			return err
 		}
 	}
-	bar := progressbar.New(label, end-h.next)
+
+	from := h.next
+	bar := progressbar.New(label, end-from)
 	defer bar.Close()
-	for from := h.next; h.next < end; bar.Set(h.next - from) {
-		records, err := h.bus.Poll(ctx, h.client, batchRecords)
-		if err != nil {
+	for h.next < end {
+		if err := h.readBatch(ctx); err != nil {
 			return err
 		}
-		for _, record := range records {
-			h.next = record.Offset + 1
-			if err := h.read(record, func(line *wire.Line) error { return h.addInOrder(ctx, line, visit) }); err != nil {
-				return err
-			}
-		}
+		bar.Set(h.next - from)
 	}
-	return h.flush(visit)
+	return h.flush()
 }
 
-func (h *History) survey(ctx context.Context, end int64) error {
+func (h *History) findLatecomers(ctx context.Context, end int64) error {
 	h.latecomers = newLatecomers()
 	bar := progressbar.New("putting the files in order", end-h.next)
 	defer bar.Close()
 	return h.scan(ctx, h.next, end, func(line *wire.Line) error {
-		if bar.Set(line.Seq - h.next); line.Kind != wire.KindAdopted {
+		bar.Set(line.Seq - h.next)
+		if line.Kind != wire.KindAdopted {
 			h.latecomers.note(line)
 		}
 		return nil
 	})
 }
 
-func (h *History) scan(ctx context.Context, from, to int64, take func(*wire.Line) error) error {
-	return h.bus.Scan(ctx, kafka.Raw, h.partition, from, to, func(record *kgo.Record) error { return h.read(record, take) })
+func (h *History) readBatch(ctx context.Context) error {
+	records, err := h.bus.Poll(ctx, h.client, batchRecords)
+	if err != nil {
+		return err
+	}
+	add := func(line *wire.Line) error { return h.addInOrder(ctx, line) }
+	for _, record := range records {
+		h.next = record.Offset + 1
+		if err := h.ifWanted(record, add); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// read passes over what cannot be read. The live processor has sent that to the rejects.
-func (h *History) read(record *kgo.Record, take func(*wire.Line) error) error {
+// scan reads a stretch of the partition, apart from where the history stands.
+func (h *History) scan(ctx context.Context, from, to int64, take func(*wire.Line) error) error {
+	return h.bus.Scan(ctx, kafka.Raw, h.partition, from, to, func(record *kgo.Record) error {
+		return h.ifWanted(record, take)
+	})
+}
+
+// ifWanted also passes over what cannot be read. The live processor has sent that to the rejects.
+func (h *History) ifWanted(record *kgo.Record, take func(*wire.Line) error) error {
 	line, err := kafka.ReadLine(record)
 	switch {
 	case errors.As(err, &wire.NewerFormatError{}):
@@ -114,56 +133,65 @@ func (h *History) read(record *kgo.Record, take func(*wire.Line) error) error {
 }
 
 // addInOrder first adds the late lines that belong before a line. When their own turn comes, they are repeats.
-func (h *History) addInOrder(ctx context.Context, line *wire.Line, visit func([]wire.Document) error) error {
-	for file := h.latecomers.takeBefore(line); file != nil; file = h.latecomers.takeBefore(line) {
-		err := h.scan(ctx, file.from, file.to, func(late *wire.Line) error {
-			if late.Source != line.Source || late.File != file.id {
-				return nil
-			}
-			return h.add(late, visit)
-		})
-		if err != nil {
+func (h *History) addInOrder(ctx context.Context, line *wire.Line) error {
+	for {
+		file := h.latecomers.takeBefore(line)
+		if file == nil {
+			return h.add(line)
+		}
+		if err := h.addLate(ctx, line.Source, file); err != nil {
 			return err
 		}
-		if log := h.core.Log(line.Source); log != nil {
-			log.EventSeq = -1 // so that seq stays the line's offset, though it falls
-		}
 	}
-	return h.add(line, visit)
 }
 
-func (h *History) add(line *wire.Line, visit func([]wire.Document) error) error {
+func (h *History) addLate(ctx context.Context, source job.Source, file *surveyedFile) error {
+	err := h.scan(ctx, file.lateFrom, file.lateTo, func(line *wire.Line) error {
+		if line.Source != source || line.File != file.id {
+			return nil
+		}
+		return h.add(line)
+	})
+	if log := h.core.Log(source); log != nil {
+		log.EventSeq = -1 // so that seq stays the line's offset, though it falls
+	}
+	return err
+}
+
+func (h *History) add(line *wire.Line) error {
 	switch {
 	case h.latecomers.isCut(line):
-	case line.Kind != wire.KindAdopted:
-		h.core.Add(line)
-	default:
+	case line.Kind == wire.KindAdopted:
 		h.adopt(line)
+	default:
+		h.core.Add(line)
 	}
-	if len(h.documents) < batchRecords {
+	if len(h.batch) < batchRecords {
 		return nil
 	}
-	return h.flush(visit)
+	return h.flush()
 }
 
 func (h *History) adopt(line *wire.Line) {
-	adopted, err := h.builder.Adopt(h.core.Envelope(line.Source, line.Seq), line.Text)
+	run, bill, err := edh.Read(line.Source, line.Text)
 	if err != nil {
 		h.log.Warn("an adopted document is left out", "index", line.Name, "seq", line.Seq, "error", err)
 		return
 	}
-	h.documents = append(h.documents, adopted)
+	document := h.core.Document(h.core.Envelope(line.Source, line.Seq), run, &bill)
+	document.Adopted = true
+	h.batch = append(h.batch, document)
 }
 
-func (h *History) flush(visit func([]wire.Document) error) error {
-	documents := h.documents
-	h.documents = nil
-	return visit(documents)
+func (h *History) flush() error {
+	batch := h.batch
+	h.batch = nil
+	return h.visit(batch)
 }
 
 // AdoptedRunID is the run_id of a document from EDH's index, or the reason why it describes no run.
-func AdoptedRunID(source job.Source, edh []byte) (string, error) {
-	run, _, err := document.ReadEDH(source, edh)
+func AdoptedRunID(source job.Source, document []byte) (string, error) {
+	run, _, err := edh.Read(source, document)
 	if err != nil {
 		return "", err
 	}

@@ -12,9 +12,10 @@ import (
 // ones, and lines that were taken for a file's end while it was still being copied. The live processor
 // must take these as they come. History can put them right, and so agrees with convert.
 type latecomers struct {
-	files  map[sourceFile]*surveyed
+	files map[sourceFile]*surveyedFile
+	// newest has the stamp of each source's newest file so far, and late its files with late lines, oldest first.
 	newest map[job.Source]string
-	late   map[job.Source][]*surveyed
+	late   map[job.Source][]*surveyedFile
 }
 
 type sourceFile struct {
@@ -22,17 +23,21 @@ type sourceFile struct {
 	id job.FileID
 }
 
-type surveyed struct {
+type surveyedFile struct {
 	id   job.FileID
 	next int64
 	// tail is the length of the unterminated line at next.
 	tail int
-	// The file's late lines lie within these offsets of the raw topic. With none, to is 0.
-	from, to int64
+	// The file's late lines lie within these offsets of the raw topic. With none, lateTo is 0.
+	lateFrom, lateTo int64
 }
 
 func newLatecomers() *latecomers {
-	return &latecomers{files: map[sourceFile]*surveyed{}, newest: map[job.Source]string{}, late: map[job.Source][]*surveyed{}}
+	return &latecomers{
+		files:  map[sourceFile]*surveyedFile{},
+		newest: map[job.Source]string{},
+		late:   map[job.Source][]*surveyedFile{},
+	}
 }
 
 // note takes each line, in the topic's order.
@@ -40,7 +45,7 @@ func (l *latecomers) note(line *wire.Line) {
 	key := sourceFile{line.Source, line.File}
 	file := l.files[key]
 	if file == nil {
-		file = &surveyed{id: line.File}
+		file = &surveyedFile{id: line.File}
 		l.files[key] = file
 	}
 	switch {
@@ -49,22 +54,24 @@ func (l *latecomers) note(line *wire.Line) {
 	case line.Kind == wire.KindTail:
 		file.tail = max(file.tail, len(line.Text))
 	default:
-		file.next, file.tail = line.End().Offset, 0
+		file.next = line.End().Offset
+		file.tail = 0
 	}
 	if stamp := line.File.Stamp(); stamp >= l.newest[line.Source] {
 		l.newest[line.Source] = stamp
 		return
 	}
-	if file.to == 0 {
-		late := l.late[line.Source]
-		place, _ := slices.BinarySearchFunc(late, file.id, func(f *surveyed, id job.FileID) int { return cmp.Compare(f.id, id) })
-		file.from, l.late[line.Source] = line.Seq, slices.Insert(late, place, file)
+	if file.lateTo == 0 {
+		file.lateFrom = line.Seq
+		late := append(l.late[line.Source], file)
+		slices.SortFunc(late, func(a, b *surveyedFile) int { return cmp.Compare(a.id, b.id) })
+		l.late[line.Source] = late
 	}
-	file.to = line.Seq + 1
+	file.lateTo = line.Seq + 1
 }
 
 // takeBefore returns the oldest file with late lines that belong before a line, once, or else nil.
-func (l *latecomers) takeBefore(line *wire.Line) *surveyed {
+func (l *latecomers) takeBefore(line *wire.Line) *surveyedFile {
 	late := l.late[line.Source]
 	if len(late) == 0 || late[0].id.Stamp() >= line.File.Stamp() {
 		return nil

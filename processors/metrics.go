@@ -1,8 +1,6 @@
 package processors
 
 import (
-	"time"
-
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
@@ -17,24 +15,28 @@ type metrics struct {
 }
 
 func newMetrics(registry prometheus.Registerer) *metrics {
+	labels := []string{"cluster", "scheduler"}
 	counter := func(name, help string) *prometheus.CounterVec {
-		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Name: "qstream_process_" + name, Help: help}, []string{"cluster", "scheduler"})
+		options := prometheus.CounterOpts{Name: "qstream_process_" + name, Help: help}
+		return promauto.With(registry).NewCounterVec(options, labels)
 	}
 	current := promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
-		Name: "qstream_process_current_timestamp_seconds", Help: "The time up to which the whole log has been processed.",
-	}, []string{"cluster", "scheduler"})
+		Name: "qstream_process_current_timestamp_seconds",
+		Help: "The time up to which the whole log has been processed.",
+	}, labels)
 	usage := newUsageMetrics()
 	registry.MustRegister(usage)
 	return &metrics{
-		lines:       counter("lines_total", "Lines read from the raw topic."),
-		rejects:     counter("rejects_total", "Lines that could not be used."),
-		runs:        counter("runs_total", "Job documents written."),
-		unpriced:    counter("unpriced_runs_total", "Job documents without a cost."),
-		corrections: counter("snapshot_corrections_total", "Jobs that a snapshot added, removed or found in another state."),
-		starts:      counter("starts_total", "Runs that began."),
-		unfair:      counter("unfair_starts_total", "Runs that began while a user with fewer running jobs had one queued."),
-		current:     current,
-		usage:       usage,
+		lines:    counter("lines_total", "Lines read from the raw topic."),
+		rejects:  counter("rejects_total", "Lines that could not be used."),
+		runs:     counter("runs_total", "Job documents written."),
+		unpriced: counter("unpriced_runs_total", "Job documents without a cost."),
+		corrections: counter("snapshot_corrections_total",
+			"Jobs that a snapshot added, removed or found in another state."),
+		starts:  counter("starts_total", "Runs that began."),
+		unfair:  counter("unfair_starts_total", "Runs that began while a user with fewer running jobs had one queued."),
+		current: current,
+		usage:   usage,
 	}
 }
 
@@ -42,15 +44,22 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 type sourceMetrics struct {
 	lines, rejects, runs, unpriced, corrections, starts, unfair prometheus.Counter
 	current                                                     prometheus.Gauge
-}
-
-func labelsOf(source job.Source) prometheus.Labels {
-	return prometheus.Labels{"cluster": source.Cluster, "scheduler": source.Scheduler}
+	// counted is nil until the first progress. The starts before that were counted by an earlier owner.
+	counted *wire.Progress
 }
 
 func (m *metrics) of(source job.Source) sourceMetrics {
-	l := labelsOf(source)
-	return sourceMetrics{m.lines.With(l), m.rejects.With(l), m.runs.With(l), m.unpriced.With(l), m.corrections.With(l), m.starts.With(l), m.unfair.With(l), m.current.With(l)}
+	labels := labelsOf(source)
+	return sourceMetrics{
+		lines:       m.lines.With(labels),
+		rejects:     m.rejects.With(labels),
+		runs:        m.runs.With(labels),
+		unpriced:    m.unpriced.With(labels),
+		corrections: m.corrections.With(labels),
+		starts:      m.starts.With(labels),
+		unfair:      m.unfair.With(labels),
+		current:     m.current.With(labels),
+	}
 }
 
 func (m *metrics) forget(source job.Source) {
@@ -58,11 +67,15 @@ func (m *metrics) forget(source job.Source) {
 	m.usage.forget(source)
 }
 
-func (m sourceMetrics) countStarts(before, now wire.Progress) {
-	m.starts.Add(float64(now.Starts - before.Starts))
-	m.unfair.Add(float64(now.UnfairStarts - before.UnfairStarts))
+func labelsOf(source job.Source) prometheus.Labels {
+	return prometheus.Labels{"cluster": source.Cluster, "scheduler": source.Scheduler}
 }
 
-func (m sourceMetrics) setCurrent(current time.Time) {
-	m.current.Set(float64(max(current.UnixMilli(), 0)) / 1000)
+func (m *sourceMetrics) setProgress(now wire.Progress) {
+	if m.counted != nil {
+		m.starts.Add(float64(now.Starts - m.counted.Starts))
+		m.unfair.Add(float64(now.UnfairStarts - m.counted.UnfairStarts))
+	}
+	m.counted = &now
+	m.current.Set(float64(max(now.Current.UnixMilli(), 0)) / 1000)
 }

@@ -1,27 +1,47 @@
-// Package processors turns the raw topic's lines into events, priced job
-// documents and each user's usage. The logic is in internal/core, which does no
-// I/O; this package feeds it from Kafka or from files.
+// Package processors turns the raw topic's lines into events, priced job documents and each
+// user's usage. The logic is in internal/core; this package feeds it from Kafka or from files.
 package processors
 
 import (
 	"context"
+	"log/slog"
 
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
-	"github.com/qstream-hpc/qstream/internal/stage"
-	"github.com/qstream-hpc/qstream/processors/internal/document"
+	"github.com/qstream-hpc/qstream/processors/internal/core"
 )
 
+// Options are what Run needs.
+type Options struct {
+	Settings Settings
+	Bus      *kafka.Bus
+	Log      *slog.Logger
+	Metrics  prometheus.Registerer
+	Health   *health.Registry
+}
+
 // Run processes this copy's share of the raw topic until ctx ends.
-func Run(ctx context.Context, env stage.Env) error {
-	builder, err := document.NewBuilder(env.Config)
+func Run(ctx context.Context, o Options) error {
+	prices, err := loadPrices(o.Settings)
 	if err != nil {
 		return err
 	}
-	go builder.Watch(ctx, env)
-	metrics := newMetrics(env.Metrics)
-	env.Health.Set("process", nil)
-	return env.Bus.Share(ctx, kafka.Processors, kafka.Raw, func(ctx context.Context, claim *kafka.Claim) error {
-		w := &worker{env: env, builder: builder, metrics: metrics, claim: claim}
+	go prices.watch(ctx, o.Log, o.Metrics, o.Health)
+	metrics := newMetrics(o.Metrics)
+	options := core.Options{Stream: o.Bus.Stream, Tariff: prices.tariff, Usage: &o.Settings.usage}
+	o.Health.Set("process", nil)
+
+	return o.Bus.Share(ctx, kafka.Processors, kafka.Raw, func(ctx context.Context, claim *kafka.Claim) error {
+		saver := newSaver(o.Bus, o.Log, claim.Partition)
+		state, next, err := saver.restore(ctx, options)
+		if err != nil {
+			return err
+		}
+		outbox := newOutbox(o.Bus, state, metrics)
+		defer outbox.forgetMetrics()
+		w := &worker{bus: o.Bus, log: o.Log, claim: claim, core: state, outbox: outbox, saver: saver, next: next}
 		return w.run(ctx)
 	})
 }

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/qstream-hpc/qstream/internal/kafka"
-	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/processors/internal/checkpoint"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 )
@@ -23,80 +23,120 @@ const (
 	checkpointInterval = 5 * time.Minute
 )
 
-// saver writes a partition's checkpoints, one at a time, beside the worker.
+// saver reads a partition's checkpoint at the start, and then writes new ones, one at a time, beside the worker.
 type saver struct {
-	env   stage.Env
-	store *checkpoint.Store
-	// The last checkpoint was begun at this offset and time. idle is closed when it has been written.
-	next int64
-	at   time.Time
-	idle chan struct{}
+	bus       *kafka.Bus
+	log       *slog.Logger
+	partition int32
+	store     *checkpoint.Store
+
+	// The last checkpoint was begun at this offset and time. written is closed when it is done.
+	lastNext int64
+	lastTime time.Time
+	written  chan struct{}
 }
 
-// restore gives the worker its state, and the offset from which to go on.
-func (w *worker) restore(ctx context.Context) (*saver, error) {
-	b, partition := w.env.Bus, w.claim.Partition
-	store := checkpoint.NewStore(b, partition, core.StateVersion)
-	saved, err := store.Load(ctx)
-	w.core = core.New(w.env.Config, w.builder, b.Stream, true)
-	if err == nil && saved.State != nil {
-		if err = w.core.Load(s2.NewReader(bytes.NewReader(saved.State))); err != nil {
-			err = fmt.Errorf("%w: %w", checkpoint.ErrUnusable, err)
-		}
+func newSaver(bus *kafka.Bus, log *slog.Logger, partition int32) *saver {
+	s := &saver{
+		bus: bus, log: log, partition: partition,
+		store:   checkpoint.NewStore(bus, partition, core.StateVersion),
+		written: make(chan struct{}),
 	}
+	close(s.written)
+	return s
+}
+
+// restore returns the state, and the offset from which to go on.
+func (s *saver) restore(ctx context.Context, options core.Options) (state *core.Core, next int64, err error) {
+	state, next, err = s.load(ctx, options)
 	if errors.Is(err, checkpoint.ErrUnusable) {
-		w.env.Log.Warn("rebuilding the state from the raw topic", "partition", partition, "reason", err)
-		w.core, saved = core.New(w.env.Config, w.builder, b.Stream, true), checkpoint.Checkpoint{}
+		s.log.Warn("rebuilding the state from the raw topic", "partition", s.partition, "reason", err)
+		state = core.New(options)
 	} else if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	start, _, err := b.Span(ctx, kafka.Raw, partition)
+	first, _, err := s.bus.Span(ctx, kafka.Raw, s.partition)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	if saved.Next < start {
-		w.env.Log.Warn("Kafka has deleted lines of the raw topic, so jobs that began in them are incomplete; give it unlimited retention", "partition", partition)
+	if next < first {
+		s.log.Warn("Kafka has deleted lines of the raw topic, so jobs that began in them are incomplete; "+
+			"give it unlimited retention", "partition", s.partition)
+		next = first
 	}
-	w.next = max(saved.Next, start)
-	s := &saver{env: w.env, store: store, next: w.next, at: time.Now(), idle: make(chan struct{})}
-	close(s.idle)
-	return s, nil
+	s.lastNext = next
+	s.lastTime = time.Now()
+	return state, next, nil
+}
+
+func (s *saver) load(ctx context.Context, options core.Options) (state *core.Core, next int64, err error) {
+	saved, err := s.store.Load(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	state = core.New(options)
+	if saved.State == nil {
+		return state, saved.Next, nil
+	}
+	if err := state.Load(s2.NewReader(bytes.NewReader(saved.State))); err != nil {
+		return nil, 0, fmt.Errorf("%w: %w", checkpoint.ErrUnusable, err)
+	}
+	return state, saved.Next, nil
 }
 
 func (s *saver) saveIfDue(ctx context.Context, client *kgo.Client, state *core.Core, next int64) {
-	lines := next - s.next
-	if lines < max(checkpointLines, int64(state.LiveJobs()/2)) && (lines == 0 || time.Since(s.at) < checkpointInterval) {
+	lines := next - s.lastNext
+	isDueByLines := lines >= max(checkpointLines, int64(state.LiveJobs()/2))
+	isDueByTime := lines > 0 && time.Since(s.lastTime) >= checkpointInterval
+	if !isDueByLines && !isDueByTime {
 		return
 	}
 	select {
-	case <-s.idle:
+	case <-s.written:
 		s.save(ctx, client, state, next)
-	default:
+	default: // the last one is still on its way
 	}
 }
 
 // saveAtStop spares the next owner the lines since the last checkpoint, and keeps what snapshots have told.
 func (s *saver) saveAtStop(ctx context.Context, client *kgo.Client, state *core.Core, next int64) {
-	if s.wait(); len(state.Logs()) > 0 {
+	s.wait()
+	if len(state.Logs()) > 0 {
 		s.save(ctx, client, state, next)
 	}
 }
 
-func (s *saver) wait() { <-s.idle }
+func (s *saver) wait() { <-s.written }
 
+// save packs the state at once, since the worker goes on to change it, and sends it in the background.
 func (s *saver) save(ctx context.Context, client *kgo.Client, state *core.Core, next int64) {
-	var packed bytes.Buffer
-	packer := s2.NewWriter(&packed, s2.WriterConcurrency(1), s2.WriterBlockSize(64<<10))
-	err := errors.Join(state.Save(packer), packer.Close())
-	idle := make(chan struct{})
-	s.next, s.at, s.idle = next, time.Now(), idle
+	const failure = "no checkpoint was written, so the next start takes longer"
+	s.lastNext = next
+	s.lastTime = time.Now()
+	packed, err := pack(state)
+	if err != nil {
+		s.log.Warn(failure, "error", err)
+		return
+	}
+	written := make(chan struct{})
+	s.written = written
 	go func() {
-		defer close(idle)
-		if err == nil {
-			err = s.store.Save(ctx, client, checkpoint.Checkpoint{Next: next, State: packed.Bytes()})
-		}
+		defer close(written)
+		err := s.store.Save(ctx, client, checkpoint.Checkpoint{Next: next, State: packed})
 		if err != nil && ctx.Err() == nil {
-			s.env.Log.Warn("no checkpoint was written, so the next start takes longer", "error", err)
+			s.log.Warn(failure, "error", err)
 		}
 	}()
+}
+
+func pack(state *core.Core) ([]byte, error) {
+	var packed bytes.Buffer
+	packer := s2.NewWriter(&packed, s2.WriterConcurrency(1), s2.WriterBlockSize(64<<10))
+	if err := state.Save(packer); err != nil {
+		return nil, err
+	}
+	if err := packer.Close(); err != nil {
+		return nil, err
+	}
+	return packed.Bytes(), nil
 }

@@ -38,7 +38,7 @@ func (m *usageMetrics) set(source job.Source, usage job.Usage) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	key := sourceUser{source, usage.User}
-	if usage.Running+usage.Suspended+usage.Queued == 0 {
+	if usage.IsIdle() {
 		delete(m.users, key)
 	} else {
 		m.users[key] = usage

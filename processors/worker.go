@@ -3,15 +3,14 @@ package processors
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/qstream-hpc/qstream/internal/kafka"
-	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
-	"github.com/qstream-hpc/qstream/processors/internal/document"
 )
 
 const (
@@ -21,57 +20,45 @@ const (
 )
 
 // worker processes one partition: it reads a batch, sends what follows from it, and only then commits.
+//
+// It starts at the latest checkpoint, which is at or before the group's commit. What follows from
+// the lines in between has been sent already, so they are read in silence, to rebuild the state.
 type worker struct {
-	env     stage.Env
-	builder *document.Builder
-	metrics *metrics
-	claim   *kafka.Claim
-
+	bus    *kafka.Bus
+	log    *slog.Logger
+	claim  *kafka.Claim
 	core   *core.Core
 	outbox *outbox
+	saver  *saver
 	// next is the offset of the next line.
 	next int64
 }
 
 func (w *worker) run(ctx context.Context) error {
-	b := w.env.Bus
-	saver, err := w.restore(ctx)
-	if err != nil {
-		return err
-	}
-	notices, err := b.OffsetAt(ctx, kafka.Snapshots, w.claim.Partition, time.Now().Add(-snapshotLife))
-	if err != nil {
-		return err
-	}
-	client, err := b.Client(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{
-		b.Name(kafka.Raw):       {w.claim.Partition: kgo.NewOffset().At(w.next)},
-		b.Name(kafka.Snapshots): {w.claim.Partition: kgo.NewOffset().At(notices)},
-	}))
+	client, err := w.connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	w.outbox = newOutbox(b, w.core, w.metrics)
-	defer w.outbox.forget()
-
 	writing, cancel := kafka.WithGrace(ctx)
 	defer cancel()
-	defer saver.wait()
+	defer w.saver.wait()
+
 	for {
-		// What lies before the group's commit has been sent, so reading it only rebuilds the state.
-		if w.next >= w.claim.Committed {
+		if !w.isRebuilding() {
 			if err := w.outbox.send(writing, client); err != nil {
 				return err
 			}
 			w.claim.Commit(w.next)
 		}
-		saver.saveIfDue(writing, client, w.core, w.next)
+		w.saver.saveIfDue(writing, client, w.core, w.next)
 
-		records, err := b.Poll(ctx, client, batchRecords)
+		records, err := w.bus.Poll(ctx, client, batchRecords)
 		if ctx.Err() != nil {
-			saver.saveAtStop(writing, client, w.core, w.next)
+			w.saver.saveAtStop(writing, client, w.core, w.next)
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if err := w.apply(records); err != nil {
@@ -80,57 +67,82 @@ func (w *worker) run(ctx context.Context) error {
 	}
 }
 
+func (w *worker) isRebuilding() bool { return w.next < w.claim.Committed }
+
+// connect returns a client that reads the partition's lines, and its recent notices.
+func (w *worker) connect(ctx context.Context) (*kgo.Client, error) {
+	partition := w.claim.Partition
+	firstNotice, err := w.bus.OffsetAt(ctx, kafka.Snapshots, partition, time.Now().Add(-snapshotLife))
+	if err != nil {
+		return nil, err
+	}
+	return w.bus.Client(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{
+		w.bus.Name(kafka.Raw):       {partition: kgo.NewOffset().At(w.next)},
+		w.bus.Name(kafka.Snapshots): {partition: kgo.NewOffset().At(firstNotice)},
+	}))
+}
+
 func (w *worker) apply(records []*kgo.Record) error {
-	raw := w.env.Bus.Name(kafka.Raw)
+	raw := w.bus.Name(kafka.Raw)
 	for _, record := range records {
-		handle := w.notice
+		var err error
 		if record.Topic == raw {
-			handle = w.line
+			err = w.applyLine(record)
+		} else {
+			err = w.applyNotice(record)
 		}
-		if err := handle(record); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	for _, log := range w.core.Logs() {
-		w.outbox.of(log.Source).metrics.corrections.Add(float64(log.Settle()))
+		corrections := log.ApplyNotices()
+		w.outbox.of(log.Source).metrics.corrections.Add(float64(corrections))
 	}
 	return nil
 }
 
-func (w *worker) line(record *kgo.Record) error {
+func (w *worker) applyLine(record *kgo.Record) error {
 	w.next = record.Offset + 1
-	isNews := record.Offset >= w.claim.Committed
-	if w.core.Out = (wire.Receiver{}); isNews {
+	wasSent := record.Offset < w.claim.Committed
+	if wasSent {
+		w.core.Out = wire.Receiver{}
+	} else {
 		w.core.Out = w.outbox.receiver
 	}
+
 	line, err := kafka.ReadLine(record)
 	switch {
 	case errors.As(err, &wire.NewerFormatError{}):
 		return err
 	case err != nil:
 		w.core.Reject(&line, err)
-	case line.Kind != wire.KindAdopted: // those reach the index through a replay
+	case line.Kind == wire.KindAdopted: // those reach the index through a replay
+	default:
 		w.core.Add(&line)
-		if isNews {
+		if !wasSent {
 			w.outbox.of(line.Source).metrics.lines.Inc()
 		}
 	}
 	return nil
 }
 
-func (w *worker) notice(record *kgo.Record) error {
+func (w *worker) applyNotice(record *kgo.Record) error {
 	notice, err := wire.Decode[wire.Notice](record.Value)
 	if errors.As(err, &wire.NewerFormatError{}) {
 		return err
-	} else if err != nil || notice.Cluster == "" {
-		w.env.Log.Warn("skipping a message that qstream did not write", "topic", record.Topic, "offset", record.Offset)
+	}
+	if err != nil || notice.Cluster == "" {
+		w.log.Warn("skipping a message that qstream did not write", "topic", record.Topic, "offset", record.Offset)
 		return nil
 	}
-	if log := w.core.Log(notice.Source); log != nil {
-		log.Notice(&notice)
-		if notice.Resend {
-			w.outbox.of(notice.Source).copied = false
-		}
+	log := w.core.Log(notice.Source)
+	if log == nil { // the source's lines are rejected, with the reason
+		return nil
+	}
+	log.Notice(&notice)
+	if notice.Resend {
+		w.outbox.of(notice.Source).queue.owesCopy = true
 	}
 	return nil
 }

@@ -28,3 +28,14 @@ func (a Amounts) Get(name string) (float64, bool) {
 	}
 	return 0, false
 }
+
+// Add increases the amount of a resource, which it lists if need be.
+func (a *Amounts) Add(name string, value float64) {
+	for i := range *a {
+		if (*a)[i].Name == name {
+			(*a)[i].Value += value
+			return
+		}
+	}
+	*a = append(*a, Amount{name, value})
+}

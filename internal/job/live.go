@@ -80,7 +80,7 @@ func (j *Live) Submission() Submission { return Submission{Created: j.Created, I
 func (j *Live) Place() Submission { return cmp.Or(j.InPlaceOf, j.Submission()) }
 
 // IsArray reports whether the job is an array's parent.
-func (j *Live) IsArray() bool { return strings.Contains(j.ID, "[]") }
+func (j *Live) IsArray() bool { return IsArrayParent(j.ID) }
 
 // IsPending reports whether the job has yet to start.
 func (j *Live) IsPending() bool { return j.State == Queued || j.State == Held }

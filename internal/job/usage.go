@@ -27,3 +27,6 @@ type Holding struct {
 	Running   int     `json:"running"`
 	Resources Amounts `json:"resources,omitempty"`
 }
+
+// IsIdle reports whether the user has no job that is running, suspended or queued.
+func (u *Usage) IsIdle() bool { return u.Running == 0 && u.Suspended == 0 && u.Queued == 0 }

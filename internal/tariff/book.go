@@ -1,4 +1,3 @@
-// Package tariff holds all that decides a price: the site's rates and the book of instance prices.
 package tariff
 
 import (

@@ -18,6 +18,15 @@ func Parts(jobs []job.Live) (parts [][]job.Live) {
 	return append(parts, jobs[first:])
 }
 
+// CutPart is Parts for one piece at a time: it appends copies of the first jobs to part, and returns the others.
+func CutPart(part []job.Live, jobs []*job.Live) (_ []job.Live, rest []*job.Live) {
+	for size := 0; len(jobs) > 0 && size <= partBytes; jobs = jobs[1:] {
+		part = append(part, *jobs[0])
+		size += encodedSize(jobs[0])
+	}
+	return part, jobs
+}
+
 func encodedSize(j *job.Live) int {
 	const jobBytes, amountBytes, dependencyBytes = 250, 24, 64
 	texts := len(j.Select) + len(j.Released)

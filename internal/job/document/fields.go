@@ -1,4 +1,3 @@
-// Package document lists the job document's own fields, and names a site's resources beside them.
 package document
 
 import (
@@ -130,31 +129,31 @@ func Lookup(name string) (Field, bool) {
 	return field, ok
 }
 
-// Prefix goes before the name of a resource that cannot have its own.
-const Prefix = "resource_"
+// resourcePrefix goes before the name of a resource that cannot have its own.
+const resourcePrefix = "resource_"
 
-// ForResource is the field that holds a site's resource as text. The name depends on nothing else in
+// forResource is the field that holds a site's resource as text. The name depends on nothing else in
 // the job: user is always resource_user, and so a real resource_user is always resource_resource_user.
-func ForResource(name string) string {
-	key := Key(name)
+func forResource(name string) string {
+	key := keyFor(name)
 	stem := key
-	for strings.HasPrefix(stem, Prefix) {
-		stem = stem[len(Prefix):]
+	for strings.HasPrefix(stem, resourcePrefix) {
+		stem = stem[len(resourcePrefix):]
 	}
 	// OpenSearch and its plugins keep names that begin with an underscore.
 	if _, ours := byName[stem]; ours || stem != "" && stem[0] == '_' {
-		return Prefix + key
+		return resourcePrefix + key
 	}
 	return key
 }
 
 const longestKey = 200
 
-// Key makes a name fit to be a key at any level of the document. The result needs no escaping in JSON.
+// keyFor makes a name fit to be a key at any level of the document. The result needs no escaping in JSON.
 //
 // OpenSearch takes a.b for a path, which cannot stand beside a. The dot becomes
 // a colon, which no name in the log has, so that two names never become one.
-func Key(name string) string {
+func keyFor(name string) string {
 	plain := 0
 	for plain < min(len(name), longestKey) && isKeyByte(name[plain]) {
 		plain++

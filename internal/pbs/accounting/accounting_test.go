@@ -153,7 +153,7 @@ func FuzzRecords(f *testing.F) {
 				keys[attr.Key] = true
 				Quantity(attr.Value)
 				ParseSelect(attr.Value)
-				ParseHosts(attr.Value)
+				parseHosts(attr.Value)
 			}
 		}
 	})

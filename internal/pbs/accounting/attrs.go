@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 const (
@@ -21,7 +23,7 @@ var (
 
 func (r *Record) parseAttrs(body string) error {
 	if r.Attrs == nil {
-		r.Attrs = make(Attrs, 0, 64)
+		r.Attrs = make(job.Attrs, 0, 64)
 	}
 	var seen keySet
 	rest := strings.TrimLeft(body, " ")
@@ -48,7 +50,7 @@ func (r *Record) parseAttrs(body string) error {
 		}
 		// The server writes user and group first, so a user's look-alike never replaces them.
 		if seen.add(key, r.Attrs) {
-			r.Attrs = append(r.Attrs, Attr{key, value})
+			r.Attrs = append(r.Attrs, job.Attr{Key: key, Value: value})
 		}
 	}
 	return nil
@@ -57,7 +59,7 @@ func (r *Record) parseAttrs(body string) error {
 // keySet finds repeated keys without a map: a bit for each hash spares nearly every comparison.
 type keySet [16]uint64
 
-func (s *keySet) add(key string, earlier Attrs) (isNew bool) {
+func (s *keySet) add(key string, earlier job.Attrs) (isNew bool) {
 	n := uint(len(key))
 	hash := (n*131 + uint(key[0])*31 + uint(key[n-1])*7 + uint(key[n*3/4])) % 1024
 	word, bit := &s[hash/64], uint64(1)<<(hash%64)

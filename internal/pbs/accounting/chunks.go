@@ -1,8 +1,11 @@
 package accounting
 
 import (
+	"iter"
 	"strconv"
 	"strings"
+
+	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 // Chunk is a part of a select, or a vnode's share of a job.
@@ -11,12 +14,12 @@ type Chunk struct {
 	Count int
 	// Node is the vnode or host. A select has none.
 	Node      string
-	Resources Attrs
+	Resources job.Attrs
 }
 
 // ParseSelect reads 2:ncpus=4:nodetype=new+1:host=n1.
 func ParseSelect(text string) (chunks []Chunk) {
-	for _, part := range splitOutsideQuotes(text, '+') {
+	for part := range splitOutsideQuotes(text, '+') {
 		first, resources := splitChunk(part)
 		count, err := strconv.Atoi(first)
 		if err != nil {
@@ -27,9 +30,9 @@ func ParseSelect(text string) (chunks []Chunk) {
 	return chunks
 }
 
-// ParseVnodes reads exec_vnode or resources_released: (n1:ncpus=4:mem=1gb)+(n2[0]:ncpus=1+n2[1]:ncpus=1).
-func ParseVnodes(text string) (chunks []Chunk) {
-	for _, part := range splitOutsideQuotes(text, '+') {
+// parseVnodes reads exec_vnode or resources_released: (n1:ncpus=4:mem=1gb)+(n2[0]:ncpus=1+n2[1]:ncpus=1).
+func parseVnodes(text string) (chunks []Chunk) {
+	for part := range splitOutsideQuotes(text, '+') {
 		if node, resources := splitChunk(strings.Trim(part, "()")); node != "" {
 			chunks = append(chunks, Chunk{Count: 1, Node: node, Resources: resources})
 		}
@@ -37,15 +40,15 @@ func ParseVnodes(text string) (chunks []Chunk) {
 	return chunks
 }
 
-// Host is a job's share of one host.
-type Host struct {
+// hostSlots is a job's share of one host.
+type hostSlots struct {
 	Name string
 	CPUs int
 }
 
-// ParseHosts reads exec_host: PBS's n1/0*4+n2/0, and Torque's n1/0+n1/1 and n1/0-3,8.
+// parseHosts reads exec_host: PBS's n1/0*4+n2/0, and Torque's n1/0+n1/1 and n1/0-3,8.
 // Each host is listed once, in the order of its first mention.
-func ParseHosts(text string) (hosts []Host) {
+func parseHosts(text string) (hosts []hostSlots) {
 	index := map[string]int{}
 	for part := range strings.SplitSeq(text, "+") {
 		name, slots, _ := strings.Cut(part, "/")
@@ -58,39 +61,57 @@ func ParseHosts(text string) (hosts []Host) {
 		}
 		if _, seen := index[name]; !seen {
 			index[name] = len(hosts)
-			hosts = append(hosts, Host{Name: name})
+			hosts = append(hosts, hostSlots{Name: name})
 		}
 		hosts[index[name]].CPUs += cpus
 	}
 	return hosts
 }
 
-func splitChunk(text string) (first string, resources Attrs) {
-	for i, field := range splitOutsideQuotes(text, ':') {
+// ReleasedAmount is how much of a resource a suspended job has given back, by its resources_released.
+func ReleasedAmount(released, resource string) (total float64) {
+	for _, vnode := range parseVnodes(released) {
+		if amount, _, ok := Quantity(vnode.Resources.Get(resource)); ok {
+			total += amount
+		}
+	}
+	return total
+}
+
+// splitChunk reads first:name=value:name=value, in which first may be missing.
+func splitChunk(text string) (first string, resources job.Attrs) {
+	isFirst := true
+	for field := range splitOutsideQuotes(text, ':') {
 		if name, value, ok := strings.Cut(field, "="); ok {
-			resources = append(resources, Attr{name, strings.Trim(value, `"'`)})
-		} else if i == 0 {
+			resources = append(resources, job.Attr{Key: name, Value: strings.Trim(value, `"'`)})
+		} else if isFirst {
 			first = field
 		}
+		isFirst = false
 	}
 	return first, resources
 }
 
-func splitOutsideQuotes(text string, separator byte) (parts []string) {
-	var quote byte
-	start := 0
-	for i := range len(text) {
-		switch c := text[i]; {
-		case c == quote:
-			quote = 0
-		case quote == 0 && isQuote(c) && i > 0 && text[i-1] == '=':
-			quote = c
-		case quote == 0 && c == separator:
-			parts, start = append(parts, text[start:i]), i+1
+func splitOutsideQuotes(text string, separator byte) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		var quote byte
+		start := 0
+		for i := range len(text) {
+			switch c := text[i]; {
+			case c == quote:
+				quote = 0
+			case quote != 0:
+			case isQuote(c) && i > 0 && text[i-1] == '=':
+				quote = c
+			case c == separator:
+				if !yield(text[start:i]) {
+					return
+				}
+				start = i + 1
+			}
+		}
+		if text != "" {
+			yield(text[start:])
 		}
 	}
-	if text != "" {
-		parts = append(parts, text[start:])
-	}
-	return parts
 }

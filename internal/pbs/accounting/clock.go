@@ -8,29 +8,42 @@ type Clock struct {
 	Last int64
 }
 
-// Time returns when a record was written. In the hour that autumn repeats, it goes by the
-// record's own epoch time if there is one, and otherwise by the order of the log.
+// Time returns when a record was written.
 func (c *Clock) Time(r *Record, zone *time.Location) time.Time {
-	const day, slack = 24 * 60 * 60, 60
+	c.Last = c.epoch(r, zone)
+	return time.Unix(c.Last, 0).In(zone)
+}
+
+func (c *Clock) epoch(r *Record, zone *time.Location) int64 {
+	const day = 24 * 60 * 60
 	wall := r.Stamp.Unix()
-	before, after := offsetAt(wall-day, zone), offsetAt(wall+day, zone)
-	at := wall - before
-	if before != after {
-		early, late := wall-max(before, after), wall-min(before, after)
-		own := r.OwnTime()
-		switch {
-		case early+offsetAt(early, zone) != wall:
-			at = late
-		case late+offsetAt(late, zone) != wall:
-			at = early
-		case own > 0 && own-early > late-own, own <= 0 && early < c.Last-slack:
-			at = late
-		default:
-			at = early
-		}
+	before := offsetAt(wall-day, zone)
+	after := offsetAt(wall+day, zone)
+	if before == after {
+		return wall - before
 	}
-	c.Last = at
-	return time.Unix(at, 0).In(zone)
+	// The clocks change about now, so the stamp has two readings, of which at least one may be impossible.
+	early := wall - max(before, after)
+	late := wall - min(before, after)
+	switch {
+	case early+offsetAt(early, zone) != wall:
+		return late
+	case late+offsetAt(late, zone) != wall:
+		return early
+	case c.isSecondPass(r, early, late):
+		return late
+	}
+	return early
+}
+
+// isSecondPass places a record in the hour that autumn repeats. It goes by the
+// record's own epoch time if there is one, and otherwise by the order of the log.
+func (c *Clock) isSecondPass(r *Record, early, late int64) bool {
+	if own := r.OwnTime(); own > 0 {
+		return own-early > late-own
+	}
+	const slackSeconds = 60
+	return early < c.Last-slackSeconds
 }
 
 func offsetAt(epoch int64, zone *time.Location) int64 {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 // MaxRecordBytes is the longest record that passes through the pipeline.
@@ -45,7 +47,7 @@ type Joiner struct {
 
 	Size, Reread, LookAlikes int
 
-	room Attrs
+	room job.Attrs
 }
 
 // Add takes the next line, and emits the entries that it completes. Their attributes are valid only during that call.
@@ -180,7 +182,7 @@ func (r *Record) isWhole(text string) bool {
 	}
 	switch r.Type {
 	case 'Q', 'S', 'c', 's':
-		return strings.HasSuffix(text, " ") || strings.HasPrefix(r.Attrs[len(r.Attrs)-1].Key, "resource_assigned.")
+		return strings.HasSuffix(text, " ") || strings.HasPrefix(r.Attrs[len(r.Attrs)-1].Key, assigned)
 	case 'E', 'R':
 		return r.Attrs.Get("end") != ""
 	case 'u', 'e':

@@ -4,6 +4,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 // Unit says what a quantity measures.
@@ -40,7 +42,8 @@ func Quantity(text string) (value float64, unit Unit, ok bool) {
 func sizeScale(suffix string) (float64, bool) {
 	scale := 1.0
 	if power := strings.IndexByte("kmgtp", suffix[0]); power >= 0 {
-		scale, suffix = math.Ldexp(1, 10*(power+1)), suffix[1:]
+		scale = math.Ldexp(1, 10*(power+1))
+		suffix = suffix[1:]
 	}
 	if suffix == "w" {
 		return scale * 8, true
@@ -52,7 +55,8 @@ func duration(text string) (seconds float64, ok bool) {
 	parts := 0
 	for part := range strings.SplitSeq(text, ":") {
 		n, ok := decimal(part)
-		if parts++; !ok || parts > 3 {
+		parts++
+		if !ok || parts > 3 {
 			return 0, false
 		}
 		seconds = seconds*60 + n
@@ -67,6 +71,23 @@ func decimal(text string) (float64, bool) {
 	}
 	n, err := strconv.ParseFloat(text, 64)
 	return n, err == nil
+}
+
+// amountOf is 0 for a text that is not a quantity, or is a negative one.
+func amountOf(text string) float64 {
+	if value, _, ok := Quantity(text); ok {
+		return max(value, 0)
+	}
+	return 0
+}
+
+func valueOf(text string) job.Value {
+	amount, unit, ok := Quantity(text)
+	if !ok {
+		return job.Value{Kind: job.Text, Text: text}
+	}
+	kinds := [...]job.ValueKind{Count: job.Count, Bytes: job.Bytes, Seconds: job.Seconds}
+	return job.Value{Kind: kinds[unit], Text: text, Amount: amount}
 }
 
 func numberLength(text string) (n int) {

@@ -1,5 +1,5 @@
-// Package accounting is the grammar of PBS's accounting log: its records, their
-// attributes, and the quantities and host lists in them.
+// Package accounting reads the accounting log, and knows all that OpenPBS, PBS Pro and Torque say
+// differently. A [Joiner] makes records of lines, and [Entry.Event] says what a record means.
 //
 // PBS escapes nothing, so a user's text can look like the server's own. Each
 // rule here leans on something that the server always writes.
@@ -8,17 +8,18 @@ package accounting
 import (
 	"errors"
 	"fmt"
-	"iter"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 // The prefixes of the keys that name resources.
 const (
 	Requested = "Resource_List."
 	Used      = "resources_used."
+	assigned  = "resource_assigned."
 )
 
 const stampLength = len("01/02/2006 15:04:05")
@@ -30,7 +31,7 @@ type Record struct {
 	Type  byte
 	ID    string
 	// Attrs are in the order of the log, each key once. A prose record has Text instead.
-	Attrs Attrs
+	Attrs job.Attrs
 	Text  string
 
 	// openQuote began a value and has not been closed. The rest may be on the next line.
@@ -38,57 +39,11 @@ type Record struct {
 	inAccount bool
 }
 
-// IsDeleteRequest tells a qdel, after which a running job still gets its E, from
-// the D with which the server gives up a job on a lost node.
-func (r *Record) IsDeleteRequest() bool { return r.Type == 'D' && r.Text == "" }
-
-// Attr is a key as logged, and its value without enclosing quotes.
-type Attr struct{ Key, Value string }
-
-// Attrs is a list because building a map would cost more than the rest of parsing.
-type Attrs []Attr
-
-// Lookup returns the value of a key, and whether the key is there.
-func (a Attrs) Lookup(key string) (string, bool) {
-	for i := range a {
-		if a[i].Key == key {
-			return a[i].Value, true
-		}
-	}
-	return "", false
-}
-
-// Get returns the value of a key, or "".
-func (a Attrs) Get(key string) string {
-	value, _ := a.Lookup(key)
-	return value
-}
-
-// Int returns the value of a key if it is a whole number, or else 0.
-func (a Attrs) Int(key string) int64 {
-	n, err := strconv.ParseInt(a.Get(key), 10, 64)
-	if err != nil {
-		return 0
-	}
-	return n
-}
-
-// WithPrefix yields the names and values under Requested or Used.
-func (a Attrs) WithPrefix(prefix string) iter.Seq2[string, string] {
-	return func(yield func(string, string) bool) {
-		for i := range a {
-			if name, ok := strings.CutPrefix(a[i].Key, prefix); ok && !yield(name, a[i].Value) {
-				return
-			}
-		}
-	}
-}
-
 // Parse reads one record, which may hold newlines. Its strings are parts of text.
 func Parse(text string) (Record, error) { return parseInto(text, nil) }
 
 // parseInto reuses the room of an earlier record's attributes.
-func parseInto(text string, room Attrs) (Record, error) {
+func parseInto(text string, room job.Attrs) (Record, error) {
 	record, body, err := parseHeader(text)
 	if err != nil {
 		return record, err
@@ -115,7 +70,8 @@ func parseHeader(text string) (record Record, body string, err error) {
 	case !hasKind || !ok:
 		return record, "", errors.New("the line ends before its type and id do")
 	case len(kind) != 1 || !isLetter(kind[0]):
-		return record, "", fmt.Errorf("the type is %.20q and not one letter; is this a server log rather than an accounting log?", kind)
+		const hint = "is this a server log rather than an accounting log?"
+		return record, "", fmt.Errorf("the type is %.20q and not one letter; %s", kind, hint)
 	case record.ID == "" || len(record.ID) > 300 || strings.ContainsAny(record.ID, " \n"):
 		return record, "", fmt.Errorf("%.40q is not an id", record.ID)
 	}
@@ -149,39 +105,26 @@ func parseStamp(text string) (time.Time, bool) {
 	}
 	month, day, year, hour, minute, second := fields[0], fields[1], fields[2], fields[3], fields[4], fields[5]
 	stamp := time.Date(year, time.Month(month), day, hour, minute, min(second, 59), 0, time.UTC)
-	return stamp, int(stamp.Month()) == month && hour < 24 && minute < 60 && second <= 60 && year >= 1970 && year < 9999
+	isDate := int(stamp.Month()) == month && year >= 1970 && year < 9999
+	isTime := hour < 24 && minute < 60 && second <= 60
+	return stamp, isDate && isTime
 }
 
 // Clean removes what crashes and editors put round a line, and makes it UTF-8.
 func Clean(line string) string {
 	line = strings.TrimPrefix(strings.TrimLeft(line, "\x00"), "\ufeff")
-	if line = strings.TrimRight(line, "\x00\r"); utf8.ValidString(line) { // many times as fast as ToValidUTF8
+	line = strings.TrimRight(line, "\x00\r")
+	if utf8.ValidString(line) { // many times as fast as ToValidUTF8
 		return line
 	}
 	return strings.ToValidUTF8(line, "\ufffd")
 }
 
-// ShortID is an id up to its first dot: 17, or 18[1].
-func ShortID(id string) string {
-	short, _, _ := strings.Cut(id, ".")
-	return short
-}
+// ShortID is job.ShortID.
+func ShortID(id string) string { return job.ShortID(id) }
 
-// IsArrayParent reports whether an id is like 12[].host. A parent never runs.
-func IsArrayParent(id string) bool { return strings.Contains(id, "[]") }
-
-// ParentOf returns 12[].host for the subjob 12[3].host.
-func ParentOf(id string) (parent string, isSubjob bool) {
-	number, rest, _ := strings.Cut(id, "[")
-	index, server, closed := strings.Cut(rest, "]")
-	if !closed || index == "" {
-		return "", false
-	}
-	return number + "[]" + server, true
-}
-
-// IsJob tells the ids of jobs from those of reservations and licences.
-func IsJob(id string) bool { return id != "" && isDigit(id[0]) }
+// ParentOf is job.ParentOf.
+func ParentOf(id string) (string, bool) { return job.ParentOf(id) }
 
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }

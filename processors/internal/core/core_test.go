@@ -9,12 +9,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/nodeclass"
 	"github.com/qstream-hpc/qstream/internal/pbs/simulate"
+	"github.com/qstream-hpc/qstream/internal/tariff"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/internal/wire"
-	"github.com/qstream-hpc/qstream/processors/internal/document"
+	"github.com/qstream-hpc/qstream/processors/internal/usage"
 	"github.com/qstream-hpc/qstream/schemas"
 )
 
@@ -24,20 +25,26 @@ var source = job.Source{Cluster: "c", Scheduler: "s"}
 type rig struct {
 	*Core
 	t      testing.TB
+	tariff *tariff.Tariff
 	output []string
 	end    job.Position
 }
 
 func newRig(t testing.TB) *rig {
 	r := &rig{t: t, end: job.Position{File: "20261225T000000-a"}}
+	var err error
+	r.tariff, err = tariff.New(tariff.Costs{}, nodeclass.Nodes{})
+	testenv.Must(t, err)
 	r.reset()
 	return r
 }
 
 func (r *rig) reset() {
-	builder, err := document.NewBuilder(config.Default())
-	testenv.Must(r.t, err)
-	r.Core = New(config.Default(), builder, "stream", true)
+	r.Core = New(Options{
+		Stream: "stream",
+		Tariff: func() *tariff.Tariff { return r.tariff },
+		Usage:  &usage.Settings{NotResources: []string{"jobs_running"}},
+	})
 	r.Out = wire.Receiver{
 		Event:  func(_ job.Source, event []byte) { r.output = append(r.output, string(event)) },
 		Job:    func(d wire.Document) { r.output = append(r.output, string(d.JSON)) },
@@ -184,7 +191,8 @@ func TestTooManyClustersAreRefused(t *testing.T) {
 
 func TestTooManyLiveJobsAreRefused(t *testing.T) {
 	r := newRig(t)
-	r.Out.Event, r.countUsage = nil, false
+	r.Out.Event = nil
+	r.options.Usage = nil
 	for n := range maxLiveJobs + 1 {
 		r.feed(fmt.Sprintf("12/25/2026 10:00:00;Q;%d;queue=q", n))
 	}

@@ -6,8 +6,8 @@ import (
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 	"github.com/qstream-hpc/qstream/internal/wire"
-	"github.com/qstream-hpc/qstream/processors/internal/board"
-	"github.com/qstream-hpc/qstream/processors/internal/ledger"
+	"github.com/qstream-hpc/qstream/processors/internal/runs"
+	"github.com/qstream-hpc/qstream/processors/internal/usage"
 )
 
 // Log is the state of one source. Checkpoints hold its exported fields as they are.
@@ -23,30 +23,49 @@ type Log struct {
 
 	// Old files that are restored later have a timeline of their own, which leaves usage alone.
 	live, backfill Timeline
-	board          *board.Board
+	board          *usage.Board
 	notices        notices
 }
 
 // Timeline is a series of files in the order in which they were written.
 type Timeline struct {
-	Newest job.FileID
-	Clock  accounting.Clock
-	ledger *ledger.Ledger
+	Newest  job.FileID
+	Clock   accounting.Clock
+	tracker *runs.Tracker
 }
 
 // File is how far one file has been read.
 type File struct {
 	ID             job.FileID
 	Name, Timezone string
-	Old            bool
-	Next           int64
+	// Old marks a file that came after a newer one.
+	Old bool
+	// Next is the offset of the first line that has not been taken whole.
+	Next int64
 	// Tail is the length of the unterminated line at Next that has been taken already.
 	Tail   int
 	Joiner accounting.Joiner
 }
 
+func newLog(source job.Source, settings *usage.Settings) *Log {
+	log := &Log{
+		Source:   source,
+		Files:    map[job.FileID]*File{},
+		Seq:      -1,
+		EventSeq: -1,
+		live:     newTimeline(source),
+		backfill: newTimeline(source),
+	}
+	if settings != nil {
+		log.board = usage.NewBoard(*settings)
+	}
+	return log
+}
+
+func newTimeline(source job.Source) Timeline { return Timeline{tracker: runs.NewTracker(source)} }
+
 // Board is the source's live jobs.
-func (l *Log) Board() *board.Board { return l.board }
+func (l *Log) Board() *usage.Board { return l.board }
 
 func (l *Log) timeline(file *File) *Timeline {
 	if file.Old {
@@ -55,20 +74,14 @@ func (l *Log) timeline(file *File) *Timeline {
 	return &l.live
 }
 
-// advance moves past a line, and reports whether it is news.
-func (f *File) advance(line *wire.Line) bool {
-	if line.Offset < f.Next {
-		return false
-	}
-	f.Name, f.Timezone = line.Name, line.Timezone
-	taken := f.Tail > 0 && line.Offset == f.Next && len(line.Text) <= f.Tail && line.Kind != wire.KindOversize
-	if line.Kind == wire.KindTail {
-		// The file may yet grow, and then the whole line comes at the same offset.
-		f.Next, f.Tail = line.Offset, max(f.Tail, len(line.Text))
-	} else {
-		f.Next, f.Tail = line.End().Offset, 0
-	}
-	return !taken
+// nextEventSeq numbers a record, given the seq of its last line.
+//
+// That is nearly always its number. But consumers drop what is not above the last seq, and a
+// record that waited in vain for its rest may have been overtaken by another file's, as may the
+// second of two records in one line. Such a record gets the next free number, so as not to be dropped.
+func (l *Log) nextEventSeq(lineSeq int64) int64 {
+	l.EventSeq = max(lineSeq, l.EventSeq+1)
+	return l.EventSeq
 }
 
 func (l *Log) hasReached(p job.Position) bool {
@@ -76,4 +89,24 @@ func (l *Log) hasReached(p job.Position) bool {
 		return file.Next+int64(file.Tail) >= p.Offset
 	}
 	return p.Offset == 0
+}
+
+// advance moves past a line, and reports whether it is new.
+func (f *File) advance(line *wire.Line) (isNew bool) {
+	if line.Offset < f.Next {
+		return false
+	}
+	f.Name = line.Name
+	f.Timezone = line.Timezone
+	isAtTail := f.Tail > 0 && line.Offset == f.Next
+	wasTaken := isAtTail && len(line.Text) <= f.Tail && line.Kind != wire.KindOversize
+	if line.Kind == wire.KindTail {
+		// The file may yet grow, and then the whole line comes at the same offset.
+		f.Next = line.Offset
+		f.Tail = max(f.Tail, len(line.Text))
+	} else {
+		f.Next = line.End().Offset
+		f.Tail = 0
+	}
+	return !wasTaken
 }

@@ -2,15 +2,17 @@ package core
 
 import (
 	"encoding/gob"
-	"errors"
 	"io"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/lib/recent"
-	"github.com/qstream-hpc/qstream/processors/internal/ledger"
+	"github.com/qstream-hpc/qstream/processors/internal/runs"
+	"github.com/qstream-hpc/qstream/processors/internal/usage"
 )
 
-// StateVersion is the format that Save writes. Raise it when any saved type, or the meaning of
-// the state, changes: a checkpoint of another version is then rebuilt from the raw topic.
+// StateVersion is the format that Save writes. Gob goes by the names of exported fields, here and
+// in the packages runs, usage and job. Raise the version when one of those, or the meaning of the
+// state, changes: a checkpoint of another version is then rebuilt from the raw topic.
 const StateVersion = 1
 
 type savedTimeline struct {
@@ -21,17 +23,21 @@ type savedTimeline struct {
 
 type savedJob struct {
 	ID  string
-	Job ledger.Job
+	Job runs.Job
 }
 
 // Save writes the state, one job at a time so that it is never in memory twice.
 func (c *Core) Save(w io.Writer) error {
 	to := gob.NewEncoder(w)
-	err := to.Encode(len(c.logs))
-	for _, log := range c.logs {
-		err = errors.Join(err, to.Encode(log), log.live.save(to), log.backfill.save(to), log.board.Save(to))
+	if err := to.Encode(len(c.logs)); err != nil {
+		return err
 	}
-	return err
+	for _, log := range c.logs {
+		if err := log.save(to); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Load fills a new core with what Save wrote. After an error the core is of no use.
@@ -42,46 +48,69 @@ func (c *Core) Load(r io.Reader) error {
 		return err
 	}
 	for range logs {
-		var saved Log
-		if err := from.Decode(&saved); err != nil {
+		log, err := loadLog(from, *c.options.Usage)
+		if err != nil {
 			return err
 		}
-		log := c.Log(saved.Source)
-		log.Seq, log.EventSeq, log.Position, log.Current, log.Snapshot = saved.Seq, saved.EventSeq, saved.Position, saved.Current, saved.Snapshot
-		if saved.Files != nil {
-			log.Files = saved.Files
-		}
-		if err := errors.Join(log.live.load(from), log.backfill.load(from), log.board.Load(from, log.Position)); err != nil {
-			return err
-		}
+		c.logs[log.Source] = log
 	}
 	return nil
+}
+
+func (l *Log) save(to *gob.Encoder) error {
+	if err := to.Encode(l); err != nil {
+		return err
+	}
+	if err := l.live.save(to); err != nil {
+		return err
+	}
+	if err := l.backfill.save(to); err != nil {
+		return err
+	}
+	return l.board.Save(to)
+}
+
+func loadLog(from *gob.Decoder, settings usage.Settings) (*Log, error) {
+	// Not into a newLog: gob leaves out zeros, so a Seq of 0 would stay at -1.
+	log := &Log{Files: map[job.FileID]*File{}, board: usage.NewBoard(settings)}
+	if err := from.Decode(log); err != nil {
+		return nil, err
+	}
+	if err := log.live.load(from, log.Source); err != nil {
+		return nil, err
+	}
+	if err := log.backfill.load(from, log.Source); err != nil {
+		return nil, err
+	}
+	return log, log.board.Load(from, log.Position)
 }
 
 func (t *Timeline) save(to *gob.Encoder) error {
-	if err := to.Encode(savedTimeline{*t, t.ledger.Recent, len(t.ledger.Jobs)}); err != nil {
+	if err := to.Encode(savedTimeline{*t, t.tracker.Recent, len(t.tracker.Jobs)}); err != nil {
 		return err
 	}
-	for id, job := range t.ledger.Jobs {
-		if err := to.Encode(savedJob{id, *job}); err != nil {
+	for id, tracked := range t.tracker.Jobs {
+		if err := to.Encode(savedJob{id, *tracked}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *Timeline) load(from *gob.Decoder) error {
+func (t *Timeline) load(from *gob.Decoder, source job.Source) error {
 	var saved savedTimeline
 	if err := from.Decode(&saved); err != nil {
 		return err
 	}
-	t.Newest, t.Clock, t.ledger.Recent = saved.Timeline.Newest, saved.Timeline.Clock, saved.Recent
+	*t = saved.Timeline
+	t.tracker = runs.NewTracker(source)
+	t.tracker.Recent = saved.Recent
 	for range saved.Jobs {
-		var job savedJob
-		if err := from.Decode(&job); err != nil {
+		var tracked savedJob
+		if err := from.Decode(&tracked); err != nil {
 			return err
 		}
-		t.ledger.Jobs[job.ID] = &job.Job
+		t.tracker.Jobs[tracked.ID] = &tracked.Job
 	}
 	return nil
 }

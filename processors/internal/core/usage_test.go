@@ -21,7 +21,7 @@ import (
 func (r *rig) snapshot(at job.Position, jobs []job.Live, released ...string) (corrections int) {
 	log := r.Log(source)
 	log.Notice(&wire.Notice{Snapshot: &wire.SnapshotPart{Mark: wire.Mark{Time: time.Unix(1, 0), Position: at}, Parts: 1, Jobs: jobs, ReleasedOnSuspend: released}})
-	return log.Settle()
+	return log.ApplyNotices()
 }
 
 // serversView counts a listing in another way than the product: with a JSON parser, and each subjob by its own entry.
@@ -113,13 +113,13 @@ func TestASnapshotWaitsUntilItIsWholeAndReached(t *testing.T) {
 	later, log := r.cut(record("Q", 2, "bob", "")), r.Log(source)
 	part := func(n int) {
 		log.Notice(&wire.Notice{Snapshot: &wire.SnapshotPart{Mark: wire.Mark{Position: r.end}, Part: n, Parts: 2, Jobs: []job.Live{{ID: fmt.Sprint(10 + n), User: "cy", State: job.Running}}}})
-		log.Settle()
+		log.ApplyNotices()
 	}
 	part(0)
 	part(1)
 	testenv.Equal(t, "before its place in the log", r.counts(), map[string]simulate.Usage{"ada": {Running: 1}})
 	r.Add(&later[0])
-	log.Settle()
+	log.ApplyNotices()
 	testenv.Equal(t, "at its place", r.counts(), map[string]simulate.Usage{"cy": {Running: 2}})
 	part(0)
 	testenv.Equal(t, "after half of another", r.counts(), map[string]simulate.Usage{"cy": {Running: 2}})

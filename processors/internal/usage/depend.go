@@ -1,4 +1,4 @@
-package board
+package usage
 
 import (
 	"maps"
@@ -10,18 +10,18 @@ import (
 // The log has no record of a dependency being met, but it has the start or end that meets it.
 // So the board releases the job itself, and the cycle that follows that very record sees its rung.
 
-func (b *Board) link(j *job.Live) {
-	for _, dependency := range j.Awaits {
+func (b *Board) link(live *job.Live) {
+	for _, dependency := range live.Awaits {
 		if b.dependents[dependency.Job] == nil {
 			b.dependents[dependency.Job] = map[string]bool{}
 		}
-		b.dependents[dependency.Job][j.ID] = true
+		b.dependents[dependency.Job][live.ID] = true
 	}
 }
 
-func (b *Board) unlink(j *job.Live) {
-	for _, dependency := range j.Awaits {
-		delete(b.dependents[dependency.Job], j.ID)
+func (b *Board) unlink(live *job.Live) {
+	for _, dependency := range live.Awaits {
+		delete(b.dependents[dependency.Job], live.ID)
 		if len(b.dependents[dependency.Job]) == 0 {
 			delete(b.dependents, dependency.Job)
 		}
@@ -40,10 +40,10 @@ func (b *Board) register(id string, precedes []job.Dependency, at job.Position) 
 		if announced < 0 || slices.Contains(known.Awaits, dependency) { // a routed job has a second Q
 			continue
 		}
-		j := known.Live
-		j.Awaits = slices.Clone(j.Awaits)
-		j.Awaits[announced] = dependency
-		b.put(j, at)
+		live := known.Live
+		live.Awaits = slices.Clone(live.Awaits)
+		live.Awaits[announced] = dependency
+		b.put(live, at)
 	}
 }
 
@@ -57,14 +57,14 @@ func (b *Board) releaseAfterEnd(id string, at job.Position) {
 
 func (b *Board) release(id string, at job.Position, isMet func(job.Dependency) bool) {
 	for _, dependent := range slices.Collect(maps.Keys(b.dependents[id])) {
-		j := b.jobs[dependent].Live
-		if !slices.ContainsFunc(j.Awaits, isMet) {
+		live := b.jobs[dependent].Live
+		if !slices.ContainsFunc(live.Awaits, isMet) {
 			continue
 		}
-		j.Awaits = slices.DeleteFunc(slices.Clone(j.Awaits), isMet)
-		if len(j.Awaits) == 0 && j.State == job.Held {
-			j.State = job.Queued
+		live.Awaits = slices.DeleteFunc(slices.Clone(live.Awaits), isMet)
+		if len(live.Awaits) == 0 && live.State == job.Held {
+			live.State = job.Queued
 		}
-		b.put(j, at)
+		b.put(live, at)
 	}
 }

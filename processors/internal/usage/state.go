@@ -1,4 +1,4 @@
-package board
+package usage
 
 import (
 	"encoding/gob"
@@ -10,17 +10,19 @@ import (
 
 type savedBoard struct {
 	Totals Totals
-	Users  []string
-	Jobs   int
+	// Users includes those whose last job is gone, and whose usage may not have been reported since.
+	Users []string
+	Jobs  int
 }
 
 // Save writes the jobs, and nothing that depends on the configuration.
 func (b *Board) Save(to *gob.Encoder) error {
-	if err := to.Encode(savedBoard{b.Totals, slices.Collect(maps.Keys(b.users)), len(b.jobs)}); err != nil {
+	saved := savedBoard{Totals: b.Totals, Users: slices.Collect(maps.Keys(b.users)), Jobs: len(b.jobs)}
+	if err := to.Encode(saved); err != nil {
 		return err
 	}
-	for _, j := range b.jobs {
-		if err := to.Encode(&j.Live); err != nil {
+	for _, known := range b.jobs {
+		if err := to.Encode(&known.Live); err != nil {
 			return err
 		}
 	}
@@ -33,16 +35,17 @@ func (b *Board) Load(from *gob.Decoder, read job.Position) error {
 	if err := from.Decode(&saved); err != nil {
 		return err
 	}
-	b.Totals, b.horizon = saved.Totals, read
+	b.Totals = saved.Totals
+	b.departures.horizon = read // departures are not saved
 	for _, name := range saved.Users {
-		b.user(name)
+		b.changeUser(name)
 	}
 	for range saved.Jobs {
-		var j job.Live
-		if err := from.Decode(&j); err != nil {
+		var live job.Live
+		if err := from.Decode(&live); err != nil {
 			return err
 		}
-		b.put(j, job.Position{})
+		b.put(live, job.Position{})
 	}
 	return nil
 }

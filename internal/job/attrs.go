@@ -1,0 +1,38 @@
+package job
+
+import "strconv"
+
+// Attr is a key as logged, and its value without enclosing quotes. The value is valid UTF-8, and otherwise anything.
+type Attr struct{ Key, Value string }
+
+// Attrs is a list because building a map would cost more than the rest of parsing.
+type Attrs []Attr
+
+// Lookup returns the value of a key, and whether the key is there.
+func (a Attrs) Lookup(key string) (string, bool) {
+	for i := range a {
+		if a[i].Key == key {
+			return a[i].Value, true
+		}
+	}
+	return "", false
+}
+
+// Get returns the value of a key, or "".
+func (a Attrs) Get(key string) string {
+	value, _ := a.Lookup(key)
+	return value
+}
+
+// Int returns the value of a key if it is a whole number, or else 0.
+func (a Attrs) Int(key string) int64 {
+	text, ok := a.Lookup(key)
+	if !ok {
+		return 0
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return 0
+	}
+	return n
+}

@@ -1,0 +1,111 @@
+package job
+
+// EventKind is what has happened to a job.
+type EventKind int
+
+// The kinds of event.
+const (
+	// EventOther has no bearing on a job's state or its bill.
+	EventOther EventKind = iota
+	// EventQueued comes when a job is submitted, and again each time that it is routed.
+	EventQueued
+	EventAltered
+	EventStarted
+	EventSuspended
+	EventResumed
+	// EventReleased ends a phase, because the job has given nodes back. It describes that phase.
+	EventReleased
+	// EventResized describes what the job holds from now on, after a release or pruning.
+	EventResized
+	// EventLastPhase describes what a job that released nodes held at its end.
+	EventLastPhase
+	// EventCheckpointed stops a run, and holds the job until EventRestarted.
+	EventCheckpointed
+	EventRestarted
+	// EventRequeued ends a run, after which the job waits again.
+	EventRequeued
+	// EventDeleteRequested is a qdel. A job that has started goes on until its EventEnded.
+	EventDeleteRequested
+	// EventDiscarded is the server giving up a job, as when its node is lost. No EventEnded follows.
+	EventDiscarded
+	EventAborted
+	// EventMoved hands the job to another server.
+	EventMoved
+	EventEnded
+)
+
+// Event is what one record says has happened to a job.
+// Its strings are parts of the record's text, so whoever keeps one for long clones it.
+type Event struct {
+	Kind  EventKind
+	JobID string
+	// Time is when the record was written.
+	Time int64
+	// User is empty unless the record describes the job.
+	User string
+
+	// Created, Start and End are 0 where the record does not give them.
+	Created, Start, End int64
+	// HasStart tells a start of 0 from none.
+	HasStart bool
+	// Succeeded says that the exit status is 0.
+	Succeeded bool
+	// Attempt is set when a run starts or ends.
+	Attempt Attempt
+	// Bare marks a record that says nothing but its kind.
+	Bare bool
+
+	// Record is the text that the event was read from. It takes half the memory of its details.
+	Record  string
+	Details Details
+}
+
+// Details are the parts of an event that cost more to read than all the rest. Most callers need
+// one of them or none, so each is read when it is asked for. They are valid until the next record.
+type Details interface {
+	// Live is the job's owner, queue and request. It has no ID and no State.
+	Live() Live
+	// Admission is how an EventQueued lets the job in.
+	Admission() Admission
+	// Alteration is what an EventAltered changes.
+	Alteration() Alteration
+	// Released is Live.Released, for an EventSuspended.
+	Released() string
+	// Allocation is what the job holds, host by host.
+	Allocation() Allocation
+	// Hosts are the names of the hosts that the job runs on, each once.
+	Hosts() []string
+	// Description is all else that a run's bill and document need.
+	Description() Description
+}
+
+// Admission is the terms on which a job enters a queue.
+type Admission struct {
+	// Eligible is false for a job that is held, deferred, dependent or in a routing queue.
+	Eligible bool
+	// Subjobs is the size of an array.
+	Subjobs int
+	// Awaits lists the jobs that this one waits for, and Precedes those that are to wait for this one.
+	Awaits, Precedes []Dependency
+}
+
+// HoldChange is what an alteration does to a job's holds.
+type HoldChange int
+
+// The changes to a job's holds.
+const (
+	HoldsUnchanged HoldChange = iota
+	HoldsPlaced
+	HoldsLifted
+)
+
+// Alteration is a change to a live job. What is nil stays as it was.
+type Alteration struct {
+	Holds    HoldChange
+	Priority *int
+	Project  *string
+	Select   *string
+	// Altered names each resource that was set or unset, and Resources has the new amounts among them.
+	Altered   []string
+	Resources Amounts
+}

@@ -1,0 +1,118 @@
+package job
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+)
+
+// Outcome is how a run ended.
+type Outcome string
+
+// The outcomes of a run.
+const (
+	Completed Outcome = "completed"
+	Failed    Outcome = "failed"
+	Deleted   Outcome = "deleted"
+	Requeued  Outcome = "requeued"
+	Lost      Outcome = "lost"
+)
+
+// Run is one attempt of a job, as the log tells it.
+type Run struct {
+	// ID is the run_id, and JobID the job's id as logged.
+	ID      string
+	JobID   string
+	Outcome Outcome
+	// Start is as logged, even if it is 0 or after End. CheckTimes says whether the two make sense.
+	Start, End int64
+	// EndUnknown marks a lost run whose End is only the last time that the log spoke of it.
+	EndUnknown bool
+	// Phases follow each other from Start to End. There is just one unless the job released nodes.
+	Phases []Phase
+	// Suspensions lie between Start and End, in order.
+	Suspensions []Span
+	// Hosts are the names of all that it ran on, in any phase.
+	Hosts []string
+	// Description is from the record that ended the run, or from its start where that says nothing.
+	Description
+}
+
+// Span is a stretch of time.
+type Span struct{ From, To int64 }
+
+// Seconds is the span's length.
+func (s Span) Seconds() int64 { return s.To - s.From }
+
+// Phase is a time in which a run held the same nodes.
+type Phase struct {
+	Span
+	Allocation
+}
+
+// Attempt tells a job's runs apart. Each part is as logged, or empty.
+type Attempt struct{ Created, Start, Count string }
+
+// RunID is the identity of a run. The formula is part of the stored format.
+func RunID(source Source, jobID string, attempt Attempt) string {
+	text := append(make([]byte, 0, 128), source.Cluster...)
+	for _, part := range []string{source.Scheduler, ShortID(jobID), attempt.Created, attempt.Start, attempt.Count} {
+		text = append(text, 0)
+		text = append(text, part...)
+	}
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:16])
+}
+
+// lastSecond ends the year 9999, after which a date has no ISO form.
+const lastSecond = 253402300799
+
+// IsTime reports whether a number from the log can be a time.
+func IsTime(seconds int64) bool { return 0 < seconds && seconds <= lastSecond }
+
+// CheckTimes says why a run has no duration.
+func (r *Run) CheckTimes() error {
+	switch {
+	case r.Start <= 0:
+		return errors.New("the log gives no start time")
+	case r.End < r.Start:
+		return errors.New("the end is before the start")
+	case !IsTime(r.End):
+		return errors.New("the end is not a possible time")
+	}
+	return nil
+}
+
+// Span is the whole run.
+func (r *Run) Span() Span { return Span{r.Start, r.End} }
+
+// Hours is the run's length. It divides in two steps as EDH does, on which the last digit depends.
+func (r *Run) Hours() float64 { return float64(r.Span().Seconds()) / 60 / 60 }
+
+// Wait is the time from being queued to the start, if the log tells both.
+func (r *Run) Wait() (seconds int64, known bool) {
+	if r.Queued == 0 || !IsTime(r.Start) {
+		return 0, false
+	}
+	return max(r.Start-r.Queued, 0), true
+}
+
+// SuspendedIn is how much of a span the run was suspended for.
+func (r *Run) SuspendedIn(span Span) (seconds int64) {
+	for _, suspension := range r.Suspensions {
+		overlap := Span{max(suspension.From, span.From), min(suspension.To, span.To)}
+		seconds += max(overlap.Seconds(), 0)
+	}
+	return seconds
+}
+
+// CoreHours are the CPUs held, times the time not suspended, phase by phase.
+func (r *Run) CoreHours() float64 {
+	coreSeconds := 0.0
+	for _, phase := range r.Phases {
+		active := phase.Seconds() - r.SuspendedIn(phase.Span)
+		// The conversion forbids fused multiplication, which would give other last digits on ARM than on x86.
+		coreSeconds += float64(phase.CPUs * float64(active))
+	}
+	return coreSeconds / 3600
+}

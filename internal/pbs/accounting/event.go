@@ -1,0 +1,97 @@
+package accounting
+
+import "github.com/qstream-hpc/qstream/internal/job"
+
+// kind is the one place that gives a record's letter its meaning.
+func (r *Record) kind() job.EventKind {
+	switch r.Type {
+	case 'Q':
+		return job.EventQueued
+	case 'a':
+		return job.EventAltered
+	case 'S':
+		return job.EventStarted
+	case 'z':
+		return job.EventSuspended
+	case 'r':
+		return job.EventResumed
+	case 'u':
+		return job.EventReleased
+	case 'c', 's':
+		return job.EventResized
+	case 'e':
+		return job.EventLastPhase
+	case 'C':
+		return job.EventCheckpointed
+	case 'T':
+		return job.EventRestarted
+	case 'R':
+		return job.EventRequeued
+	case 'D':
+		if r.Text != "" { // a qdel has attributes, and the server's own reason is prose
+			return job.EventDiscarded
+		}
+		return job.EventDeleteRequested
+	case 'A':
+		return job.EventAborted
+	case 'M':
+		return job.EventMoved
+	case 'E':
+		return job.EventEnded
+	}
+	return job.EventOther
+}
+
+// IsJob tells the records of jobs from those of reservations and licences.
+func (r *Record) IsJob() bool { return r.ID != "" && isDigit(r.ID[0]) }
+
+// Event says what a record means, given the time at which it was written.
+func (e *Entry) Event(written int64) job.Event {
+	r := &e.Record
+	event := job.Event{
+		Kind: r.kind(), JobID: r.ID, Time: written, Bare: len(r.Attrs) == 0,
+		Record: e.Text, Details: (*details)(&r.Attrs),
+	}
+	if r.describesJob() {
+		event.User = r.Attrs[0].Value
+	}
+	switch event.Kind {
+	case job.EventQueued:
+		event.Created = r.Attrs.Int("ctime")
+	case job.EventStarted:
+		readStart(&event, r.Attrs)
+	case job.EventRequeued, job.EventEnded:
+		readStart(&event, r.Attrs)
+		event.End = r.Attrs.Int("end")
+		event.Succeeded = r.Attrs.Get("Exit_status") == "0"
+	}
+	return event
+}
+
+func readStart(event *job.Event, attrs job.Attrs) {
+	event.Created = attrs.Int("ctime")
+	event.Start = attrs.Int("start")
+	event.Attempt.Created = attrs.Get("ctime")
+	event.Attempt.Start, event.HasStart = attrs.Lookup("start")
+	event.Attempt.Count = attrs.Get("run_count")
+}
+
+// Reread returns the event of a text that was kept from Event.Record, without its Time.
+func Reread(text string) job.Event {
+	record, _ := Parse(text) // it parsed when it was kept
+	entry := Entry{Line: Line{Text: text}, Record: record}
+	return entry.Event(0)
+}
+
+// EndOf returns the event of an end record that has these attributes.
+func EndOf(jobID string, attrs job.Attrs) job.Event {
+	entry := Entry{Record: Record{Type: 'E', ID: jobID, Attrs: attrs}}
+	return entry.Event(0)
+}
+
+// details are a record's attributes, read as job.Details.
+type details job.Attrs
+
+func (d *details) attrs() job.Attrs { return job.Attrs(*d) }
+
+func (d *details) get(key string) string { return d.attrs().Get(key) }

@@ -1,0 +1,90 @@
+package accounting
+
+import (
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+)
+
+func (d *details) Live() job.Live {
+	return job.Live{
+		User:      d.get("user"),
+		Group:     d.get("group"),
+		Project:   d.get("project"),
+		Queue:     d.get("queue"),
+		Created:   d.attrs().Int("ctime"),
+		Select:    d.get(Requested + "select"),
+		Resources: d.amounts(),
+	}
+}
+
+func (d *details) Admission() job.Admission {
+	awaits, precedes := ParseDepend(d.get("depend"))
+	return job.Admission{
+		Eligible: d.get("etime") != "0",
+		Subjobs:  ArraySize(d.get("array_indices")),
+		Awaits:   awaits,
+		Precedes: precedes,
+	}
+}
+
+func (d *details) Released() string { return d.get("resources_released") }
+
+func (d *details) Alteration() job.Alteration {
+	change := job.Alteration{Resources: d.amounts()}
+	for _, attr := range d.attrs() {
+		switch attr.Key {
+		case "Hold_Types":
+			change.Holds = job.HoldsPlaced
+			if attr.Value == "n" {
+				change.Holds = job.HoldsLifted
+			}
+		case "Priority":
+			priority, _ := strconv.Atoi(attr.Value) // one that is unset is 0
+			change.Priority = &priority
+		case "project":
+			change.Project = new(attr.Value)
+		case Requested + "select":
+			change.Select = new(attr.Value)
+		}
+	}
+	for name := range d.requests() {
+		change.Altered = append(change.Altered, name)
+	}
+	return change
+}
+
+// requests yields the name and value of each requested resource.
+func (d *details) requests() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, attr := range d.attrs() {
+			name, ok := strings.CutPrefix(attr.Key, Requested)
+			if ok && !yield(name, attr.Value) {
+				return
+			}
+		}
+	}
+}
+
+// amounts are the numbers and sizes that a job requests.
+func (d *details) amounts() job.Amounts {
+	found := make(job.Amounts, 0, 16)
+	for name, text := range d.requests() {
+		if value, unit, ok := Quantity(text); ok && unit != Seconds {
+			found = append(found, job.Amount{Name: name, Value: value})
+		}
+	}
+	if _, ok := found.Get("ncpus"); !ok { // Torque's CPUs show only in exec_host
+		cpus := 0
+		for _, host := range parseHosts(d.get("exec_host")) {
+			cpus += host.CPUs
+		}
+		if cpus > 0 {
+			found = append(found, job.Amount{Name: "ncpus", Value: float64(cpus)})
+		}
+	}
+	return slices.Clone(found) // a live job keeps it, so it should have no room to spare
+}

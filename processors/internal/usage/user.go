@@ -1,0 +1,63 @@
+package usage
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+)
+
+// user is the sums over one user's live jobs. Board.count keeps them.
+type user struct {
+	// jobs counts those in any state.
+	jobs                       int
+	running, suspended, queued int
+	holdings                   map[job.Account]*holding
+	// reported is what Changes last said of the user.
+	reported *job.Usage
+}
+
+// holding is a user's started jobs of one account.
+type holding struct {
+	started, running int
+	// jobsWith counts the jobs that hold each amount. A running sum of floats would drift, and could end below zero.
+	jobsWith map[job.Amount]int
+}
+
+func (h *holding) sums() (sums job.Amounts) {
+	for _, amount := range slices.SortedFunc(maps.Keys(h.jobsWith), job.Amount.Compare) {
+		sums.Add(amount.Name, amount.Value*float64(h.jobsWith[amount]))
+	}
+	return sums
+}
+
+func (u *user) usage(name string, measure measure) job.Usage {
+	usage := job.Usage{
+		User: name, Running: u.running, Suspended: u.suspended, Queued: u.queued,
+		Resources: map[string]float64{},
+	}
+	for _, account := range slices.SortedFunc(maps.Keys(u.holdings), compareAccounts) {
+		held := u.holdings[account]
+		sums := held.sums()
+		usage.Holdings = append(usage.Holdings, job.Holding{Account: account, Running: held.running, Resources: sums})
+		for _, sum := range sums {
+			if measure.counts(sum.Name) {
+				usage.Resources[sum.Name] += sum.Value
+			}
+		}
+	}
+	return usage
+}
+
+func compareAccounts(a, b job.Account) int {
+	return cmp.Or(cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Project, b.Project))
+}
+
+// sameUsage need not compare Resources, which follow from Holdings.
+func sameUsage(a, b *job.Usage) bool {
+	sameCounts := a.Running == b.Running && a.Suspended == b.Suspended && a.Queued == b.Queued
+	return sameCounts && slices.EqualFunc(a.Holdings, b.Holdings, func(a, b job.Holding) bool {
+		return a.Account == b.Account && a.Running == b.Running && slices.Equal(a.Resources, b.Resources)
+	})
+}
