@@ -74,6 +74,24 @@ func TestSIGTERMEndsTheReadingOfAHugeLog(t *testing.T) {
 	}
 }
 
+func TestSIGTERMEndsTheWaitForASilentStandardInput(t *testing.T) {
+	t.Parallel()
+	for _, command := range summingCommands {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t)
+			cmd := s.command(testenv.Binary(t), append(strings.Fields(command), "-")...)
+			input, err := cmd.StdinPipe()
+			testenv.Must(t, err)
+			p := s.launch(cmd)
+			_, err = io.WriteString(input, logOpening)
+			testenv.Must(t, err)
+			p.awaitSaying("rejected:")
+			testenv.Equal(t, "the output", p.interrupt(), "")
+		})
+	}
+}
+
 func TestSIGTERMEndsRunOnceInAHugeLog(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).onKafka()
