@@ -174,6 +174,18 @@ func TestTheLowestRungStartsNext(t *testing.T) {
 	}
 }
 
+func TestEventsOfOneInstantKeepTheirOrder(t *testing.T) {
+	c := New(Options{})
+	var order []int
+	for i := range 5 {
+		c.after(time.Second, func(*Cluster, *job) { order = append(order, i) }, nil)
+	}
+	for len(order) < 5 {
+		c.Next()
+	}
+	testenv.Equal(t, "the order", order, []int{0, 1, 2, 3, 4})
+}
+
 func TestAFolderHasAFileForEachDay(t *testing.T) {
 	folder := Folder{Path: filepath.Join(t.TempDir(), "accounting")}
 	midnight := time.Date(2026, time.March, 1, 0, 0, 0, 0, time.UTC)
