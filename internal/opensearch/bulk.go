@@ -3,7 +3,6 @@ package opensearch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/qstream-hpc/qstream/internal/lib/jsonappend"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -40,29 +38,41 @@ type WriteOptions struct {
 	Refresh bool
 }
 
-// Write stores documents through an alias, and outlasts any outage. A run that is there already stays
-// as it is. If the alias is gone, the error has status 404.
-func (c *Client) Write(ctx context.Context, alias string, documents []wire.Document, options WriteOptions) ([]Refusal, error) {
-	b := &bulk{Client: c, alias: alias, logWins: options.LogWins}
+// Write stores documents through an alias. A run that is there already stays as it is.
+// If the alias is gone, the error is one for IsNotFound.
+//
+// The library's BulkIndexer would not do: it retries no document, and closes without an error when all have failed.
+func (c *Client) Write(
+	ctx context.Context, alias string, documents []wire.Document, options WriteOptions,
+) ([]Refusal, error) {
+	b := &bulk{client: c, alias: alias, logWins: options.LogWins}
 	b.refresh.Store(options.Refresh)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(requestsAtOnce)
 	for len(documents) > 0 {
-		n, size := 0, 0
-		for ; n < min(len(documents), requestDocuments) && size < requestBytes; n++ {
-			size += len(documents[n].JSON)
-		}
-		chunk := documents[:n]
+		chunk := firstRequest(documents)
+		documents = documents[len(chunk):]
 		group.Go(func() error { return b.write(ctx, chunk) })
-		documents = documents[n:]
 	}
 	err := group.Wait()
 	return b.refusals, err
 }
 
+// firstRequest returns the documents that fill one request.
+func firstRequest(documents []wire.Document) []wire.Document {
+	size := 0
+	for i, document := range documents {
+		if i == requestDocuments || size >= requestBytes {
+			return documents[:i]
+		}
+		size += len(document.JSON)
+	}
+	return documents
+}
+
 // bulk is one call of Write.
 type bulk struct {
-	*Client
+	client  *Client
 	alias   string
 	logWins bool
 	refresh atomic.Bool
@@ -79,106 +89,107 @@ func (b *bulk) refuse(document wire.Document, reason error) {
 	b.refusals = append(b.refusals, Refusal{document, reason})
 }
 
+// write stores one request's documents. Users can invent names of resources, and so fill the index's limit of fields.
+// A run must not be lost for that, so it is then stored whole, with its new names not searchable.
 func (b *bulk) write(ctx context.Context, documents []wire.Document) error {
-	crowded, err := b.persist(ctx, documents)
-	if err != nil || len(crowded) == 0 {
+	overLimit, err := b.deliver(ctx, documents)
+	if err != nil || len(overLimit) == 0 {
 		return err
 	}
-	// These would take the index past its limit of fields. They are stored whole, with their new names not searchable.
 	b.unmapping.Lock()
 	defer b.unmapping.Unlock()
-	for len(crowded) > 0 && err == nil {
-		if err = b.MapNewFields(ctx, b.alias, false); err == nil {
-			crowded, err = b.persist(ctx, crowded)
+	writeErr := b.writeUnmapped(ctx, overLimit)
+	restoreErr := b.client.MapNewFields(ctx, b.alias, true)
+	return errors.Join(writeErr, restoreErr)
+}
+
+// writeUnmapped repeats itself, because another process may turn new fields on again between its two steps.
+func (b *bulk) writeUnmapped(ctx context.Context, documents []wire.Document) (err error) {
+	for len(documents) > 0 {
+		if err := b.client.MapNewFields(ctx, b.alias, false); err != nil {
+			return err
+		}
+		documents, err = b.deliver(ctx, documents)
+		if err != nil {
+			return err
 		}
 	}
-	return errors.Join(err, b.MapNewFields(ctx, b.alias, true))
+	return nil
 }
 
-// MapNewFields says whether an index makes new names searchable.
-func (c *Client) MapNewFields(ctx context.Context, index string, on bool) error {
-	return c.Do(ctx, http.MethodPut, "/"+index+"/_mapping", Object{"dynamic": on}, nil)
-}
-
-// persist sends documents until each is stored or refused, and returns those that met the limit of fields.
-func (b *bulk) persist(ctx context.Context, pending []wire.Document) (crowded []wire.Document, err error) {
-	most := len(pending)
-	err = b.retry(ctx, "writing to OpenSearch", func() error {
-		for len(pending) > 0 {
-			sent := pending[:min(most, len(pending))]
-			results, err := b.post(ctx, sent)
-			// A body that is too large can also be answered with 429.
-			if tooLarge := HasStatus(err, http.StatusRequestEntityTooLarge); tooLarge || HasStatus(err, http.StatusTooManyRequests) {
-				most = (len(sent) + 1) / 2
-				if tooLarge && len(sent) == 1 {
-					b.refuse(sent[0], err)
-					pending = pending[1:]
-				}
-				if tooLarge {
-					continue
-				}
-			}
-			if err != nil {
+// deliver sends documents until each is stored or refused, and returns those that met the limit of fields.
+func (b *bulk) deliver(ctx context.Context, documents []wire.Document) ([]wire.Document, error) {
+	d := &delivery{bulk: b, pending: documents, limit: len(documents)}
+	err := b.client.transport.retry(ctx, "writing to OpenSearch", func() error {
+		for len(d.pending) > 0 {
+			if err := d.sendNext(ctx); err != nil {
 				return err
 			}
-			var again []wire.Document
-			for i, result := range results {
-				switch {
-				case result.Status < http.StatusMultipleChoices || result.Status == http.StatusConflict:
-				case strings.Contains(result.Reason, "Limit of total fields"):
-					crowded = append(crowded, sent[i])
-				case result.Status == http.StatusBadRequest && !result.isTemporary() && !strings.Contains(result.Reason, "write index"):
-					b.refuse(sent[i], &result)
-				default:
-					again, err = append(again, sent[i]), &result
-				}
-			}
-			if pending = slices.Concat(again, pending[len(sent):]); err != nil {
-				return err
-			}
-			most = min(2*most, requestDocuments)
 		}
 		return nil
 	})
-	return crowded, err
+	return d.overLimit, err
 }
 
-// post makes one request, and returns a result for each document.
-func (b *bulk) post(ctx context.Context, documents []wire.Document) ([]Error, error) {
-	size := 0
-	for _, document := range documents {
-		size += len(document.JSON) + 64
-	}
-	body := make([]byte, 0, size)
-	for _, document := range documents {
-		action := `{"create":{"_id":`
-		if b.logWins && !document.Adopted {
-			action = `{"index":{"_id":`
+// delivery is what one call of deliver remembers from one attempt to the next.
+type delivery struct {
+	*bulk
+	pending, overLimit []wire.Document
+	// limit is the most documents in a request. Servers and proxies do not say how large a body they take,
+	// so it halves when one was too large, and doubles when one went through.
+	limit int
+}
+
+// sendNext makes one request. After an error, what has still to be sent is at the front of pending.
+func (d *delivery) sendNext(ctx context.Context) error {
+	sent := d.pending[:min(d.limit, len(d.pending))]
+	half := (len(sent) + 1) / 2
+	results, err := d.post(ctx, sent)
+	switch {
+	case hasStatus(err, http.StatusRequestEntityTooLarge):
+		d.limit = half
+		if len(sent) == 1 {
+			d.refuse(sent[0], err)
+			d.pending = d.pending[1:]
 		}
-		body = append(jsonappend.String(append(body, action...), document.RunID), "}}\n"...)
-		body = append(append(body, document.JSON...), '\n')
+		return nil
+	case hasStatus(err, http.StatusTooManyRequests): // also the answer to a body that is too large for the heap
+		d.limit = half
+		return err
+	case err != nil:
+		return err
 	}
-	var answer struct {
-		Items []map[string]struct {
-			Status int
-			Error  Error
+	again, err := d.settle(sent, results)
+	d.pending = slices.Concat(again, d.pending[len(sent):])
+	if err != nil {
+		return err
+	}
+	d.limit = min(2*d.limit, requestDocuments)
+	return nil
+}
+
+// settle acts on each document's result. It returns those whose failure was not their own fault, and the last one's.
+func (d *delivery) settle(sent []wire.Document, results []Error) (again []wire.Document, failure error) {
+	for i, document := range sent {
+		result := &results[i]
+		switch {
+		case result.Status < http.StatusMultipleChoices:
+		case result.Status == http.StatusConflict: // the run is there already
+		case strings.Contains(result.Reason, "Limit of total fields"):
+			d.overLimit = append(d.overLimit, document)
+		case blamesTheDocument(result):
+			d.refuse(document, result)
+		default:
+			again = append(again, document)
+			failure = result
 		}
 	}
-	path := "/" + b.alias + "/_bulk?require_alias=true&filter_path=items.*.status,items.*.error.type,items.*.error.reason"
-	if b.refresh.Swap(false) {
-		path += "&refresh=true"
-	}
-	if err := b.send(ctx, http.MethodPost, path, body, &answer); err != nil {
-		return nil, err
-	}
-	var results []Error
-	for _, item := range answer.Items {
-		for _, result := range item {
-			results = append(results, Error{result.Status, result.Error.Type, result.Error.Reason})
-		}
-	}
-	if len(results) != len(documents) {
-		return nil, fmt.Errorf("OpenSearch gave %d results for %d documents", len(results), len(documents))
-	}
-	return results, nil
+	return again, failure
+}
+
+// blamesTheDocument leaves out a closed index and an alias with no write index, which are answered with 400 too.
+// Taken for refusals, they would send every run to the rejects.
+func blamesTheDocument(result *Error) bool {
+	noWriteIndex := strings.Contains(result.Reason, "write index")
+	return result.Status == http.StatusBadRequest && !result.isTemporary() && !noWriteIndex
 }

@@ -3,98 +3,134 @@ package opensearch
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
-	"time"
+
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 
 	"github.com/qstream-hpc/qstream/internal/job"
-	"github.com/qstream-hpc/qstream/schemas"
 )
-
-// pattern is what dashboards query. It matches each source's alias, and none of the indices behind them.
-const pattern = "edh_jobs_*"
-
-// mappingVersion is that of schemas/mapping.json. Raise it with each change there.
-const mappingVersion = 1
-
-func suffix(source job.Source) string {
-	return strings.ToLower(source.Cluster + "_" + source.Scheduler)
-}
-
-// Alias names the index that serves a source's documents.
-func Alias(source job.Source) string { return "edh_jobs_" + suffix(source) }
-
-// PreviousAlias names the index that a rollback would restore.
-func PreviousAlias(source job.Source) string { return "qstream_jobs_" + suffix(source) + "-previous" }
-
-// BuildingAlias marks an index that a replay has not finished. Writing through
-// it, and never to the index's own name, cannot create an index by accident.
-func BuildingAlias(index string) string { return index + "-building" }
 
 // Catalog is the indices that concern a source.
 type Catalog struct {
 	// Serving and Previous are empty if there is none.
 	Serving, Previous string
 	// Outdated says that Serving has the mapping of an earlier release.
-	Outdated          bool
+	Outdated bool
+	// Unfinished indices are being built, or were when a replay was killed. Older ones served before Previous.
 	Unfinished, Older []string
 	// Foreign indices are not qstream's, and either stand in the alias's way or would count its jobs twice.
 	Foreign []string
 }
 
-// stamp is in the mapping of each index that qstream creates.
+// stamp is in the mapping of each index that qstream creates. A name alone does not say whose an index is:
+// names ignore case, and those of one source can begin with the prefix of another.
 type stamp struct {
 	job.Source
 	MappingVersion int `json:"mapping_version"`
 }
 
+// listing is what Survey must know of an index.
+type listing struct {
+	name    string
+	aliases map[string]struct{}
+	// stamp is nil if qstream did not create the index.
+	stamp *stamp
+}
+
+func (l listing) has(alias string) bool {
+	_, found := l.aliases[alias]
+	return found
+}
+
 // Survey finds a source's indices. It changes nothing.
-func (c *Client) Survey(ctx context.Context, source job.Source) (catalog Catalog, err error) {
-	var indices map[string]struct {
-		Aliases  map[string]struct{}
-		Mappings struct {
-			Meta struct{ Qstream *stamp } `json:"_meta"`
-		}
+func (c *Client) Survey(ctx context.Context, source job.Source) (Catalog, error) {
+	indices, err := c.list(ctx, indexPrefix(source)+"*", dashboardPattern)
+	if err != nil {
+		return Catalog{}, err
 	}
-	// The uuid keeps an index in the answer that has nothing else to show.
-	path := "/qstream_jobs_" + suffix(source) + "-*," + pattern + "?filter_path=*.aliases,*.mappings._meta,*.settings.index.uuid"
-	if err := c.Do(ctx, http.MethodGet, path, nil, &indices); err != nil {
-		return catalog, err
-	}
-	for _, name := range slices.Sorted(maps.Keys(indices)) {
-		has := func(alias string) bool { _, ok := indices[name].Aliases[alias]; return ok }
-		switch stamp := indices[name].Mappings.Meta.Qstream; {
-		case stamp == nil:
-			held, err := c.Count(ctx, name, ofCluster(source.Cluster))
-			if err != nil && !HasStatus(err, http.StatusNotFound) {
-				return catalog, err
+	var catalog Catalog
+	for _, index := range indices {
+		switch {
+		case index.stamp == nil:
+			inTheWay, err := c.isInTheWay(ctx, source, index)
+			if err != nil {
+				return Catalog{}, err
 			}
-			if name == Alias(source) || has(Alias(source)) || held > 0 && !strings.HasPrefix(name, "qstream_") {
-				catalog.Foreign = append(catalog.Foreign, name)
+			if inTheWay {
+				catalog.Foreign = append(catalog.Foreign, index.name)
 			}
-		case stamp.Source != source && has(Alias(source)):
-			return catalog, fmt.Errorf("the alias %s serves %s, so it cannot serve %s too; index names ignore case, so give one of them another --cluster", Alias(source), stamp.Source, source)
-		case stamp.Source != source:
-		case has(Alias(source)):
-			catalog.Serving, catalog.Outdated = name, stamp.MappingVersion < mappingVersion
-		case has(PreviousAlias(source)):
-			catalog.Previous = name
-		case has(BuildingAlias(name)):
-			catalog.Unfinished = append(catalog.Unfinished, name)
-		default:
-			catalog.Older = append(catalog.Older, name)
+		case index.stamp.Source == source:
+			catalog.addOwn(source, index)
+		case index.has(Alias(source)):
+			return Catalog{}, fmt.Errorf("the alias %s serves %s, so it cannot serve %s too; "+
+				"index names ignore case, so give one of them another --cluster",
+				Alias(source), index.stamp.Source, source)
 		}
 	}
 	return catalog, nil
 }
 
-func ofCluster(cluster string) Object {
-	return Object{"term": Object{"soca_cluster_id.keyword": Object{"value": cluster, "case_insensitive": true}}}
+func (c *Catalog) addOwn(source job.Source, index listing) {
+	switch {
+	case index.has(Alias(source)):
+		c.Serving = index.name
+		c.Outdated = index.stamp.MappingVersion < mappingVersion
+	case index.has(PreviousAlias(source)):
+		c.Previous = index.name
+	case index.has(BuildingAlias(index.name)):
+		c.Unfinished = append(c.Unfinished, index.name)
+	default:
+		c.Older = append(c.Older, index.name)
+	}
+}
+
+// list returns the indices that match some patterns, by their own name or by an alias, in the order of their names.
+func (c *Client) list(ctx context.Context, patterns ...string) ([]listing, error) {
+	// The uuid keeps an index in the answer that has nothing else to show.
+	wanted := []string{"*.aliases", "*.mappings._meta", "*.settings.index.uuid"}
+	answer, err := c.api.Indices.Get(ctx, opensearchapi.IndicesGetReq{
+		Indices: patterns,
+		Params:  opensearchapi.IndicesGetParams{FilterPath: wanted},
+	})
+	if err != nil {
+		return nil, err
+	}
+	byName := *answer.IndicesGetRespData
+	var indices []listing
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		index := byName[name]
+		indices = append(indices, listing{name: name, aliases: index.Aliases, stamp: readStamp(index.Mappings)})
+	}
+	return indices, nil
+}
+
+func readStamp(mappings json.RawMessage) *stamp {
+	var stamped struct {
+		Meta struct{ Qstream *stamp } `json:"_meta"`
+	}
+	if json.Unmarshal(mappings, &stamped) != nil {
+		return nil // an index with no _meta, or with one that qstream did not write
+	}
+	return stamped.Meta.Qstream
+}
+
+// isInTheWay reports whether an index of somebody else's has the source's alias, or shows its jobs to dashboards.
+func (c *Client) isInTheWay(ctx context.Context, source job.Source, index listing) (bool, error) {
+	if index.name == Alias(source) || index.has(Alias(source)) {
+		return true, nil
+	}
+	if strings.HasPrefix(index.name, "qstream_") {
+		return false, nil
+	}
+	cluster := Object{"value": source.Cluster, "case_insensitive": true}
+	jobs, err := c.Count(ctx, index.name, Object{"term": Object{"soca_cluster_id.keyword": cluster}})
+	if IsNotFound(err) {
+		return false, nil // it was deleted since it was listed
+	}
+	return jobs > 0, err
 }
 
 // CheckForeign says why qstream must not write beside the foreign indices, if there are any.
@@ -102,78 +138,11 @@ func (c Catalog) CheckForeign(source job.Source) error {
 	if len(c.Foreign) == 0 {
 		return nil
 	}
-	harm := "holds jobs of cluster " + source.Cluster + ", which " + pattern + " would then count twice"
+	harm := "holds jobs of cluster " + source.Cluster + ", which " + dashboardPattern + " would then count twice"
 	if c.Foreign[0] == Alias(source) {
 		harm = "has the name that its alias needs"
 	}
-	return fmt.Errorf("qstream did not create the index %s, which %s; it is untouched. To carry its documents over, stop EDH's job_tracking cron job and run qstream replay --adopt", c.Foreign[0], harm)
-}
-
-type indexDefinition struct {
-	Settings Object `json:"settings"`
-	Mappings Object `json:"mappings"`
-	Aliases  Object `json:"aliases"`
-}
-
-func readDefinition() (definition indexDefinition, err error) {
-	data, err := schemas.Files.ReadFile("mapping.json")
-	err = errors.Join(err, json.Unmarshal(data, &definition))
-	return definition, err
-}
-
-// Create makes an empty index, which either serves at once or is marked as being built.
-func (c *Client) Create(ctx context.Context, source job.Source, serving bool) (name string, err error) {
-	definition, err := readDefinition()
-	if err != nil {
-		return "", err
-	}
-	name = "qstream_jobs_" + suffix(source) + "-" + time.Now().UTC().Format("20060102-150405.000")
-	definition.Mappings["_meta"] = Object{"qstream": stamp{source, mappingVersion}}
-	// An alias has one write index, so of two processes that create the first one at once, one fails.
-	definition.Aliases = Object{Alias(source): Object{"is_write_index": true}}
-	if !serving {
-		definition.Aliases, definition.Settings["refresh_interval"] = Object{BuildingAlias(name): Object{}}, "-1"
-	}
-	err = c.Do(ctx, http.MethodPut, "/"+name, definition, nil)
-	if IsExisting(err) {
-		err = nil // an attempt whose answer was lost has made it
-	}
-	return name, err
-}
-
-// StartRefreshing gives an index that was being built the refresh interval of one that serves.
-func (c *Client) StartRefreshing(ctx context.Context, index string) error {
-	definition, err := readDefinition()
-	if err != nil {
-		return err
-	}
-	return c.Do(ctx, http.MethodPut, "/"+url.PathEscape(index)+"/_settings", Object{"refresh_interval": definition.Settings["refresh_interval"]}, nil)
-}
-
-// IsExisting reports whether an index could not be created because it is there.
-func IsExisting(err error) bool {
-	answer, ok := errors.AsType[*Error](err)
-	return ok && answer.Type == "resource_already_exists_exception"
-}
-
-// Behind returns the index that an alias names, or "".
-func (c *Client) Behind(ctx context.Context, alias string) (string, error) {
-	var indices Object
-	if err := c.Do(ctx, http.MethodGet, "/"+alias+"/_alias", nil, &indices); err != nil && !HasStatus(err, http.StatusNotFound) {
-		return "", err
-	}
-	for name := range indices {
-		return name, nil
-	}
-	return "", nil
-}
-
-// Refresh makes all that has been written searchable.
-func (c *Client) Refresh(ctx context.Context, index string) error {
-	return c.Do(ctx, http.MethodPost, "/"+url.PathEscape(index)+"/_refresh", nil, nil)
-}
-
-// Delete removes an index. One that is gone already is no error.
-func (c *Client) Delete(ctx context.Context, index string) error {
-	return c.Do(ctx, http.MethodDelete, "/"+index+"?ignore_unavailable=true", nil, nil)
+	return fmt.Errorf("qstream did not create the index %s, which %s; it is untouched. "+
+		"To carry its documents over, stop EDH's job_tracking cron job and run qstream replay --adopt",
+		c.Foreign[0], harm)
 }

@@ -4,77 +4,120 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/url"
+	"time"
+
+	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 )
 
-type shards struct{ Failed int }
+const (
+	pageDocuments = 1000
+	// OpenSearch forgets a scroll that is not read for this long.
+	scrollTimeout = 5 * time.Minute
+)
 
 // Count is the number of searchable documents that match a query, or of all if it is nil.
 func (c *Client) Count(ctx context.Context, index string, query Object) (int64, error) {
 	if query == nil {
 		query = Object{"match_all": Object{}}
 	}
-	var answer struct {
-		Count  int64
-		Shards shards `json:"_shards"`
+	request := &opensearchapi.IndicesCountReq{Indices: []string{index}, Body: encode(Object{"query": query})}
+	answer, err := c.api.Indices.Count(ctx, request)
+	if err != nil {
+		return 0, err
 	}
-	err := c.Do(ctx, http.MethodPost, "/"+url.PathEscape(index)+"/_count", Object{"query": query}, &answer)
-	if err == nil && answer.Shards.Failed > 0 {
-		err = fmt.Errorf("a shard of %s did not answer, so its documents cannot be counted", index)
+	if answer.Shards.Failed > 0 {
+		return 0, fmt.Errorf("a shard of %s did not answer, so its documents cannot be counted", index)
 	}
-	return answer.Count, err
+	return int64(answer.Count), nil
 }
 
 // Spend sums the cost of an index's runs, and counts those that have none.
 func (c *Client) Spend(ctx context.Context, index string) (usd float64, unpriced int64, err error) {
-	var answer struct {
-		Aggregations struct {
-			USD      struct{ Value float64 }
-			Unpriced struct {
-				Count int64 `json:"doc_count"`
-			}
+	cost := Object{"field": "cost"}
+	body := Object{"size": 0, "aggs": Object{"usd": Object{"sum": cost}, "unpriced": Object{"missing": cost}}}
+	answer, err := c.api.Search(ctx, &opensearchapi.SearchReq{Indices: []string{index}, Body: encode(body)})
+	if err != nil {
+		return 0, 0, err
+	}
+	var totals struct {
+		USD      struct{ Value float64 }
+		Unpriced struct {
+			Count int64 `json:"doc_count"`
 		}
 	}
-	cost := Object{"field": "cost"}
-	err = c.Do(ctx, http.MethodPost, "/"+url.PathEscape(index)+"/_search?size=0", Object{"aggs": Object{"usd": Object{"sum": cost}, "unpriced": Object{"missing": cost}}}, &answer)
-	return answer.Aggregations.USD.Value, answer.Aggregations.Unpriced.Count, err
+	err = json.Unmarshal(answer.Aggregations, &totals)
+	return totals.USD.Value, totals.Unpriced.Count, err
 }
 
-// Hit is a stored document.
-type Hit struct {
-	ID     string          `json:"_id"`
-	Source json.RawMessage `json:"_source"`
-}
+// Hit is a stored document, with its ID and its Source.
+type Hit = opensearchapi.SearchHit
 
-// Scan hands all of an index's documents to visit, in batches. It fails rather than miss any.
+// Scan hands all of an index's documents to visit, a page at a time. It fails rather than miss any.
+//
+// A scroll moves on with each request, so when an answer is lost, the retry gets the page after it.
+// Only the count at the end shows that.
 func (c *Client) Scan(ctx context.Context, index string, visit func(hits []Hit) error) error {
 	if err := c.Refresh(ctx, index); err != nil {
 		return err
 	}
-	path, body := "/"+url.PathEscape(index)+"/_search?scroll=5m", Object{"size": 1000, "sort": "_doc", "track_total_hits": true}
-	for seen := 0; ; {
-		var page struct {
-			ScrollID string `json:"_scroll_id"`
-			Shards   shards `json:"_shards"`
-			Hits     struct {
-				Total struct{ Value int }
-				Hits  []Hit
-			}
-		}
-		if err := c.Do(ctx, http.MethodPost, path, body, &page); err != nil {
-			return err
-		}
-		if seen += len(page.Hits.Hits); len(page.Hits.Hits) == 0 || page.Shards.Failed > 0 {
-			_ = c.Do(ctx, http.MethodDelete, "/_search/scroll", Object{"scroll_id": page.ScrollID}, nil) // it expires anyway
-			if seen != page.Hits.Total.Value || page.Shards.Failed > 0 {
-				return fmt.Errorf("only %d of the %d documents of %s could be read; try again", seen, page.Hits.Total.Value, index)
-			}
-			return nil
-		}
-		if err := visit(page.Hits.Hits); err != nil {
-			return err
-		}
-		path, body = "/_search/scroll", Object{"scroll": "5m", "scroll_id": page.ScrollID}
+	first, err := c.api.Search(ctx, &opensearchapi.SearchReq{
+		Indices: []string{index},
+		Body:    encode(Object{"size": pageDocuments, "sort": "_doc", "track_total_hits": true}),
+		Params:  opensearchapi.SearchParams{Scroll: scrollTimeout},
+	})
+	if err != nil {
+		return err
 	}
+	current := newPage(first.Hits.Hits, first.ScrollID, first.Shards)
+	defer func() { c.endScroll(ctx, current) }()
+
+	seen := len(current.hits)
+	for len(current.hits) > 0 && current.failedShards == 0 {
+		if err := visit(current.hits); err != nil {
+			return err
+		}
+		next, err := c.pageAfter(ctx, current)
+		if err != nil {
+			return err
+		}
+		current = next
+		seen += len(current.hits)
+	}
+	total := first.Hits.Total.Value
+	if seen != total || current.failedShards > 0 {
+		return fmt.Errorf("only %d of the %d documents of %s could be read; try again", seen, total, index)
+	}
+	return nil
+}
+
+// page is one answer of a scroll.
+type page struct {
+	hits         []Hit
+	scrollID     string
+	failedShards int
+}
+
+func newPage(hits []Hit, scrollID *string, shards opensearchapi.ResponseShards) page {
+	p := page{hits: hits, failedShards: shards.Failed}
+	if scrollID != nil {
+		p.scrollID = *scrollID
+	}
+	return p
+}
+
+func (c *Client) pageAfter(ctx context.Context, last page) (page, error) {
+	answer, err := c.api.Scroll.Get(ctx, opensearchapi.ScrollGetReq{
+		ScrollID: last.scrollID,
+		Params:   opensearchapi.ScrollGetParams{Scroll: scrollTimeout},
+	})
+	if err != nil {
+		return page{}, err
+	}
+	return newPage(answer.Hits.Hits, answer.ScrollID, answer.Shards), nil
+}
+
+// endScroll sends the id in the body, since that of an index with many shards is too long for a URL.
+func (c *Client) endScroll(ctx context.Context, last page) {
+	request := opensearchapi.ScrollDeleteReq{Body: encode(Object{"scroll_id": last.scrollID})}
+	_, _ = c.api.Scroll.Delete(ctx, request) // it expires anyway
 }

@@ -5,29 +5,48 @@ package opensearch
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/opensearch"
-	"github.com/qstream-hpc/qstream/internal/stage"
 )
 
-// Run indexes this copy's share of the jobs topic until ctx ends.
-func Run(ctx context.Context, env stage.Env) error {
-	client, err := opensearch.Connect(ctx, env.Config.OpenSearch, env.Log, env.Health, true)
+// Options are what the sink reads from, writes to and reports to.
+type Options struct {
+	Bus        *kafka.Bus
+	OpenSearch config.OpenSearch
+	Log        *slog.Logger
+	Metrics    prometheus.Registerer
+	Health     *health.Registry
+}
+
+// Run indexes the partitions of the jobs topic that its consumer group gives to this process, until ctx ends.
+func Run(ctx context.Context, options Options) error {
+	client, err := opensearch.Connect(ctx, options.OpenSearch, options.Log, options.Health, true)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	documents := promauto.With(env.Metrics).NewCounterVec(prometheus.CounterOpts{
-		Name: "qstream_opensearch_documents_total", Help: "Job documents that OpenSearch has stored, or has rejected for good.",
+	documents := promauto.With(options.Metrics).NewCounterVec(prometheus.CounterOpts{
+		Name: "qstream_opensearch_documents_total",
+		Help: "Job documents that OpenSearch has stored, or has rejected for good.",
 	}, []string{"result"})
-	stored, rejected := documents.WithLabelValues("stored"), documents.WithLabelValues("rejected")
-	return env.Bus.Share(ctx, kafka.Indexers, kafka.Jobs, func(ctx context.Context, claim *kafka.Claim) error {
-		w := &worker{env: env, index: client, claim: claim, targets: map[job.Source]*target{}, stored: stored, rejected: rejected}
+	stored := documents.WithLabelValues("stored")
+	rejected := documents.WithLabelValues("rejected")
+	return options.Bus.Share(ctx, kafka.Indexers, kafka.Jobs, func(ctx context.Context, claim *kafka.Claim) error {
+		w := &worker{
+			bus:      options.Bus,
+			log:      options.Log,
+			claim:    claim,
+			indices:  newIndices(client, options.Log),
+			stored:   stored,
+			rejected: rejected,
+		}
 		return w.run(ctx)
 	})
 }

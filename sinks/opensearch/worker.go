@@ -3,182 +3,166 @@ package opensearch
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"net/http"
+	"log/slog"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/opensearch"
-	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/schemas"
 )
 
-// A replay that is killed just after its swap leaves the last moments' documents in the old index.
-// So for a while after each write the sink watches the alias, and if it moves, writes them again.
 const (
-	swapWindow   = 15 * time.Second
-	swapInterval = 500 * time.Millisecond
+	fetchBytes   = 2 << 20
+	longestRunID = 64
 )
 
 var errNotADocument = errors.New("the message is not a job document as qstream process writes it")
 
 // worker indexes one partition, and commits what OpenSearch has taken.
 type worker struct {
-	env              stage.Env
-	index            *opensearch.Client
+	bus              *kafka.Bus
+	log              *slog.Logger
 	claim            *kafka.Claim
-	targets          map[job.Source]*target
+	indices          *indices
 	stored, rejected prometheus.Counter
-}
 
-// target is the index behind a source's alias.
-type target struct {
-	index            string
-	written, checked time.Time
+	// These are set by run.
+	reader *kgo.Client
+	cursor *cursor
 }
 
 func (w *worker) run(ctx context.Context) error {
-	client, err := w.env.Bus.Reader(kafka.Jobs, w.claim.Partition, kgo.NewOffset().At(w.claim.Committed), kgo.FetchMaxPartitionBytes(2<<20))
+	from := kgo.NewOffset().At(w.claim.Committed)
+	reader, err := w.bus.Reader(kafka.Jobs, w.claim.Partition, from, kgo.FetchMaxPartitionBytes(fetchBytes))
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	// older is an offset from at least swapWindow ago.
-	next, newer, older, turned := w.claim.Committed, w.claim.Committed, w.claim.Committed, time.Now()
+	defer reader.Close()
+	w.reader = reader
+	w.cursor = newCursor(w.claim.Committed, time.Now())
 	for {
-		polling, cancel := context.WithTimeout(ctx, swapInterval)
-		records, err := w.env.Bus.Poll(polling, client, opensearch.BatchDocuments)
-		cancel()
-		if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		records, err := w.poll(ctx)
+		if err != nil {
 			return err
 		}
-		if len(records) > 0 {
-			if gap := records[0].Offset - next; gap > 0 {
-				w.env.Log.Warn("Kafka has deleted documents that may not be indexed; qstream replay restores them", "partition", w.claim.Partition, "documents", gap)
-			}
-			if err := w.write(ctx, client, records); err != nil {
-				return err
-			}
-			next = records[len(records)-1].Offset + 1
-			w.claim.Commit(next)
-		}
-		switch moved, err := w.aliasMoved(ctx); {
-		case err != nil:
+		if err := w.index(ctx, records); err != nil {
 			return err
-		case moved:
-			next, newer = older, older
-			client.SetOffsets(map[string]map[int32]kgo.EpochOffset{w.env.Bus.Name(kafka.Jobs): {w.claim.Partition: {Epoch: -1, Offset: older}}})
-		case time.Since(turned) > swapWindow:
-			older, newer, turned = newer, next, time.Now()
+		}
+		if err := w.rewindAfterSwap(ctx); err != nil {
+			return err
 		}
 	}
 }
 
-func (w *worker) write(ctx context.Context, client *kgo.Client, records []*kgo.Record) error {
-	bySource := map[job.Source][]wire.Document{}
-	var refusals []opensearch.Refusal
-	for _, record := range records {
-		document := wire.Document{Source: kafka.SourceOf(record), RunID: string(record.Key), JSON: record.Value}
-		// Any of these would fail the whole request, or write outside the source's index.
-		if !document.IsValid() || len(record.Key) == 0 || len(record.Key) > 64 || !bytes.HasPrefix(record.Value, []byte("{")) || bytes.IndexByte(record.Value, '\n') >= 0 {
-			refusals = append(refusals, opensearch.Refusal{Document: document, Reason: errNotADocument})
-		} else {
-			bySource[document.Source] = append(bySource[document.Source], document)
-		}
+// poll returns no records after swapInterval, so that the aliases are watched on a quiet cluster too.
+func (w *worker) poll(ctx context.Context) ([]*kgo.Record, error) {
+	polling, cancel := context.WithTimeout(ctx, swapInterval)
+	defer cancel()
+	records, err := w.bus.Poll(polling, w.reader, opensearch.BatchDocuments)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, ctx.Err()
 	}
+	return records, err
+}
+
+// index commits the records once each is either in OpenSearch or in the rejects topic.
+func (w *worker) index(ctx context.Context, records []*kgo.Record) error {
+	if len(records) == 0 {
+		return nil
+	}
+	if gap := records[0].Offset - w.cursor.next; gap > 0 {
+		w.log.Warn("Kafka has deleted documents that may not be indexed; qstream replay restores them",
+			"partition", w.claim.Partition, "documents", gap)
+	}
+	bySource, refusals := groupBySource(records)
 	for source, documents := range bySource {
-		refused, err := w.writeTo(ctx, source, documents)
+		refused, err := w.indices.write(ctx, source, documents)
 		if err != nil {
 			return err
 		}
 		refusals = append(refusals, refused...)
 	}
+	w.stored.Add(float64(len(records) - len(refusals)))
+	if err := w.reject(ctx, refusals); err != nil {
+		return err
+	}
+	w.cursor.next = records[len(records)-1].Offset + 1
+	w.claim.Commit(w.cursor.next)
+	return nil
+}
+
+func groupBySource(records []*kgo.Record) (bySource map[job.Source][]wire.Document, unfit []opensearch.Refusal) {
+	bySource = map[job.Source][]wire.Document{}
+	for _, record := range records {
+		doc := wire.Document{Source: kafka.SourceOf(record), RunID: string(record.Key), JSON: record.Value}
+		if isFit(doc) {
+			bySource[doc.Source] = append(bySource[doc.Source], doc)
+		} else {
+			unfit = append(unfit, opensearch.Refusal{Document: doc, Reason: errNotADocument})
+		}
+	}
+	return bySource, unfit
+}
+
+// isFit is false for what would fail a whole bulk request, or write outside the source's index.
+func isFit(doc wire.Document) bool {
+	hasID := doc.RunID != "" && len(doc.RunID) <= longestRunID
+	isObject := bytes.HasPrefix(doc.JSON, []byte("{"))
+	isOneLine := bytes.IndexByte(doc.JSON, '\n') < 0
+	return doc.IsValid() && hasID && isObject && isOneLine
+}
+
+func (w *worker) reject(ctx context.Context, refusals []opensearch.Refusal) error {
+	if len(refusals) == 0 {
+		return nil
+	}
+	w.log.Warn("documents were not indexed; qstream watch rejects shows them",
+		"documents", len(refusals), "first", refusals[0].Reason)
+	w.rejected.Add(float64(len(refusals)))
 	rejects := make([]*kgo.Record, len(refusals))
 	for i, refusal := range refusals {
-		rejects[i] = w.env.Bus.RejectRecord(w.reject(refusal))
+		rejects[i] = w.bus.RejectRecord(rejectOf(refusal, w.bus.Stream))
 	}
-	if len(refusals) > 0 {
-		w.env.Log.Warn("documents were not indexed; qstream watch rejects shows them", "documents", len(refusals), "first", refusals[0].Reason)
-	}
-	w.stored.Add(float64(len(records) - len(refusals)))
-	w.rejected.Add(float64(len(refusals)))
-	return kafka.Send(ctx, client, rejects...)
+	return kafka.Send(ctx, w.reader, rejects...)
 }
 
-func (w *worker) reject(refusal opensearch.Refusal) schemas.Reject {
-	document := refusal.Document
-	var j schemas.Job
-	_ = json.Unmarshal(document.JSON, &j) // for its seq, if it has one
+func rejectOf(refusal opensearch.Refusal, stream string) schemas.Reject {
+	doc := refusal.Document
+	// What is rejected need not be readable. Its seq is then 0.
+	fields, _ := document.Decode(doc.JSON)
+	envelope, _ := fields.Envelope()
 	return schemas.Reject{
-		Envelope: schemas.Envelope{SchemaVersion: schemas.Version, Cluster: document.Cluster, Scheduler: document.Scheduler, Stream: w.env.Bus.Stream, Seq: j.Seq},
-		Stage:    "opensearch", Reason: refusal.Reason.Error(), Line: wire.Excerpt(document.JSON),
+		Envelope: schemas.Envelope{
+			SchemaVersion: schemas.Version,
+			Cluster:       doc.Cluster,
+			Scheduler:     doc.Scheduler,
+			Stream:        stream,
+			Seq:           envelope.Seq,
+		},
+		Stage:  "opensearch",
+		Reason: refusal.Reason.Error(),
+		Line:   wire.Excerpt(doc.JSON),
 	}
 }
 
-func (w *worker) writeTo(ctx context.Context, source job.Source, documents []wire.Document) ([]opensearch.Refusal, error) {
-	for {
-		if w.targets[source] == nil {
-			name, err := w.open(ctx, source)
-			if err != nil {
-				return nil, err
-			}
-			w.targets[source] = &target{index: name, checked: time.Now()}
-		}
-		refusals, err := w.index.Write(ctx, opensearch.Alias(source), documents, opensearch.WriteOptions{})
-		if !opensearch.HasStatus(err, http.StatusNotFound) {
-			w.targets[source].written = time.Now()
-			return refusals, err
-		}
-		w.env.Log.Warn("the index is gone, so a new one is begun; qstream replay restores its history", "alias", opensearch.Alias(source))
-		delete(w.targets, source)
-	}
-}
-
-// open returns the index behind a source's alias, which it creates if need be.
-func (w *worker) open(ctx context.Context, source job.Source) (string, error) {
-	catalog, err := w.index.Survey(ctx, source)
-	if err == nil {
-		err = catalog.CheckForeign(source)
-	}
-	if catalog.Outdated {
-		w.env.Log.Warn("the index has the mapping of an earlier release; it keeps working, and qstream replay renews it", "alias", opensearch.Alias(source))
-	}
+func (w *worker) rewindAfterSwap(ctx context.Context) error {
+	swapped, err := w.indices.swapped(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
-	if catalog.Serving != "" {
-		// A write that was stopped may have left this off.
-		return catalog.Serving, w.index.MapNewFields(ctx, catalog.Serving, true)
+	if !swapped {
+		w.cursor.advanceMarks(time.Now())
+		return nil
 	}
-	name, err := w.index.Create(ctx, source, true)
-	if err != nil {
-		if other, _ := w.index.Behind(ctx, opensearch.Alias(source)); other != "" && other != opensearch.Alias(source) {
-			return other, nil // a replay, or the partition's last owner, was quicker
-		}
-		return "", err
-	}
-	w.env.Log.Info("created an index", "index", name, "alias", opensearch.Alias(source))
-	return name, nil
-}
-
-func (w *worker) aliasMoved(ctx context.Context) (moved bool, err error) {
-	for source, t := range w.targets {
-		if time.Since(t.checked) < swapInterval || t.checked.Sub(t.written) > swapWindow {
-			continue
-		}
-		name, err := w.index.Behind(ctx, opensearch.Alias(source))
-		if err != nil {
-			return false, err
-		}
-		if t.checked = time.Now(); name != "" && name != t.index {
-			moved, t.index = true, name
-		}
-	}
-	return moved, nil
+	w.cursor.rewind()
+	offsets := map[int32]kgo.EpochOffset{w.claim.Partition: {Epoch: -1, Offset: w.cursor.next}}
+	w.reader.SetOffsets(map[string]map[int32]kgo.EpochOffset{w.bus.Name(kafka.Jobs): offsets})
+	return nil
 }

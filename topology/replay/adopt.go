@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -19,136 +17,214 @@ import (
 	"github.com/qstream-hpc/qstream/processors"
 )
 
-// adopt puts the documents of EDH's indices into the raw topic, and replaces those indices once they are copied.
-func (r *replay) adopt(ctx context.Context) (err error) {
+// The log names this many of the documents of an index that cannot be adopted.
+const namedFailures = 10
+
+// adoption carries the documents of EDH's indices over. They go into the raw topic, and not straight into
+// the new index, because every later replay starts from that topic and would otherwise lose them.
+type adoption struct {
+	*replay
+	began time.Time
+	// runs are the run_ids in the indices. EDH may have indexed a run more than once.
+	runs map[string]bool
+	// leftOut counts, for each index, the documents that describe no run.
+	leftOut map[string]int
+}
+
+// adopt replaces EDH's indices by one of ours, once they are copied.
+func (r *replay) adopt(ctx context.Context) error {
 	if err := r.chooseForeign(); err != nil {
 		return err
 	}
-	stamp := time.Now().UTC().Format("20060102-150405")
-	copyOf := func(name string) string { return "qstream_adopted_" + name + "-" + stamp }
-	r.say("EDH's job_tracking cron job must be stopped first. It would create its index again, and jobs would count twice.")
-	runs, leftOut := map[string]bool{}, 0
-	for _, name := range r.catalog.Foreign {
-		documents, unusable := 0, 0
-		err := r.eachRun(ctx, name, func(runIDs []string, _ []opensearch.Hit) error {
-			for _, id := range runIDs {
-				if documents++; id == "" {
-					unusable++
-				} else {
-					runs[id] = true
-				}
-			}
-			return nil
-		})
-		if err != nil {
+	a := &adoption{replay: r, began: time.Now(), runs: map[string]bool{}, leftOut: map[string]int{}}
+	r.say("EDH's job_tracking cron job must be stopped first. " +
+		"It would create its index again, and jobs would count twice.")
+	leftOut := 0
+	for _, index := range r.catalog.Foreign {
+		if err := a.plan(ctx, index); err != nil {
 			return err
 		}
-		r.say("Plan for %s, which has %d documents:", name, documents)
-		r.say("  1. block writes to it, and copy it to %s, which qstream never deletes;", copyOf(name))
-		r.say("  2. add its documents to the topic %s;", r.env.Bus.Name(kafka.Raw))
-		r.say("  3. build a new index from that topic, where a run that is also in the log is taken from the log;")
-		r.say("  4. in one step, delete %s and give the new index the alias %s.", name, opensearch.Alias(r.source))
-		if leftOut += unusable; unusable > 0 {
-			r.say("  %d documents have no job_id or no end, and will be only in the copy.", unusable)
-		}
+		leftOut += a.leftOut[index]
 	}
 	if r.DryRun {
 		r.say("Nothing was changed.")
 		return nil
 	}
 	if leftOut > 0 && !r.Force {
-		return fmt.Errorf("%d documents would leave the dashboards, so nothing was changed; mend or delete them, or accept that with --force", leftOut)
+		return fmt.Errorf("%d documents would leave the dashboards, so nothing was changed; "+
+			"mend or delete them, or accept that with --force", leftOut)
 	}
-
-	client, err := r.env.Bus.Client()
-	if err != nil {
+	if err := a.carryOver(ctx); err != nil {
+		a.allowWrites(ctx)
 		return err
 	}
-	defer client.Close()
-	defer func() {
-		if err == nil {
-			return
-		}
-		ctx, cancel := kafka.WithGrace(ctx)
-		defer cancel()
-		for _, name := range r.catalog.Foreign {
-			if failure := r.blockWrites(ctx, name, nil); failure != nil {
-				r.env.Log.Warn("the index may still be closed to writes; unset its index.blocks.write", "index", name, "error", failure)
-			}
-		}
-	}()
-	for _, name := range r.catalog.Foreign {
-		if err := r.copyIndex(ctx, name, copyOf(name)); err != nil {
-			return fmt.Errorf("copying %s: %w", name, err)
-		}
-		if err := r.eachRun(ctx, name, func(runIDs []string, hits []opensearch.Hit) error { return r.produce(ctx, client, name, runIDs, hits) }); err != nil {
-			return err
-		}
-	}
-	return r.rebuild(ctx, int64(len(runs)))
+	return nil
 }
 
 // chooseForeign leaves other schedulers' indices alone. EDH has one for each, and only its name tells whose it is.
 func (r *replay) chooseForeign() error {
 	all := strings.Join(r.catalog.Foreign, ", ")
-	ours := slices.DeleteFunc(slices.Clone(r.catalog.Foreign), func(name string) bool {
-		return !strings.Contains(name+"_", "_"+strings.ToLower(r.source.Scheduler)+"_")
+	scheduler := r.source.Scheduler
+	ours := slices.DeleteFunc(slices.Clone(r.catalog.Foreign), func(index string) bool {
+		return !strings.Contains(index+"_", "_"+strings.ToLower(scheduler)+"_")
 	})
 	switch {
 	case len(ours) == 0 && !r.Force:
-		return fmt.Errorf("%s is not named for the scheduler %s, so nothing was changed; adopt it with its own --scheduler, or as this one's with --force", all, r.source.Scheduler)
+		return fmt.Errorf("%s is not named for the scheduler %s, so nothing was changed; "+
+			"adopt it with its own --scheduler, or as this one's with --force", all, scheduler)
 	case len(ours) > 0 && len(ours) < len(r.catalog.Foreign):
-		r.say("Of %s, only those named for %s are adopted. Adopt the others with their own --scheduler.", all, r.source.Scheduler)
+		r.say("Of %s, only those named for %s are adopted. Adopt the others with their own --scheduler.",
+			all, scheduler)
 		r.catalog.Foreign = ours
 	}
 	return nil
 }
 
-// eachRun scans a foreign index. A document that describes no run has the run_id "".
-func (r *replay) eachRun(ctx context.Context, name string, visit func(runIDs []string, hits []opensearch.Hit) error) error {
-	return r.index.Scan(ctx, name, func(hits []opensearch.Hit) error {
-		runIDs := make([]string, len(hits))
-		for i, hit := range hits {
-			var owner struct {
-				Cluster string `json:"soca_cluster_id"`
-			}
-			if json.Unmarshal(hit.Source, &owner) == nil && owner.Cluster != "" && !strings.EqualFold(owner.Cluster, r.source.Cluster) {
-				return fmt.Errorf("%s also holds jobs of cluster %.80q, which would be lost from dashboards; split it by soca_cluster_id first, or check --cluster", name, owner.Cluster)
-			}
-			runIDs[i], _ = processors.AdoptedRunID(r.source, hit.Source)
+func (a *adoption) copyName(index string) string {
+	return "qstream_adopted_" + index + "-" + a.began.UTC().Format("20060102-150405")
+}
+
+// plan reads an index, and says what will be done with it.
+func (a *adoption) plan(ctx context.Context, index string) error {
+	usable := 0
+	err := a.scan(ctx, index, func(runs []edhRun) error {
+		usable += len(runs)
+		for _, run := range runs {
+			a.runs[run.id] = true
 		}
-		return visit(runIDs, hits)
+		return nil
 	})
-}
-
-func (r *replay) produce(ctx context.Context, client *kgo.Client, name string, runIDs []string, hits []opensearch.Hit) error {
-	var records []*kgo.Record
-	for i, hit := range hits {
-		if runIDs[i] != "" {
-			records = append(records, r.env.Bus.RawRecord(&wire.Line{Source: r.source, Kind: wire.KindAdopted, Position: job.Position{Name: name}, Text: hit.Source}))
-		}
-	}
-	return kafka.Send(ctx, client, records...)
-}
-
-func (r *replay) blockWrites(ctx context.Context, name string, blocked any) error {
-	return r.index.Do(ctx, http.MethodPut, "/"+url.PathEscape(name)+"/_settings", opensearch.Object{"index.blocks.write": blocked}, nil)
-}
-
-func (r *replay) copyIndex(ctx context.Context, name, to string) error {
-	if err := r.blockWrites(ctx, name, true); err != nil {
-		return err
-	}
-	if err := r.index.Do(ctx, http.MethodPost, "/"+url.PathEscape(name)+"/_clone/"+url.PathEscape(to), nil, nil); err != nil && !opensearch.IsExisting(err) {
-		return err
-	}
-	original, err := r.count(ctx, name)
 	if err != nil {
 		return err
 	}
-	copied, err := r.count(ctx, to)
-	if err == nil && copied != original {
-		err = fmt.Errorf("the copy has %d documents of %d", copied, original)
+	leftOut := a.leftOut[index]
+	a.say("Plan for %s, which has %d documents:", index, usable+leftOut)
+	a.say("  1. block writes to it, and copy it to %s, which qstream never deletes;", a.copyName(index))
+	a.say("  2. add its documents to the topic %s;", a.bus.Name(kafka.Raw))
+	a.say("  3. build a new index from that topic, where a run that is also in the log is taken from the log;")
+	a.say("  4. in one step, delete %s and give the new index the alias %s.", index, opensearch.Alias(a.source))
+	if leftOut > 0 {
+		a.say("  %d documents have no job_id or no end, and will be only in the copy.", leftOut)
 	}
-	return err
+	return nil
+}
+
+func (a *adoption) carryOver(ctx context.Context) error {
+	producer, err := a.bus.Client()
+	if err != nil {
+		return err
+	}
+	defer producer.Close()
+	for _, index := range a.catalog.Foreign {
+		if err := a.copyIndex(ctx, index); err != nil {
+			return fmt.Errorf("copying %s: %w", index, err)
+		}
+		if err := a.produce(ctx, producer, index); err != nil {
+			return err
+		}
+	}
+	return a.rebuild(ctx, int64(len(a.runs)))
+}
+
+// copyIndex leaves the index closed to writes, so that the swap deletes nothing that the copy lacks.
+func (a *adoption) copyIndex(ctx context.Context, index string) error {
+	if err := a.client.BlockWrites(ctx, index); err != nil {
+		return err
+	}
+	if err := a.client.Clone(ctx, index, a.copyName(index)); err != nil {
+		return err
+	}
+	original, err := a.count(ctx, index)
+	if err != nil {
+		return err
+	}
+	copied, err := a.count(ctx, a.copyName(index))
+	if err != nil {
+		return err
+	}
+	if copied != original {
+		return fmt.Errorf("the copy has %d documents of %d", copied, original)
+	}
+	return nil
+}
+
+func (a *adoption) produce(ctx context.Context, producer *kgo.Client, index string) error {
+	return a.scan(ctx, index, func(runs []edhRun) error {
+		records := make([]*kgo.Record, len(runs))
+		for i, run := range runs {
+			records[i] = a.bus.RawRecord(&wire.Line{
+				Source:   a.source,
+				Kind:     wire.KindAdopted,
+				Position: job.Position{Name: index},
+				Text:     run.document,
+			})
+		}
+		return kafka.Send(ctx, producer, records...)
+	})
+}
+
+// allowWrites lets EDH's script go on after an adoption that failed.
+func (a *adoption) allowWrites(ctx context.Context) {
+	ctx, cancel := kafka.WithGrace(ctx)
+	defer cancel()
+	for _, index := range a.catalog.Foreign {
+		err := a.client.AllowWrites(ctx, index)
+		if err != nil && !opensearch.IsNotFound(err) { // it is gone if the failure came after the swap
+			a.log.Warn("the index may still be closed to writes; unset its index.blocks.write",
+				"index", index, "error", err)
+		}
+	}
+}
+
+// edhRun is a document of EDH's that describes a run.
+type edhRun struct {
+	id       string
+	document []byte
+}
+
+// scan hands an index's runs to visit, a page at a time. It counts the other documents in leftOut,
+// and warns of them unless an earlier scan has found as many.
+func (a *adoption) scan(ctx context.Context, index string, visit func([]edhRun) error) error {
+	leftOut := 0
+	var examples []string
+	err := a.client.Scan(ctx, index, func(hits []opensearch.Hit) error {
+		var runs []edhRun
+		for _, hit := range hits {
+			if err := a.checkCluster(index, hit.Source); err != nil {
+				return err
+			}
+			runID, err := processors.AdoptedRunID(a.source, hit.Source)
+			if err == nil {
+				runs = append(runs, edhRun{id: runID, document: hit.Source})
+				continue
+			}
+			leftOut++
+			if len(examples) < namedFailures {
+				examples = append(examples, fmt.Sprintf("_id %s: %v", hit.ID, err))
+			}
+		}
+		return visit(runs)
+	})
+	if err != nil {
+		return err
+	}
+	if leftOut > a.leftOut[index] {
+		a.log.Warn("documents cannot be adopted",
+			"index", index, "documents", leftOut, "first", strings.Join(examples, "; "))
+	}
+	a.leftOut[index] = leftOut
+	return nil
+}
+
+// checkCluster fails for a job of another cluster, since the swap deletes the whole index.
+func (a *adoption) checkCluster(index string, edhDocument []byte) error {
+	var owner struct {
+		Cluster string `json:"soca_cluster_id"`
+	}
+	_ = json.Unmarshal(edhDocument, &owner) // what cannot be read names no other cluster
+	if owner.Cluster == "" || strings.EqualFold(owner.Cluster, a.source.Cluster) {
+		return nil
+	}
+	return fmt.Errorf("%s also holds jobs of cluster %.80q, which would be lost from dashboards; "+
+		"split it by soca_cluster_id first, or check --cluster", index, owner.Cluster)
 }

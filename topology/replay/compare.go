@@ -1,79 +1,110 @@
 package replay
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"hash/maphash"
+	"fmt"
 	"math"
 
+	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
 	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
-// essence is what a dry run keeps of a document.
-type essence struct {
-	content uint64
+// summary is all that a comparison keeps of a document, so that years of runs fit in memory.
+type summary struct {
+	digest  uint64
 	cost    float64
 	adopted bool
 }
 
-var seed = maphash.MakeSeed()
+// summaries are by run_id.
+type summaries map[string]summary
 
-func essenceOf(document []byte, adopted bool) essence {
-	e := essence{adopted: adopted}
-	var fields map[string]json.RawMessage // a struct would take a site's "Cost" for ours
-	if json.Unmarshal(document, &fields) == nil {
-		_ = json.Unmarshal(fields["cost"], &e.cost) // an unpriced run has none
+func (s summaries) add(doc wire.Document) error {
+	fields, err := document.Decode(doc.JSON)
+	if err != nil {
+		return fmt.Errorf("the document of run %s: %w", doc.RunID, err)
 	}
-	// Before run_id stand stream and seq, which say where a document came from and not what it is.
-	_, content, _ := bytes.Cut(document, []byte(`"run_id":`))
-	e.content = maphash.Bytes(seed, content)
-	return e
+	cost, _ := fields.Number("cost") // an unpriced run has none
+	s[doc.RunID] = summary{digest: fields.Digest(), cost: cost, adopted: doc.Adopted}
+	return nil
+}
+
+func (s summaries) cost() (total float64) {
+	for _, run := range s {
+		total += run.cost
+	}
+	return total
 }
 
 // compare says what a replay would change.
 func (r *replay) compare(ctx context.Context) error {
-	old, rebuilt := map[string]essence{}, map[string]essence{}
-	if r.catalog.Serving != "" {
-		bar := progressbar.New("reading the index", 0)
-		err := r.index.Scan(ctx, r.catalog.Serving, func(hits []opensearch.Hit) error {
-			for _, hit := range hits {
-				old[hit.ID] = essenceOf(hit.Source, false)
-			}
-			return nil
-		})
-		if bar.Close(); err != nil {
-			return err
-		}
-	}
-	err := r.history.CatchUp(ctx, "replaying", func(documents []wire.Document) error {
-		for _, document := range documents {
-			if known, ok := rebuilt[document.RunID]; !ok || known.adopted && !document.Adopted {
-				rebuilt[document.RunID] = essenceOf(document.JSON, document.Adopted)
-			}
-		}
-		return nil
-	})
+	old, err := r.summariseIndex(ctx)
 	if err != nil {
 		return err
 	}
-
-	var added, altered int
-	var oldCost, newCost float64
-	for _, e := range old {
-		oldCost += e.cost
+	rebuilt, err := r.summariseRawTopic(ctx)
+	if err != nil {
+		return err
 	}
-	for id, e := range rebuilt {
-		newCost += e.cost
-		if before, ok := old[id]; !ok {
+	var added, altered int
+	for runID, after := range rebuilt {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		before, found := old[runID]
+		switch {
+		case !found:
 			added++
-		} else if before.content != e.content {
+		case before.digest != after.digest:
 			altered++
 		}
 	}
-	r.say("A replay of %s would leave %d documents: %d added, %d removed, %d altered.", r.source, len(rebuilt), added, len(old)-(len(rebuilt)-added), altered)
-	r.say("Their cost would go from $%.2f to $%.2f (%+.2f). Nothing was changed.", oldCost, newCost, float64(int64(math.Round(100*(newCost-oldCost))))/100) // never -0.00
+	removed := len(old) + added - len(rebuilt)
+	r.say("A replay of %s would leave %d documents: %d added, %d removed, %d altered.",
+		r.source, len(rebuilt), added, removed, altered)
+
+	oldCost := old.cost()
+	newCost := rebuilt.cost()
+	cents := int64(math.Round(100 * (newCost - oldCost))) // an integer, so that no change is never printed as -0.00
+	r.say("Their cost would go from $%.2f to $%.2f (%+.2f). Nothing was changed.", oldCost, newCost, float64(cents)/100)
 	return nil
+}
+
+func (r *replay) summariseIndex(ctx context.Context) (summaries, error) {
+	runs := summaries{}
+	if r.catalog.Serving == "" {
+		return runs, nil
+	}
+	bar := progressbar.New("reading the index", 0)
+	defer bar.Close()
+	err := r.client.Scan(ctx, r.catalog.Serving, func(hits []opensearch.Hit) error {
+		for _, hit := range hits {
+			if err := runs.add(wire.Document{RunID: hit.ID, JSON: hit.Source}); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+	return runs, err
+}
+
+// summariseRawTopic keeps a run's first document, except that one from the log replaces an adopted one.
+func (r *replay) summariseRawTopic(ctx context.Context) (summaries, error) {
+	runs := summaries{}
+	err := r.raw.CatchUp(ctx, "replaying", func(documents []wire.Document) error {
+		for _, doc := range documents {
+			earlier, isRepeat := runs[doc.RunID]
+			logWins := earlier.adopted && !doc.Adopted
+			if isRepeat && !logWins {
+				continue
+			}
+			if err := runs.add(doc); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+	return runs, err
 }

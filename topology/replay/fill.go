@@ -1,22 +1,27 @@
 package replay
 
 import (
-	"cmp"
 	"context"
+	"log/slog"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/processors"
 )
 
 // filler writes the raw topic's documents through an alias.
 type filler struct {
-	*replay
-	alias string
+	raw    *processors.History
+	client *opensearch.Client
+	log    *slog.Logger
+	alias  string
+	// keepStored is for a rollback, which must not give the previous index's runs today's prices.
+	keepStored bool
 	// After an adopted document, one from the log may have to replace it.
-	adopted bool
+	sawAdopted bool
 }
 
 // catchUp returns when all that the raw topic holds now is stored. It reads one batch while it writes another.
@@ -25,28 +30,36 @@ func (f *filler) catchUp(ctx context.Context, label string) error {
 	writer.SetLimit(1)
 	var batch []wire.Document
 	flush := func() {
-		full, logWins := batch, f.adopted && !f.Rollback
-		writer.Go(func() error { return f.write(ctx, full, logWins) })
+		full := batch
 		batch = nil
+		options := opensearch.WriteOptions{LogWins: f.sawAdopted && !f.keepStored, Refresh: true}
+		writer.Go(func() error { return f.write(ctx, full, options) })
 	}
-	err := f.history.CatchUp(ctx, label, func(documents []wire.Document) error {
-		f.adopted = f.adopted || slices.ContainsFunc(documents, func(d wire.Document) bool { return d.Adopted })
+	readErr := f.raw.CatchUp(ctx, label, func(documents []wire.Document) error {
+		f.sawAdopted = f.sawAdopted || slices.ContainsFunc(documents, isAdopted)
+		batch = append(batch, documents...)
 		// Larger batches are faster, but each one's refresh then holds up the serving index for longer.
-		if batch = append(batch, documents...); len(batch) >= opensearch.BatchDocuments {
+		if len(batch) >= opensearch.BatchDocuments {
 			flush()
 		}
-		return nil
+		return ctx.Err()
 	})
-	if err == nil {
+	if readErr == nil {
 		flush()
 	}
-	return cmp.Or(writer.Wait(), err)
+	// A write that fails ends the reading too, so its error is the cause.
+	if err := writer.Wait(); err != nil {
+		return err
+	}
+	return readErr
 }
 
-func (f *filler) write(ctx context.Context, documents []wire.Document, logWins bool) error {
-	refusals, err := f.index.Write(ctx, f.alias, documents, opensearch.WriteOptions{LogWins: logWins, Refresh: true})
+func isAdopted(document wire.Document) bool { return document.Adopted }
+
+func (f *filler) write(ctx context.Context, documents []wire.Document, options opensearch.WriteOptions) error {
+	refusals, err := f.client.Write(ctx, f.alias, documents, options)
 	for _, refusal := range refusals {
-		f.env.Log.Warn("a document was not indexed", "run_id", refusal.Document.RunID, "reason", refusal.Reason)
+		f.log.Warn("a document was not indexed", "run_id", refusal.Document.RunID, "reason", refusal.Reason)
 	}
 	return err
 }

@@ -5,109 +5,112 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"sync"
 	"time"
 
-	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/internal/opensearch"
 )
 
-// A lease is a document that its holder rewrites each second. One that has not changed
-// while we watched for leaseLife is a killed replay's. No clocks are compared.
-const (
-	leaseIndex    = "qstream_replays"
-	leaseInterval = time.Second
-	leaseLife     = 5 * time.Second
-)
-
+// lease keeps two replays of one alias apart, since each deletes the unfinished indices that it finds.
+//
+// It is a document that its holder rewrites each interval. One that has not changed while we watched it
+// for timeout is a killed replay's. No clocks are compared, so the hosts need not agree on the time.
 type lease struct {
-	index        *opensearch.Client
-	path, holder string
+	client            *opensearch.Client
+	alias, holder     string
+	interval, timeout time.Duration
 }
 
-type leaseState struct {
-	Found       bool
-	SeqNo       int64                   `json:"_seq_no"`
-	PrimaryTerm int64                   `json:"_primary_term"`
-	Source      struct{ Holder string } `json:"_source"`
-}
-
-// withLease runs work unless another replay of the alias is running. Work's context ends if the lease is lost.
-func withLease(ctx context.Context, client *opensearch.Client, alias string, work func(context.Context) error) error {
+func newLease(client *opensearch.Client, alias string) *lease {
 	host, _ := os.Hostname() // only for the message
-	l := &lease{client, "/" + leaseIndex + "/_doc/" + alias, fmt.Sprintf("process %d on %s (%.8s)", os.Getpid(), host, rand.Text())}
-	if err := l.acquire(ctx); err != nil {
-		return err
+	return &lease{
+		client:   client,
+		alias:    alias,
+		holder:   fmt.Sprintf("process %d on %s (%.8s)", os.Getpid(), host, rand.Text()),
+		interval: time.Second,
+		timeout:  5 * time.Second,
 	}
-	held, lose := context.WithCancelCause(ctx)
-	var renewing sync.WaitGroup
-	renewing.Go(func() { lose(l.keep(held)) })
-	err := work(held)
-	if errors.Is(err, context.Canceled) {
-		err = context.Cause(held)
-	}
-	lose(nil)
-	renewing.Wait()
-
-	ctx, cancel := kafka.WithGrace(ctx)
-	defer cancel()
-	if state, _ := l.read(ctx); state.Source.Holder == l.holder {
-		_ = client.Do(ctx, http.MethodDelete, l.path, nil, nil) // otherwise the next replay waits for leaseLife
-	}
-	return err
 }
 
-func (l *lease) acquire(ctx context.Context) error {
-	definition := opensearch.Object{"settings": opensearch.Object{"number_of_shards": 1, "auto_expand_replicas": "0-1"}, "mappings": opensearch.Object{"dynamic": false}}
-	if err := l.index.Do(ctx, http.MethodPut, "/"+leaseIndex, definition, nil); err != nil && !opensearch.IsExisting(err) {
-		return err
-	}
-	first, err := l.read(ctx)
-	state := first
-	for began := time.Now(); err == nil && state.Found && state == first && time.Since(began) < leaseLife; {
-		time.Sleep(leaseInterval / 4)
-		state, err = l.read(ctx)
-	}
-	if err == nil && (!state.Found || state == first) {
-		state, err = l.write(ctx, state)
-	}
-	if err == nil && state.Source.Holder != l.holder {
-		err = fmt.Errorf("another replay of this cluster is running: %s; wait until it ends", state.Source.Holder)
-	}
-	return err
-}
-
-func (l *lease) keep(ctx context.Context) error {
-	state, err := l.read(ctx)
-	for err == nil && state.Source.Holder == l.holder {
-		if err = retry.Sleep(ctx, leaseInterval); err == nil {
-			state, err = l.write(ctx, state)
-		}
-	}
+// hold runs work unless another replay of the alias is running. Work's context ends if the lease is lost.
+func (l *lease) hold(ctx context.Context, work func(context.Context) error) error {
+	taken, err := l.acquire(ctx)
 	if err != nil {
 		return err
 	}
-	return fmt.Errorf("another replay has taken over while this one stalled: %s", state.Source.Holder)
+	defer l.release(ctx)
+
+	held, lose := context.WithCancelCause(ctx)
+	var renewing sync.WaitGroup
+	renewing.Go(func() { lose(l.renew(held, taken)) })
+	defer renewing.Wait()
+	defer lose(nil)
+
+	err = work(held)
+	leaseLost := held.Err() != nil && ctx.Err() == nil
+	if leaseLost && errors.Is(err, context.Canceled) {
+		return context.Cause(held)
+	}
+	return err
 }
 
-func (l *lease) read(ctx context.Context) (state leaseState, err error) {
-	if err := l.index.Do(ctx, http.MethodGet, l.path, nil, &state); !opensearch.HasStatus(err, http.StatusNotFound) {
-		return state, err
+func (l *lease) acquire(ctx context.Context) (opensearch.Lease, error) {
+	if err := l.client.PrepareLeases(ctx); err != nil {
+		return opensearch.Lease{}, err
 	}
-	return leaseState{}, nil
+	current, abandoned, err := l.watch(ctx)
+	if err != nil {
+		return opensearch.Lease{}, err
+	}
+	if current.IsFree() || abandoned {
+		current, err = l.client.TakeLease(ctx, l.alias, l.holder, current)
+		if err != nil {
+			return opensearch.Lease{}, err
+		}
+	}
+	if current.Holder != l.holder {
+		return current, fmt.Errorf("another replay of this cluster is running: %s; wait until it ends", current.Holder)
+	}
+	return current, nil
 }
 
-// write takes the lease if it is still as it was, and returns how it is afterwards, whoever has it.
-func (l *lease) write(ctx context.Context, was leaseState) (leaseState, error) {
-	condition := "?op_type=create"
-	if was.Found {
-		condition = fmt.Sprintf("?if_seq_no=%d&if_primary_term=%d", was.SeqNo, was.PrimaryTerm)
+// watch returns the lease as soon as it is free or has changed. If neither happens in time, it was abandoned.
+func (l *lease) watch(ctx context.Context) (current opensearch.Lease, abandoned bool, err error) {
+	first, err := l.client.ReadLease(ctx, l.alias)
+	if err != nil || first.IsFree() {
+		return first, false, err
 	}
-	if err := l.index.Do(ctx, http.MethodPut, l.path+condition, opensearch.Object{"holder": l.holder}, nil); err != nil && !opensearch.HasStatus(err, http.StatusConflict) {
-		return leaseState{}, err
+	deadline := time.Now().Add(l.timeout)
+	for time.Now().Before(deadline) {
+		if err := retry.Sleep(ctx, l.interval/4); err != nil {
+			return first, false, err
+		}
+		current, err = l.client.ReadLease(ctx, l.alias)
+		if err != nil || current != first {
+			return current, false, err
+		}
 	}
-	return l.read(ctx)
+	return first, true, nil
+}
+
+// renew keeps the lease, and returns why it no longer can.
+func (l *lease) renew(ctx context.Context, current opensearch.Lease) (err error) {
+	for current.Holder == l.holder {
+		if err := retry.Sleep(ctx, l.interval); err != nil {
+			return err
+		}
+		current, err = l.client.TakeLease(ctx, l.alias, l.holder, current)
+		if err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("another replay has taken over while this one stalled: %s", current.Holder)
+}
+
+func (l *lease) release(ctx context.Context) {
+	ctx, cancel := forTidying(ctx)
+	defer cancel()
+	_ = l.client.ReleaseLease(ctx, l.alias, l.holder) // then the next replay waits for the timeout, and no more
 }

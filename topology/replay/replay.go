@@ -1,28 +1,33 @@
 // Package replay rebuilds a source's index from the raw topic while the old one keeps answering.
-// It reads Kafka in no group, and never talks to PBS.
+// It reads Kafka in no consumer group, and never talks to PBS.
 package replay
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
+	"io"
+	"log/slog"
+	"slices"
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/opensearch"
-	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/processors"
 )
 
-const (
-	// The new index is swapped in when it is no further behind than this, or after mostRounds of trying to be.
-	closeEnough = 500 * time.Millisecond
-	mostRounds  = 20
-	followFor   = time.Second
-)
+// Site is what a replay works on, and reports to.
+type Site struct {
+	Source     job.Source
+	Bus        *kafka.Bus
+	Processing processors.Settings
+	OpenSearch config.OpenSearch
+	Log        *slog.Logger
+	Health     *health.Registry
+	Stdout     io.Writer
+}
 
 // Options choose what Run does. With none it replays.
 type Options struct {
@@ -40,47 +45,64 @@ type Options struct {
 
 type replay struct {
 	Options
-	env     stage.Env
-	source  job.Source
-	index   *opensearch.Client
+	source job.Source
+	bus    *kafka.Bus
+	log    *slog.Logger
+	stdout io.Writer
+
+	client *opensearch.Client
+	// raw makes job documents of the raw topic's lines.
+	raw     *processors.History
 	catalog opensearch.Catalog
-	history *processors.History
 }
 
-// Run works on the configured cluster, and reports to env.Stdout.
-func Run(ctx context.Context, env stage.Env, options Options) (err error) {
-	r := &replay{Options: options, env: env, source: env.Source()}
+// Run does what the options say to the site's index.
+func Run(ctx context.Context, site Site, options Options) error {
 	// First, so that a broken price book is found before anything is changed.
-	if r.history, err = processors.OpenHistory(env.Bus, env.Log, processors.SettingsOf(env.Config), env.Bus.Partition(r.source.Cluster), func(s job.Source) bool { return s == r.source }); err != nil {
+	partition := site.Bus.Partition(site.Source.Cluster)
+	wanted := func(source job.Source) bool { return source == site.Source }
+	raw, err := processors.OpenHistory(site.Bus, site.Log, site.Processing, partition, wanted)
+	if err != nil {
 		return err
 	}
-	defer r.history.Close()
-	if r.index, err = opensearch.Connect(ctx, env.Config.OpenSearch, env.Log, env.Health, false); err != nil {
+	defer raw.Close()
+	client, err := opensearch.Connect(ctx, site.OpenSearch, site.Log, site.Health, false)
+	if err != nil {
 		return err
 	}
-	defer r.index.Close()
+	defer client.Close()
+
+	r := &replay{
+		Options: options,
+		source:  site.Source,
+		bus:     site.Bus,
+		log:     site.Log,
+		stdout:  site.Stdout,
+		client:  client,
+		raw:     raw,
+	}
 	if options.DryRun {
 		return r.run(ctx)
 	}
-	return withLease(ctx, r.index, opensearch.Alias(r.source), r.run)
+	return newLease(client, opensearch.Alias(site.Source)).hold(ctx, r.run)
 }
 
-func (r *replay) run(ctx context.Context) (err error) {
-	if r.catalog, err = r.index.Survey(ctx, r.source); err != nil {
+func (r *replay) run(ctx context.Context) error {
+	catalog, err := r.client.Survey(ctx, r.source)
+	if err != nil {
 		return err
 	}
+	r.catalog = catalog
 	if r.Prune {
 		return r.prune(ctx)
 	}
-	if err := r.catalog.CheckForeign(r.source); err != nil && !r.Adopt {
+	if err := catalog.CheckForeign(r.source); err != nil && !r.Adopt {
 		return err
 	}
 	switch {
-	case r.Rollback && r.catalog.Previous == "":
-		return fmt.Errorf("there is no previous index of %s to go back to", r.source)
 	case r.Rollback:
-		return r.swapIn(ctx, r.catalog.Previous, opensearch.PreviousAlias(r.source), 0)
-	case len(r.catalog.Foreign) > 0:
+		return r.rollBack(ctx)
+	case len(catalog.Foreign) > 0:
 		return r.adopt(ctx)
 	case r.Adopt:
 		r.say("No index of EDH's holds jobs of cluster %s, so there is nothing to adopt.", r.source.Cluster)
@@ -91,163 +113,67 @@ func (r *replay) run(ctx context.Context) (err error) {
 	return r.rebuild(ctx, 0)
 }
 
-func (r *replay) say(format string, args ...any) { fmt.Fprintf(r.env.Stdout, format+"\n", args...) }
+func (r *replay) say(format string, args ...any) { fmt.Fprintf(r.stdout, format+"\n", args...) }
 
 func (r *replay) prune(ctx context.Context) error {
-	if len(r.catalog.Older)+len(r.catalog.Unfinished) == 0 {
+	needless := slices.Concat(r.catalog.Older, r.catalog.Unfinished)
+	if len(needless) == 0 {
 		r.say("Nothing to prune.")
 	}
-	for _, name := range append(r.catalog.Older, r.catalog.Unfinished...) {
+	for _, index := range needless {
 		if r.DryRun {
-			r.say("Would delete %s.", name)
+			r.say("Would delete %s.", index)
 			continue
 		}
-		if err := r.index.Delete(ctx, name); err != nil {
+		if err := r.client.Delete(ctx, index); err != nil {
 			return err
 		}
-		r.say("Deleted %s.", name)
+		r.say("Deleted %s.", index)
 	}
 	return nil
 }
 
-// rebuild makes a new index that has at least as many runs as the serving one, and as adopted.
-func (r *replay) rebuild(ctx context.Context, adopted int64) error {
-	for _, name := range r.catalog.Unfinished {
-		if err := r.index.Delete(ctx, name); err != nil {
-			return err
-		}
+func (r *replay) rollBack(ctx context.Context) error {
+	if r.catalog.Previous == "" {
+		return fmt.Errorf("there is no previous index of %s to go back to", r.source)
 	}
-	name, err := r.index.Create(ctx, r.source, false)
-	if err != nil {
-		return err
-	}
-	if err = r.swapIn(ctx, name, opensearch.BuildingAlias(name), adopted); err != nil {
-		ctx, cancel := kafka.WithGrace(ctx)
-		defer cancel()
-		// The next replay does this if we cannot.
-		if unfinished, _ := r.index.Behind(ctx, opensearch.BuildingAlias(name)); unfinished == name {
-			_ = r.index.Delete(ctx, name)
-		}
-	}
-	return err
+	return r.fillAndSwap(ctx, r.catalog.Previous, opensearch.PreviousAlias(r.source), 0)
 }
 
-// swapIn fills an index through the alias that it has, and then gives it the source's.
-func (r *replay) swapIn(ctx context.Context, name, alias string, adopted int64) error {
-	f := &filler{replay: r, alias: alias}
-	if err := f.catchUp(ctx, "replaying"); err != nil {
-		return err
+// rebuild makes a new index that has at least as many runs as the serving one, and as were adopted.
+func (r *replay) rebuild(ctx context.Context, adoptedRuns int64) error {
+	for _, index := range r.catalog.Unfinished {
+		if err := r.client.Delete(ctx, index); err != nil {
+			return err
+		}
 	}
-	if err := r.index.StartRefreshing(ctx, name); err != nil {
-		return err
-	}
-	// The sink may have created the first index meanwhile.
-	catalog, err := r.index.Survey(ctx, r.source)
+	index, err := r.client.CreateBuilding(ctx, r.source)
 	if err != nil {
 		return err
 	}
-	r.catalog.Serving = catalog.Serving
-	// Counted before catching up once more, so that all of these runs are in what we have read.
-	before, err := r.count(ctx, r.catalog.Serving)
-	if err != nil {
+	if err := r.fillAndSwap(ctx, index, opensearch.BuildingAlias(index), adoptedRuns); err != nil {
+		r.discard(ctx, index)
 		return err
 	}
-	var after int64
-	for round, behind := 0, time.Hour; behind > closeEnough && round < mostRounds; round++ {
-		began := time.Now()
-		if err := f.catchUp(ctx, "catching up"); err != nil {
-			return err
-		}
-		if after, err = r.count(ctx, name); err != nil {
-			return err
-		}
-		behind = time.Since(began)
-	}
-	switch before = max(before, adopted); {
-	case r.Force:
-	case after == 0:
-		return fmt.Errorf("the raw topic has no runs of %s, so nothing was changed; check --cluster, --scheduler and --topic-prefix", r.source)
-	case after < before:
-		return fmt.Errorf("the new index has %d runs and the old one %d, so the old one stays; the raw topic may lack some logs. Produce them and try again, or accept the loss with --force", after, before)
-	}
-	if err := r.swap(ctx, name, alias); err != nil {
-		return err
-	}
-	r.say("%s now serves %d runs from %s; before, it had %d.", opensearch.Alias(r.source), after, name, before)
-	if r.catalog.Serving != "" {
-		r.say("%s is kept for qstream replay --rollback.", r.catalog.Serving)
-	}
-
-	// The sink wrote to the old index until the swap.
-	ctx, cancel := kafka.WithGrace(ctx)
-	defer cancel()
-	f.alias = opensearch.Alias(r.source)
-	for _, pause := range []time.Duration{0, followFor} {
-		time.Sleep(pause)
-		if err := cmp.Or(f.catchUp(ctx, "following"), r.index.Refresh(ctx, name)); err != nil {
-			return fmt.Errorf("the new index serves, but may lack the last moments' runs; run the replay again: %w", err)
-		}
-	}
-	r.saySpend(ctx, name, r.catalog.Serving)
 	return nil
 }
 
-// saySpend shows at once if a price book was forgotten, or lacks some types. The swap is done, so nothing here may fail it.
-func (r *replay) saySpend(ctx context.Context, name, old string) {
-	usd, unpriced, err := r.index.Spend(ctx, name)
-	if err != nil {
-		return
-	}
-	r.say("Its runs cost $%.2f, and %d are unpriced.", usd, unpriced)
-	var oldUnpriced int64
-	if old != "" {
-		if usd, oldUnpriced, err = r.index.Spend(ctx, old); err != nil {
-			return
-		}
-		r.say("Before, they cost $%.2f, and %d were unpriced.", usd, oldUnpriced)
-	}
-	if unpriced > oldUnpriced {
-		r.env.Log.Warn("more runs are unpriced than before; qstream report --by unpriced_reason says why. Check --prices and the rates, and replay again", "runs", unpriced-oldUnpriced)
-	}
-}
-
-func (r *replay) count(ctx context.Context, name string) (int64, error) {
-	if name == "" {
-		return 0, nil
-	}
-	if err := r.index.Refresh(ctx, name); err != nil {
-		return 0, err
-	}
-	return r.index.Count(ctx, name, nil)
-}
-
-// swap is one atomic request, so a query sees the old index or the new, never both or neither.
-func (r *replay) swap(ctx context.Context, name, alias string) error {
-	serving, previous := opensearch.Alias(r.source), opensearch.PreviousAlias(r.source)
-	remove := func(name, alias string) opensearch.Object {
-		return opensearch.Object{"remove": opensearch.Object{"index": name, "alias": alias, "must_exist": true}}
-	}
-	actions := []opensearch.Object{remove(name, alias)}
-	if old := r.catalog.Serving; old != "" {
-		if r.catalog.Previous != "" && r.catalog.Previous != name {
-			actions = append(actions, remove(r.catalog.Previous, previous))
-		}
-		actions = append(actions, remove(old, serving), opensearch.Object{"add": opensearch.Object{"index": old, "alias": previous}})
-	}
-	for _, foreign := range r.catalog.Foreign { // adopt has copied them
-		actions = append(actions, opensearch.Object{"remove_index": opensearch.Object{"index": foreign}})
-	}
-	actions = append(actions, opensearch.Object{"add": opensearch.Object{"index": name, "alias": serving, "is_write_index": true}})
-	err := r.index.Do(ctx, http.MethodPost, "/_aliases", opensearch.Object{"actions": actions}, nil)
-	if err == nil {
-		return nil
-	}
-	// An attempt whose answer was lost makes the next one fail.
-	ctx, cancel := kafka.WithGrace(ctx)
+// discard deletes the index of a replay that failed, unless it failed after the swap and the index now serves.
+// Its errors are dropped, because the next replay deletes what is left.
+func (r *replay) discard(ctx context.Context, index string) {
+	ctx, cancel := forTidying(ctx)
 	defer cancel()
-	now, unknown := r.index.Behind(ctx, serving)
-	if now == name {
-		return nil
+	unfinished, _ := r.client.Behind(ctx, opensearch.BuildingAlias(index))
+	if unfinished == index {
+		_ = r.client.Delete(ctx, index)
 	}
-	return fmt.Errorf("swapping the new index in: %w", errors.Join(err, unknown))
+}
+
+// forTidying returns a context for work that the next replay would otherwise do.
+// If ctx has ended, it lasts only a second, so that a stop is prompt even while OpenSearch is down.
+func forTidying(ctx context.Context) (context.Context, context.CancelFunc) {
+	if ctx.Err() == nil {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 }
