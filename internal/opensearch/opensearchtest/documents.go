@@ -1,0 +1,165 @@
+package opensearchtest
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// fieldLimit is that of schemas/mapping.json.
+const fieldLimit = 2500
+
+type document struct {
+	ID     string          `json:"_id"`
+	Source json.RawMessage `json:"_source"`
+	seqNo  int
+	fields object
+}
+
+func (x *index) refresh() { x.searchable = maps.Clone(x.stored) }
+
+func (x *index) isBlocked() bool { return x.settings["index.blocks.write"] == true }
+
+// put knows one rule of the mapping: a cost is a number.
+func (x *index) put(id string, source []byte, mustBeNew bool) reply {
+	var fields object
+	err := json.Unmarshal(source, &fields)
+	_, costIsText := fields["cost"].(string)
+	_, exists := x.stored[id]
+	switch {
+	case x.isBlocked():
+		return failure(http.StatusForbidden, "cluster_block_exception", "index write (api)")
+	case err != nil || costIsText:
+		return failure(http.StatusBadRequest, "mapper_parsing_exception", "failed to parse")
+	case exists && mustBeNew:
+		return failure(http.StatusConflict, "version_conflict_engine_exception", "document already exists")
+	}
+	if x.dynamic {
+		mapped := maps.Clone(x.fields)
+		for name := range fields {
+			mapped[name] = true
+		}
+		if len(mapped) > fieldLimit {
+			return failure(http.StatusBadRequest, "illegal_argument_exception", "Limit of total fields exceeded")
+		}
+		x.fields = mapped
+	}
+	x.stored[id] = document{ID: id, Source: source, seqNo: x.writes, fields: fields}
+	x.writes++
+	return reply{http.StatusCreated, object{"status": http.StatusCreated}}
+}
+
+func (x *index) getDocument(id string) reply {
+	stored, found := x.stored[id]
+	if !found {
+		return reply{http.StatusNotFound, object{"found": false}}
+	}
+	return success(object{"found": true, "_seq_no": stored.seqNo, "_primary_term": 1, "_source": stored.Source})
+}
+
+// forWriting creates the index if there is none.
+func (s *standIn) forWriting(name string) *index {
+	if len(s.match(name)) == 0 {
+		s.create(request{target: name})
+	}
+	return s.match(name)[0]
+}
+
+func (s *standIn) putDocument(r request) reply {
+	x := s.forWriting(r.target)
+	stored, exists := x.stored[r.argument]
+	if want := r.query.Get("if_seq_no"); want != "" && (!exists || want != strconv.Itoa(stored.seqNo)) {
+		return failure(http.StatusConflict, "version_conflict_engine_exception", "required seqNo "+want)
+	}
+	if r.query.Has("refresh") {
+		defer x.refresh()
+	}
+	return x.put(r.argument, r.body, r.query.Get("op_type") == "create")
+}
+
+func (s *standIn) bulk(r request) reply {
+	isAlias := s.indices[r.target] == nil && len(s.match(r.target)) > 0
+	var items []object
+	for pair := range slices.Chunk(bytes.Split(bytes.TrimSpace(r.body), []byte("\n")), 2) {
+		var action map[string]document
+		if len(pair) < 2 || json.Unmarshal(pair[0], &action) != nil {
+			return failure(http.StatusBadRequest, "illegal_argument_exception", "Malformed action/metadata line")
+		}
+		for verb, on := range action {
+			result := noSuchIndex(r.target)
+			if isAlias || r.query.Get("require_alias") != "true" {
+				result = s.forWriting(r.target).put(on.ID, pair[1], verb == "create")
+			}
+			items = append(items, object{verb: result.body})
+		}
+	}
+	if isAlias && r.query.Has("refresh") {
+		s.forWriting(r.target).refresh()
+	}
+	return success(object{"items": items})
+}
+
+// scroll is what a search has still to return.
+type scroll struct {
+	id          string
+	rest        []document
+	size, total int
+}
+
+func (c *scroll) next() object {
+	page := c.rest[:min(c.size, len(c.rest))]
+	c.rest = c.rest[len(page):]
+	return object{"_scroll_id": c.id, "hits": object{"total": object{"value": c.total}, "hits": page}}
+}
+
+// search answers a count, a page and the aggregations of Spend at once. It knows one query: a term in any case.
+func (s *standIn) search(indices []*index, r request) reply {
+	var search struct {
+		Size  int
+		Query struct {
+			Term map[string]struct{ Value string }
+		}
+	}
+	r.decode(&search)
+	var hits []document
+	for _, x := range indices {
+		hits = slices.AppendSeq(hits, maps.Values(x.searchable))
+	}
+	for field, term := range search.Query.Term {
+		hits = slices.DeleteFunc(hits, func(hit document) bool {
+			text, _ := hit.fields[strings.TrimSuffix(field, ".keyword")].(string)
+			return !strings.EqualFold(text, term.Value)
+		})
+	}
+	c := &scroll{id: strconv.Itoa(len(s.scrolls)), rest: hits, size: search.Size, total: len(hits)}
+	s.scrolls = append(s.scrolls, c)
+	answer := c.next()
+	answer["count"] = len(hits)
+	answer["aggregations"] = spend(hits)
+	return success(answer)
+}
+
+func spend(hits []document) object {
+	var usd float64
+	var unpriced int
+	for _, hit := range hits {
+		cost, priced := hit.fields["cost"].(float64)
+		usd += cost
+		if !priced {
+			unpriced++
+		}
+	}
+	return object{"usd": object{"value": usd}, "unpriced": object{"doc_count": unpriced}}
+}
+
+func (s *standIn) continueScroll(r request) reply {
+	var ask struct {
+		ID int `json:"scroll_id,string"`
+	}
+	r.decode(&ask)
+	return success(s.scrolls[ask.ID].next())
+}
