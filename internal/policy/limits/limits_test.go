@@ -32,3 +32,14 @@ func TestAUsersJobsAreJudgedInTheirOrder(t *testing.T) {
 		testenv.Equal(t, c.what, headroom.Claim(rules.Demands(&c.job)), c.want)
 	}
 }
+
+func TestTheSmallerOfTwoLimitsHoldsAndAUsersOwnIsNotGatheredFor(t *testing.T) {
+	rules := NewRules()
+	for _, size := range []float64{8, 4, 6} {
+		rules.Limit(Pool{Entity: User, Resource: "ncpus"}, size)
+	}
+	bobs := job.Holding{Account: job.Account{Queue: "q"}, Running: 1, Resources: cpus(2)}
+	held := rules.Held(map[string]job.Usage{"bob": {Holdings: []job.Holding{bobs}}})
+	demands := rules.Demands(&job.Live{User: "bob", Queue: "q", Resources: cpus(3)})
+	testenv.Equal(t, "3 more of 4, with 2 held", NewHeadroom(held).Claim(demands), Blocked)
+}

@@ -236,3 +236,15 @@ func TestTheAltersOfManyUsersComeInTheOrderOfTheirRungs(t *testing.T) {
 		s.Done(alter, Written, s.now)
 	}
 }
+
+func TestAUsersAltersMoveWithTheirCountWhileOthersAreDue(t *testing.T) {
+	s := newServer(nil)
+	for _, running := range []int{50, 40, 30, 20, 10} {
+		s.run(fmt.Sprint("u", running), running)
+		s.submit(fmt.Sprint("u", running), 1)
+		s.Next(s.now)
+	}
+	s.run("u50", 55)
+	s.run("u30", 60)
+	testenv.Equal(t, "alters", s.drain(), "5=10! 4=20! 2=40! 1=55! 3=60!")
+}
