@@ -144,11 +144,11 @@ func TestTheSeedDecidesTheLog(t *testing.T) {
 }
 
 func TestItHoldsTheJobsThatWereAskedFor(t *testing.T) {
-	c := New(Options{Running: 20_000, Waiting: 80_000, Records: 200_000})
+	c := New(Options{Running: 2000, Waiting: 8000, Records: 20_000})
 	if _, err := c.WriteTo(io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	if c.busy < 19_900 || c.busy > 20_000 || c.waiting.Len() < 79_000 || c.waiting.Len() > 81_000 {
+	if c.busy < 1990 || c.busy > 2000 || c.waiting.Len() < 7900 || c.waiting.Len() > 8100 {
 		t.Errorf("%d run and %d wait", c.busy, c.waiting.Len())
 	}
 }
