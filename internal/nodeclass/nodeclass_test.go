@@ -10,7 +10,7 @@ func TestHostHasEachOfItsClassesOnce(t *testing.T) {
 	set, err := New(Nodes{Classes: []Class{
 		{Name: "new", Hosts: []string{"gpu*", "gpu1"}},
 		{Name: "old", Hosts: []string{"n*"}},
-		{Name: "big", Hosts: []string{"gpu[1-2]"}},
+		{Name: "big", Hosts: []string{"gpu[1-2]", "fat*"}},
 	}})
 	if err != nil {
 		t.Fatal(err)

@@ -55,7 +55,7 @@ func TestADoubtfulBookIsRefusedWithItsLine(t *testing.T) {
 		"a,1\na,2":           "line 3: a has another price on line 2",
 		"a,1,01/02/2026":     "not a date that can be read in only one way",
 		"a,1,,x\nb,1,,y":     "choose one with costs.region",
-		"a,\"1,212\"\nb,0.5": "is unclear",
+		"a,\"1,212\"\nb,0.5": `line 2: usd_per_hour of a: "1,212" is unclear`,
 		"a,\"1\nb,2":         "double quotes",
 	} {
 		_, err := parse([]byte("instance_type,usd_per_hour,effective_from,region\n"+rows), "")
