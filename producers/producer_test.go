@@ -33,7 +33,7 @@ func TestARecordedLogIsSentAsItIsAndThenMarked(t *testing.T) {
 	at := job.Position{File: lifecycleID, Name: "20261225"}
 	for _, line := range s.lines() {
 		testenv.Equal(t, "position", line.Position, at)
-		testenv.Equal(t, "source and zone", line.Source.String()+" "+line.Timezone, "hpc1/openpbs-default UTC")
+		testenv.Equal(t, "source and zone", fmt.Sprint(line.Source, " ", line.Timezone), "hpc1/openpbs-default UTC")
 		at.Offset += int64(len(line.Text)) + 1
 	}
 	marks, _ := s.notices()
@@ -101,6 +101,15 @@ func TestATailWaitsForASuccessorAndIsSentOnce(t *testing.T) {
 	s.add("20261220", records(20, 3)[5:])
 	testenv.Must(t, s.once())
 	s.expect("completed after all", records(20, 1)+"12/20|"+records(21, 2)+records(20, 3))
+}
+
+func TestAnArchiveIsReadAgainForItsTail(t *testing.T) {
+	s := newSite(t)
+	s.add("20261220.gz", gzipped(t, records(20, 1)+"12/20"))
+	testenv.Must(t, s.once())
+	s.add("20261221", records(21, 2))
+	testenv.Must(t, s.once())
+	testenv.Equal(t, "text", s.raw(), records(20, 1)+"12/20|"+records(21, 2))
 }
 
 func TestALogThatIsCompressedOrRenamedIsNotSentAgain(t *testing.T) {

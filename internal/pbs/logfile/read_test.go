@@ -105,8 +105,9 @@ func TestALineBeyondTheLimitIsCutToASample(t *testing.T) {
 
 func TestADamagedArchiveIsAnErrorAfterTheOtherLogs(t *testing.T) {
 	whole := gzipped(t, records(20, 1, 2, 3))
+	cut, _, _ := strings.Cut(whole, ";3.h")
 	for name, c := range map[string]struct{ archive, want, complaint string }{
-		"a cut one is read as far as it goes": {whole[:strings.Index(whole, ";3.h")], records(20, 1, 2), "damaged"},
+		"a cut one is read as far as it goes": {cut, records(20, 1, 2), "damaged"},
 		"so is one that runs on":              {whole + "no more gzip here", records(20, 1, 2, 3), "damaged"},
 		"a corrupt one gives no line":         {strings.Replace(whole, ";3.h", ";4.h", 1), "", "damaged"},
 		"another format is named":             {"\xfd7zXZ\x00", "", "compressed with xz"},
