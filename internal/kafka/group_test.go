@@ -85,11 +85,21 @@ func TestAFailedCommitIsLoggedOnceAndMadeAgain(t *testing.T) {
 
 func TestAFailureToLeaveIsLogged(t *testing.T) {
 	t.Parallel()
-	b := kafkatest.Start(t)
-	member, _ := joinIdle(t, b)
-	b.Fail(kmsg.LeaveGroup, kerr.UnknownServerError, -1)
-	testenv.Equal(t, "the error", member.Stop(), context.Canceled)
-	testenv.Equal(t, "warnings", b.Logged.Count("cannot leave the consumer group"), 1)
+	code := kerr.UnknownServerError.Code
+	// Kafka can fail the whole request, or one member in it.
+	for _, failure := range []*kmsg.LeaveGroupResponse{
+		{ErrorCode: code},
+		{Members: []kmsg.LeaveGroupResponseMember{{InstanceID: new("host-0"), ErrorCode: code}}},
+	} {
+		b := kafkatest.Start(t)
+		member, _ := joinIdle(t, b)
+		b.Fake.ControlKey(int16(kmsg.LeaveGroup), func(request kmsg.Request) (kmsg.Response, error, bool) {
+			failure.SetVersion(request.GetVersion())
+			return failure, nil, true
+		})
+		testenv.Equal(t, "the error", member.Stop(), context.Canceled)
+		testenv.Equal(t, "warnings", b.Logged.Count("cannot leave the consumer group"), 1)
+	}
 }
 
 func TestAFailedJoinIsLoggedAndMadeAgain(t *testing.T) {

@@ -134,6 +134,27 @@ func TestACorruptBatchIsLoggedAndReadAgain(t *testing.T) {
 	testenv.Contains(t, b.Logged.String(), "reading "+b.Name(kafka.Jobs)+" failed", "checksum mismatch")
 }
 
+func TestAFetchThatBringsNothingBeforeTheEndIsMadeAgainLarger(t *testing.T) {
+	t.Parallel()
+	b := kafkatest.Start(t)
+	writeJobs(b, 1)
+	var limits []int32
+	b.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		asked := request.(*kmsg.FetchRequest).Topics[0]
+		limits = append(limits, asked.Partitions[0].PartitionMaxBytes)
+		if len(limits) > 1 {
+			return nil, nil, false
+		}
+		b.Fake.KeepControl()
+		nothing := []kmsg.FetchResponseTopicPartition{{HighWatermark: 1, RecordBatches: []byte{}}}
+		response := request.ResponseKind().(*kmsg.FetchResponse)
+		response.Topics = []kmsg.FetchResponseTopic{{Topic: asked.Topic, Partitions: nothing}}
+		return response, nil, true
+	})
+	expectOnce(t, options(b), 1)
+	testenv.Equal(t, "the limits", limits, []int32{256 << 10, 64 << 20})
+}
+
 func TestAReadThatCannotWorkSaysWhy(t *testing.T) {
 	t.Parallel()
 	_, err := readOnce(t, Options{})
