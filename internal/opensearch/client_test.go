@@ -9,12 +9,12 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/health"
+	"github.com/qstream-hpc/qstream/internal/kafka/kafkatest"
 	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/internal/opensearch/opensearchtest"
 	"github.com/qstream-hpc/qstream/internal/testenv"
@@ -67,14 +67,7 @@ func TestNoURLIsAnInvalidSetting(t *testing.T) {
 
 func TestRequestsCarryThePasswordOrTheSignature(t *testing.T) {
 	s := opensearchtest.Start(t)
-	absent := filepath.Join(t.TempDir(), "absent")
-	for name, value := range map[string]string{
-		"AWS_ENDPOINT_URL": s.Config.URL, "AWS_EC2_METADATA_DISABLED": "true", "AWS_PROFILE": "",
-		"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_SESSION_TOKEN": "",
-		"AWS_CONFIG_FILE": absent, "AWS_SHARED_CREDENTIALS_FILE": absent,
-	} {
-		t.Setenv(name, value)
-	}
+	kafkatest.FixAWSCredentials(t)
 	seen := make(chan string, 1)
 	s.Intercept(func(w http.ResponseWriter, r *http.Request, backend http.Handler) {
 		seen <- r.Header.Get("Authorization")
@@ -84,7 +77,7 @@ func TestRequestsCarryThePasswordOrTheSignature(t *testing.T) {
 	testenv.Equal(t, "the example of RFC 7617", <-seen, "Basic QWxhZGRpbjpvcGVuIHNlc2FtZQ==")
 
 	testenv.Must(t, connect(t, config.OpenSearch{URL: s.Config.URL, AWSRegion: "eu-west-1"}))
-	testenv.Contains(t, <-seen, "AWS4-HMAC-SHA256 Credential=key/", "/eu-west-1/es/aws4_request")
+	testenv.Contains(t, <-seen, "AWS4-HMAC-SHA256 Credential=AKIDTEST/", "/eu-west-1/es/aws4_request")
 }
 
 func TestAnOutageIsOutlastedAndShowsInHealthMeanwhile(t *testing.T) {

@@ -28,7 +28,7 @@ type site struct {
 	*opensearchtest.Server
 	t       *testing.T
 	broker  *kafkatest.Broker
-	log     opensearchtest.Log
+	log     kafkatest.Log
 	metrics *prometheus.Registry
 }
 
@@ -36,29 +36,12 @@ func newSite(t *testing.T, server *opensearchtest.Server) *site {
 	return &site{Server: server, t: t, broker: kafkatest.Start(t)}
 }
 
-func (s *site) run(ctx context.Context) error {
-	return Run(ctx, Options{
-		Bus: s.broker.Bus, OpenSearch: s.Config, Log: s.log.Logger(), Metrics: s.metrics, Health: &health.Registry{},
-	})
-}
-
-// start runs a sink until stop is called, or the test ends.
-func (s *site) start() (stop func()) {
+func (s *site) start() *kafkatest.Task {
 	s.metrics = prometheus.NewRegistry()
-	ctx, cancel := context.WithCancel(s.t.Context())
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		if err := s.run(ctx); ctx.Err() == nil {
-			s.t.Errorf("the sink ended by itself: %v", err)
-		}
-	}()
-	stop = func() {
-		cancel()
-		<-done
+	options := Options{
+		Bus: s.broker.Bus, OpenSearch: s.Config, Log: s.log.Logger(), Metrics: s.metrics, Health: &health.Registry{},
 	}
-	s.t.Cleanup(stop)
-	return stop
+	return kafkatest.Go(s.t, func(ctx context.Context) error { return Run(ctx, options) })
 }
 
 func (s *site) send(runID, text string) {
@@ -139,7 +122,7 @@ func TestARunIsNotCommittedUntilOpenSearchHasIt(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, opensearchtest.Start(t))
 	s.send("a", `{}`)
-	stop := s.start()
+	sink := s.start()
 	s.awaitCommit(1)
 	s.Once("_bulk", func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		s.Intercept(opensearchtest.Answer(http.StatusServiceUnavailable, ""))
@@ -147,7 +130,7 @@ func TestARunIsNotCommittedUntilOpenSearchHasIt(t *testing.T) {
 	})
 	s.send("b", `{}`)
 	testenv.Eventually(t, "a retry", func() bool { return strings.Contains(s.log.String(), "writing to OpenSearch") })
-	stop()
+	testenv.Equal(t, "the end", sink.Stop(), context.Canceled)
 	testenv.Equal(t, "committed in the outage", s.committed(), 1)
 
 	s.Intercept(func(w http.ResponseWriter, r *http.Request, backend http.Handler) { backend.ServeHTTP(w, r) })
@@ -203,10 +186,9 @@ func TestAnIndexThatAnotherProcessCreatesFirstIsUsed(t *testing.T) {
 func TestSomebodyElsesIndexStopsTheSink(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, opensearchtest.Start(t))
-	s.metrics = prometheus.NewRegistry()
 	s.Put(opensearch.Alias(s.Source), "theirs", `{}`)
 	s.send("a", `{}`)
-	testenv.Contains(t, fmt.Sprint(s.run(t.Context())), "replay --adopt")
+	testenv.Contains(t, fmt.Sprint(s.start().Wait()), "replay --adopt")
 	testenv.Equal(t, "documents", s.indexed(), []string{"theirs"})
 	testenv.Equal(t, "committed", s.committed(), 0)
 }

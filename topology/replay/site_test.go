@@ -34,7 +34,7 @@ type testSite struct {
 	t      *testing.T
 	broker *kafkatest.Broker
 	alias  string
-	log    opensearchtest.Log
+	log    kafkatest.Log
 	// logged is the length of the accounting log.
 	logged int64
 }
