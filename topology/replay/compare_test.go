@@ -44,22 +44,15 @@ func TestADryRunCountsWhatWouldChangeAndChangesNothing(t *testing.T) {
 	})
 }
 
-func TestNeitherTheOrderOfFieldsNorWhereARunCameFromAltersIt(t *testing.T) {
+func TestADryRunIgnoresTheOrderOfFieldsTheEnvelopeAndFractionsOfACent(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, opensearchtest.Start(t))
 	s.produce(ended(1))
 	s.replay(Options{})
 	s.edit("1", "seq", "99")
 	testenv.Contains(t, s.replay(Options{DryRun: true}), "0 added, 0 removed, 0 altered")
-}
-
-func TestLessThanACentIsNoChangeOfCost(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, opensearchtest.Start(t))
-	s.produce(ended(1))
-	s.replay(Options{})
 	s.edit("1", "cost", "2.881")
-	testenv.Contains(t, s.replay(Options{DryRun: true}), "(+0.00)")
+	testenv.Contains(t, s.replay(Options{DryRun: true}), "1 altered", "(+0.00)")
 }
 
 func TestAStopEndsAComparisonWithNoResult(t *testing.T) {
