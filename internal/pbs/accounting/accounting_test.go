@@ -61,9 +61,18 @@ const (
 )
 
 func TestAWholeRecordIsNotHeldBack(t *testing.T) {
-	for _, text := range []string{queued, ended, "03/09/2026 10:15:00;D;1.h;requestor=ada@h", "03/09/2026 10:15:00;Q;1.h;queue=batch", "03/09/2026 10:15:00;X;1.h;new=type"} {
+	for _, text := range []string{
+		queued,
+		ended,
+		"03/09/2026 10:15:00;D;1.h;requestor=ada@h",
+		"03/09/2026 10:15:00;Q;1.h;queue=batch",
+		"03/09/2026 10:15:00;X;1.h;new=type",
+	} {
 		emitted := 0
-		new(Joiner).Add(Line{Text: text}, func(e *Entry) { testenv.Must(t, e.Err); emitted++ })
+		new(Joiner).Add(Line{Text: text}, func(e *Entry) {
+			testenv.Must(t, e.Err)
+			emitted++
+		})
 		testenv.Equal(t, text, emitted, 1)
 	}
 }
@@ -75,7 +84,7 @@ func TestDamageCostsOnlyTheDamagedLine(t *testing.T) {
 		"cut, with no newline":   {ended[:50] + queued, "reject Q"},
 		"cut, then NULs":         {ended[:50] + "\x00\x00\x00" + queued, "reject Q"},
 		"NULs before a record":   {"\x00\x00\x00" + ended, "E"},
-		"an account never ends":  {`03/09/2026 10:15:00;E;1.h;user=ada group=eng account="x` + "\n" + ended, "reject E"},
+		"an account never ends":  {`03/09/2026 10:15:00;E;1.h;user=ada account="x` + "\n" + ended, "reject E"},
 		"a server log":           {"03/09/2026 10:15:00;0008;Server@h;Job;1.h;Job Queued", "reject"},
 		"the 30th of February":   {strings.Replace(ended, "03/09", "02/30", 1), "reject"},
 		"too many attributes":    {ended + strings.Repeat(" a=1", maxAttrs) + "\n" + ended, "reject E"},
@@ -94,7 +103,9 @@ func TestDamageCostsOnlyTheDamagedLine(t *testing.T) {
 }
 
 func TestQuantities(t *testing.T) {
-	for text, want := range map[string]float64{"4": 4, "0.5": 0.5, "-3": -3, "8gb": 8 << 30, "2KB": 2048, "2kw": 16384, "120:00:00": 432000, "01:30": 90} {
+	for text, want := range map[string]float64{
+		"4": 4, "0.5": 0.5, "-3": -3, "8gb": 8 << 30, "2KB": 2048, "2kw": 16384, "120:00:00": 432000, "01:30": 90,
+	} {
 		got, _, ok := Quantity(text)
 		testenv.Equal(t, text, fmt.Sprint(got, ok), fmt.Sprint(want, true))
 	}

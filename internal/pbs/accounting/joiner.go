@@ -3,10 +3,7 @@ package accounting
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
-
-	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 // MaxRecordBytes is the longest record that passes through the pipeline.
@@ -19,8 +16,6 @@ var (
 	// ErrTooLong refuses a record over the limit.
 	ErrTooLong = fmt.Errorf("the record is longer than the limit of %d MB", MaxRecordBytes>>20)
 	errCut     = errors.New("the record is cut short")
-
-	header = regexp.MustCompile(`\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;[A-Za-z];`)
 )
 
 // Line is a line of a file, without its newline.
@@ -38,80 +33,95 @@ type Entry struct {
 	Err    error
 }
 
-// Joiner makes records of a file's lines. It judges by content alone whether a record is
-// whole, so the result does not depend on when lines arrive. Its fields are for checkpoints.
+// Joiner makes records of a file's lines. A record has several if a user's text holds newlines.
+// The joiner judges by content alone whether a record is whole, so the result does not depend on
+// when lines arrive. Its exported fields are for checkpoints.
 type Joiner struct {
-	Held      []Line
+	// Held are the lines so far of a record that is not whole.
+	Held []Line
+	// Quote is the one that is still open in them, or 0. InAccount says that it is the account's.
 	Quote     byte
 	InAccount bool
-
+	// Size is the length of the held record, and Reread the bytes of all attempts to parse it.
+	// LookAlikes counts its lines that look like records of their own.
 	Size, Reread, LookAlikes int
 
-	room job.Attrs
+	// entry is reused for each record, as is the room of its attributes.
+	entry *Entry
 }
 
-// Add takes the next line, and emits the entries that it completes. Their attributes are valid only during that call.
+// Add takes the next line, and emits the entries that it completes. Each is valid only during that call.
 func (j *Joiner) Add(line Line, emit func(*Entry)) {
 	if cut := j.cutPoint(line.Text); cut > 0 {
 		j.Flush(emit)
-		emit(&Entry{Line: Line{Clean(line.Text[:cut]), line.Offset, line.Seq}, Err: errCut})
-		line.Text, line.Offset = line.Text[cut:], line.Offset+int64(cut)
+		emit(&Entry{Line: Line{Text: Clean(line.Text[:cut]), Offset: line.Offset, Seq: line.Seq}, Err: errCut})
+		line.Text = line.Text[cut:]
+		line.Offset += int64(cut)
 	}
 	line.Text = Clean(line.Text)
 	j.add(line, emit)
 }
 
-// cutPoint finds where a restarted server began a record after one that a crash had cut.
+// cutPoint finds where a restarted server began a record after one that a crash had cut. It is 0 for a sound line.
 func (j *Joiner) cutPoint(text string) int {
-	content := strings.TrimLeft(text, "\x00\ufeff")
-	lead := len(text) - len(content)
-	if strings.IndexByte(content, 0) >= 0 {
-		after := strings.LastIndexByte(strings.TrimRight(content, "\x00"), 0) + 1
-		if _, isRecord := parseStamp(content[after:]); isRecord && after > 0 {
-			return lead + after
-		}
+	content := text
+	if text != "" && !isDigit(text[0]) {
+		content = strings.TrimLeft(text, "\x00\ufeff")
 	}
-	if _, isRecord := parseStamp(content); len(j.Held) > 0 || content == "" || isRecord && strings.Count(content, ";") <= 3 {
+	cut := recordAfterZeros(content)
+	if cut == 0 && len(j.Held) == 0 {
+		cut = secondRecord(content)
+	}
+	if cut == 0 {
 		return 0
 	}
-	// A stamp holds a blank, so in a user's text it would come after a quote.
-	if match := header.FindStringIndex(content[1:]); match != nil && !strings.ContainsAny(content[:1+match[0]], `"'`) {
-		return lead + 1 + match[0]
-	}
-	return 0
+	return len(text) - len(content) + cut
 }
 
 func (j *Joiner) add(line Line, emit func(*Entry)) {
 	for len(j.Held) > 0 && !j.continuedBy(line.Text) {
 		j.release(emit)
 	}
-	if len(j.Held) == 0 && strings.TrimSpace(line.Text) == "" {
-		return
+	switch {
+	case len(j.Held) > 0:
+		j.extend(line, emit)
+	case strings.TrimSpace(line.Text) == "":
+	case !j.emitIfWhole(line, emit):
+		j.Held = []Line{line}
+		j.Size = len(line.Text)
 	}
-	entry := Entry{Line: line}
-	if len(j.Held) > 0 {
-		j.Held, j.Size = append(j.Held, line), j.Size+1+len(line.Text)
-		if j.Size > MaxRecordBytes || j.Reread > maxRereading {
-			entry = Entry{Line: j.joined(), Err: ErrTooLong}
-			*j = Joiner{}
-			emit(&entry)
-			return
-		}
-		if !j.mightEndWith(line.Text) {
-			return
-		}
-		entry.Line, j.Reread = j.joined(), j.Reread+j.Size
-	}
-	entry.Record, entry.Err = parseInto(entry.Text, j.room)
-	if entry.Err != nil || entry.Record.isWhole(entry.Text) {
-		*j = Joiner{room: entry.Record.Attrs}
+}
+
+// extend adds a line to the held record.
+func (j *Joiner) extend(line Line, emit func(*Entry)) {
+	j.Held = append(j.Held, line)
+	j.Size += len("\n") + len(line.Text)
+	if j.Size > MaxRecordBytes || j.Reread > maxRereading {
+		entry := Entry{Line: j.joined(), Err: ErrTooLong}
+		*j = Joiner{}
 		emit(&entry)
-		return
+	} else if j.mightEndWith(line.Text) {
+		j.Reread += j.Size
+		j.emitIfWhole(j.joined(), emit)
 	}
-	if len(j.Held) == 0 {
-		j.Held, j.Size = []Line{line}, len(line.Text)
+}
+
+// emitIfWhole emits a record, or the reason why a text is none. Of one that is not whole it notes what is open.
+func (j *Joiner) emitIfWhole(line Line, emit func(*Entry)) (emitted bool) {
+	if j.entry == nil {
+		j.entry = &Entry{}
 	}
-	j.Quote, j.InAccount = entry.Record.openQuote, entry.Record.inAccount
+	entry := j.entry
+	entry.Line = line
+	entry.Record, entry.Err = parseInto(line.Text, entry.Record.Attrs)
+	if entry.Err == nil && !entry.Record.isWhole(line.Text) {
+		j.Quote = entry.Record.openQuote
+		j.InAccount = entry.Record.inAccount
+		return false
+	}
+	*j = Joiner{entry: entry}
+	emit(entry)
+	return true
 }
 
 // continuedBy decides whether a line belongs to the held record. One that looks like a record
@@ -145,16 +155,18 @@ func (j *Joiner) Flush(emit func(*Entry)) {
 	for len(j.Held) > 0 {
 		j.release(emit)
 	}
-	j.room = nil
+	j.entry = nil
 }
 
 // release emits the held record if no more than an editor's trimming is amiss. Otherwise it
 // rejects the first line, and gives the others a second chance.
 func (j *Joiner) release(emit func(*Entry)) {
-	held, entry := j.Held, Entry{Line: j.joined()}
+	held := j.Held
+	entry := Entry{Line: j.joined()}
 	*j = Joiner{}
 	entry.Text = strings.TrimRight(entry.Text, "\n")
-	if entry.Record, entry.Err = Parse(entry.Text); entry.Err == nil && entry.Record.isUsable() {
+	entry.Record, entry.Err = Parse(entry.Text)
+	if entry.Err == nil && entry.Record.isUsable() {
 		emit(&entry)
 		return
 	}
@@ -171,29 +183,3 @@ func (j *Joiner) joined() Line {
 	}
 	return Line{Text: strings.Join(texts, "\n"), Offset: j.Held[0].Offset, Seq: j.Held[len(j.Held)-1].Seq}
 }
-
-// isWhole looks for what the server writes last in a record that describes a job.
-func (r *Record) isWhole(text string) bool {
-	if r.openQuote != 0 {
-		return false
-	}
-	if !r.describesJob() {
-		return true
-	}
-	switch r.Type {
-	case 'Q', 'S', 'c', 's':
-		return strings.HasSuffix(text, " ") || strings.HasPrefix(r.Attrs[len(r.Attrs)-1].Key, assigned)
-	case 'E', 'R':
-		return r.Attrs.Get("end") != ""
-	case 'u', 'e':
-		return r.Attrs.Get("session") != "" || r.Attrs.Get("run_count") != ""
-	}
-	return true
-}
-
-func (r *Record) isUsable() bool {
-	closesRun := r.describesJob() && (r.Type == 'E' || r.Type == 'R')
-	return !r.inAccount && (!closesRun || r.Attrs.Get("end") != "" || r.Attrs.Get("Exit_status") != "")
-}
-
-func (r *Record) describesJob() bool { return len(r.Attrs) > 0 && r.Attrs[0].Key == "user" }

@@ -48,11 +48,11 @@ func parseInto(text string, room job.Attrs) (Record, error) {
 	if err != nil {
 		return record, err
 	}
+	record.Attrs = room[:0]
 	if keyLength(strings.TrimLeft(body, " ")) == 0 {
 		record.Text = strings.TrimSpace(body)
 		return record, nil
 	}
-	record.Attrs = room[:0]
 	err = record.parseAttrs(body)
 	return record, err
 }
