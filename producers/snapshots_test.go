@@ -29,7 +29,7 @@ func (s *site) withPBS() standIn {
 	cfg.PBS = config.PBS{Home: filepath.Dir(s.options.Logs), Exec: s.t.TempDir()}
 	s.options.PBS = cfg.PBS
 	s.options.Snapshots = config.Snapshots{Enabled: true, Interval: time.Hour}
-	s.options.NewPBSClient = func() (*pbs.Client, error) { return pbs.New(cfg) }
+	s.options.NewPBSClient = func() (*pbs.Client, error) { return pbs.New(pbs.OptionsOf(cfg)) }
 	s.add("20261220", records(20, 1))
 
 	const script = "#!/bin/sh\ncd \"${0%/*}\"\n"

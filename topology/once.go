@@ -95,7 +95,7 @@ func awaitGroup(ctx context.Context, env stage.Env, group kafka.Group, topic kaf
 }
 
 func countIndexed(ctx context.Context, search *opensearch.Client, alias string) (string, error) {
-	name, err := search.Behind(ctx, alias)
+	name, err := search.ResolveAlias(ctx, alias)
 	if err != nil || name == "" {
 		return "", err
 	}

@@ -43,7 +43,7 @@ func producerOptions(env stage.Env) (producers.Options, error) {
 		Snapshots:    cfg.Snapshots,
 		PBS:          cfg.PBS,
 		Priority:     cfg.Priority,
-		NewPBSClient: func() (*pbs.Client, error) { return pbs.New(cfg) },
+		NewPBSClient: func() (*pbs.Client, error) { return pbs.New(pbs.OptionsOf(cfg)) },
 		Bus:          env.Bus,
 		Log:          env.Log,
 		Metrics:      env.Metrics,

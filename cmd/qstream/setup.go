@@ -47,7 +47,7 @@ Run it as root on the server's host.`,
 func runSetup(cmd *cobra.Command, cfg *config.Config, mode setupMode) error {
 	out := cmd.OutOrStdout()
 	site := &setup.Site{}
-	client, err := pbs.New(cfg)
+	client, err := pbs.New(pbs.OptionsOf(cfg))
 	switch {
 	case errors.Is(err, pbs.ErrNotInstalled) && !mode.apply && !mode.remove:
 		fmt.Fprintln(out, "# PBS is not installed here, so these are the commands for a new server.")

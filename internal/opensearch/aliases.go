@@ -30,8 +30,8 @@ func PreviousAlias(source job.Source) string { return indexPrefix(source) + "pre
 // it, and never to the index's own name, cannot create an index by accident.
 func BuildingAlias(index string) string { return index + "-building" }
 
-// Behind returns the index that an alias names, or "". Given the name of an index, it returns that.
-func (c *Client) Behind(ctx context.Context, alias string) (string, error) {
+// ResolveAlias returns the index that an alias names, or "". Given the name of an index, it returns that.
+func (c *Client) ResolveAlias(ctx context.Context, alias string) (string, error) {
 	answer, err := c.api.Indices.Alias.Get(ctx, opensearchapi.AliasGetReq{Indices: []string{alias}})
 	if IsNotFound(err) {
 		return "", nil

@@ -73,7 +73,7 @@ func TestAnAliasNamesNothingUntilItsIndexIsCreatedThoughTheAnswerIsLost(t *testi
 	t.Parallel()
 	opensearchtest.Both(t, func(t *testing.T, s *opensearchtest.Server) {
 		resolve := func() string {
-			index, err := s.Client.Behind(t.Context(), opensearch.Alias(s.Source))
+			index, err := s.Client.ResolveAlias(t.Context(), opensearch.Alias(s.Source))
 			testenv.Must(t, err)
 			return index
 		}

@@ -71,11 +71,8 @@ func OptionsOf(cfg *config.Config) Options {
 	return Options{Exec: cfg.PBS.Exec, StateDir: string(cfg.StateDir), CallsPerMinute: cfg.Priority.CallsPerMinute}
 }
 
-// New is NewClient for the configured installation.
-func New(cfg *config.Config) (*Client, error) { return NewClient(OptionsOf(cfg)) }
-
-// NewClient fails with ErrNotInstalled on a host without PBS. It does not contact the server.
-func NewClient(options Options) (*Client, error) {
+// New fails with ErrNotInstalled on a host without PBS. It does not contact the server.
+func New(options Options) (*Client, error) {
 	if options.Exec == "" {
 		return nil, config.Invalid("%w: /etc/pbs.conf (or PBS_CONF_FILE) names no PBS_EXEC", ErrNotInstalled)
 	}

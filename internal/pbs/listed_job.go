@@ -43,7 +43,7 @@ func (l *listedJob) live() (live job.Live, counts bool, err error) {
 		live.State = job.Suspended
 		live.Released = l.get("resources_released")
 	case "Q", "B", "H", "W", "T":
-		if _, isSubjob := accounting.ParentOf(l.id); isSubjob {
+		if _, isSubjob := job.ParentOf(l.id); isSubjob {
 			return live, false, nil // its parent counts it
 		}
 		live.State = l.pendingState()

@@ -16,7 +16,7 @@ func standIn(t *testing.T, command, script string) *Client {
 	cfg := config.Default()
 	cfg.PBS.Exec = t.TempDir()
 	testenv.Write(t, filepath.Join(cfg.PBS.Exec, "bin", command), "#!/bin/sh\n"+script)
-	client, err := New(cfg)
+	client, err := New(OptionsOf(cfg))
 	testenv.Must(t, err)
 	return client
 }

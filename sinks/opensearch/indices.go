@@ -78,7 +78,7 @@ func (x *indices) create(ctx context.Context, source job.Source) (string, error)
 		return name, nil
 	}
 	// A replay, or the partition's last owner, may have been quicker. An index that has the alias's own name is EDH's.
-	other, _ := x.client.Behind(ctx, alias) // if this fails too, the first error says more
+	other, _ := x.client.ResolveAlias(ctx, alias) // if this fails too, the first error says more
 	if other == "" || other == alias {
 		return "", err
 	}
@@ -92,7 +92,7 @@ func (x *indices) swapped(ctx context.Context) (bool, error) {
 		if !index.isDue(time.Now()) {
 			continue
 		}
-		name, err := x.client.Behind(ctx, opensearch.Alias(source))
+		name, err := x.client.ResolveAlias(ctx, opensearch.Alias(source))
 		if err != nil {
 			return false, err
 		}

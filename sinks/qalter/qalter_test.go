@@ -138,7 +138,7 @@ func TestAServerThatRefusesEveryJobIsReportedAndLeftForDoctor(t *testing.T) {
 	}
 	s.send(wire.QueueUpdate{Waiting: queued("ada", ids...)})
 	s.awaitHealth(stageName, "look for a modifyjob hook")
-	doctor, err := pbs.NewClient(s.PBS)
+	doctor, err := pbs.New(s.PBS)
 	testenv.Must(t, err)
 	_, isNoted := doctor.Noted(pbs.AllRefused)
 	testenv.Equal(t, "noted", isNoted, true)

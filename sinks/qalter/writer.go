@@ -34,7 +34,7 @@ func newWriter(priority policy.Priority, options pbs.Options, stdout io.Writer) 
 		return w, nil
 	}
 	var err error
-	w.client, err = pbs.NewClient(options)
+	w.client, err = pbs.New(options)
 	if err != nil {
 		return nil, err
 	}

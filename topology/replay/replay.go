@@ -163,7 +163,7 @@ func (r *replay) rebuild(ctx context.Context, adoptedRuns int64) error {
 func (r *replay) discard(ctx context.Context, index string) {
 	ctx, cancel := forTidying(ctx)
 	defer cancel()
-	unfinished, _ := r.client.Behind(ctx, opensearch.BuildingAlias(index))
+	unfinished, _ := r.client.ResolveAlias(ctx, opensearch.BuildingAlias(index))
 	if unfinished == index {
 		_ = r.client.Delete(ctx, index)
 	}

@@ -114,7 +114,7 @@ func (r *replay) swap(ctx context.Context, index string) error {
 	}
 	ctx, cancel := kafka.WithGrace(ctx)
 	defer cancel()
-	serving, lookupErr := r.client.Behind(ctx, opensearch.Alias(r.source))
+	serving, lookupErr := r.client.ResolveAlias(ctx, opensearch.Alias(r.source))
 	if serving == index {
 		return nil
 	}

@@ -120,11 +120,5 @@ func Clean(line string) string {
 	return strings.ToValidUTF8(line, "\ufffd")
 }
 
-// ShortID is job.ShortID.
-func ShortID(id string) string { return job.ShortID(id) }
-
-// ParentOf is job.ParentOf.
-func ParentOf(id string) (string, bool) { return job.ParentOf(id) }
-
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }

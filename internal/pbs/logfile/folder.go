@@ -51,9 +51,6 @@ type Folder struct {
 // Invalidate makes the next List look at every file.
 func (f *Folder) Invalidate() { f.relistAt = time.Time{} }
 
-// Scan is a List that cannot be stopped.
-func (f *Folder) Scan() (*Listing, error) { return f.List(context.Background()) }
-
 // List returns what the folder holds. The result is valid until the next call.
 func (f *Folder) List(ctx context.Context) (*Listing, error) {
 	info, err := os.Stat(f.Path)

@@ -19,7 +19,7 @@ func (c *checker) checkLogs(ctx context.Context) {
 			"on a controller, give --logs PATH or set PBS_CONF_FILE")
 		return
 	}
-	listing, err := (&logfile.Folder{Path: path}).Scan()
+	listing, err := (&logfile.Folder{Path: path}).List(ctx)
 	if err != nil {
 		c.fail("logs", err.Error(), "")
 		return

@@ -14,7 +14,7 @@ import (
 func (c *checker) checkPBS(ctx context.Context) {
 	const remedy = "check that the PBS server runs, and that qstat -B works for this user"
 	cfg := c.cfg
-	client, err := pbs.New(cfg)
+	client, err := pbs.New(pbs.OptionsOf(cfg))
 	if err != nil && !cfg.Priority.Enabled {
 		c.skip("pbs", "not installed here, so there are no snapshots and no priorities")
 		return

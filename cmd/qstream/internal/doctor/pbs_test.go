@@ -133,7 +133,7 @@ func TestInstalledPrioritiesAndTheSinksTroublesAreCheckedWithoutTheFlag(t *testi
 	s.cfg.StateDir = config.Path(filepath.Join(s.dir, "state"))
 	expectNot(t, s.expect("the formula are in place: -jobs_running"), "the sink found")
 
-	client, err := pbs.New(s.cfg)
+	client, err := pbs.New(pbs.OptionsOf(s.cfg))
 	testenv.Must(t, err)
 	testenv.Must(t, client.Note(pbs.BudgetShort))
 	s.expect("WARN  priority    the sink found", pbs.BudgetShort.Remedy)

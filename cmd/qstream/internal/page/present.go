@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
@@ -85,7 +85,7 @@ func nextTurns(queue *policy.Queue, priority policy.Priority) (turns []turn) {
 		turns = append(turns, turn{
 			User:    clip(j.User),
 			Running: queue.Users[j.User].Running,
-			JobID:   clip(accounting.ShortID(j.ID)),
+			JobID:   clip(job.ShortID(j.ID)),
 		})
 	}
 	return turns

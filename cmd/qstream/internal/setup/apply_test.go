@@ -21,7 +21,7 @@ func standIn(t *testing.T, scripts map[string]string) (*pbs.Client, config.PBS) 
 	for name, text := range scripts {
 		testenv.Write(t, filepath.Join(dir, "bin", name), "#!/bin/sh\n"+text)
 	}
-	client, err := pbs.New(cfg)
+	client, err := pbs.New(pbs.OptionsOf(cfg))
 	testenv.Must(t, err)
 	return client, cfg.PBS
 }
