@@ -33,15 +33,18 @@ func (f *queueFeed) updates(board *usage.Board, changes usage.Changes, now wire.
 		f.told = now
 		f.owesCopy = false
 
-		rest := changes.Waiting
-		for {
-			update.Waiting, rest = wire.CutPart(update.Waiting[:0], rest)
+		parts := wire.Parts(changes.Waiting)
+		for i, part := range parts {
 			f.serial++
 			update.Serial = f.serial
-			update.More = len(rest) > 0
-			if !yield(update) || !update.More {
+			update.More = i < len(parts)-1
+			for _, waiting := range part {
+				update.Waiting = append(update.Waiting, *waiting)
+			}
+			if !yield(update) {
 				return
 			}
+			update.Waiting = update.Waiting[:0] // so that only one part's jobs are ever copied
 			// These go with the first part alone.
 			update.Reset = false
 			update.Users = nil

@@ -96,6 +96,14 @@ func (j *Live) Waiting() int {
 	return 1
 }
 
+// EncodedSize is about the length of the job's JSON.
+// Its receiver is a value, so that lists of jobs and lists of pointers can be measured alike.
+func (j Live) EncodedSize() int {
+	const jobBytes, amountBytes, dependencyBytes = 250, 24, 64
+	texts := len(j.Select) + len(j.Released)
+	return jobBytes + texts + amountBytes*len(j.Resources) + dependencyBytes*len(j.Awaits)
+}
+
 // CompareOwnOrder orders one user's jobs as that user wants them to start.
 func CompareOwnOrder(a, b *Live) int {
 	if a.Priority != b.Priority {
