@@ -38,11 +38,15 @@ func (f *usageFeed) due(board *usage.Board, changed []job.Usage, now time.Time) 
 	f.refreshed = now
 
 	all := board.Usage()
+	// A user with only held jobs is idle but still on the board, and can leave it with no further change.
+	isOnBoard := make(map[string]bool, len(all))
 	for _, user := range all {
-		delete(f.idleSince, user.User) // one with only held jobs is idle, but still on the board
+		isOnBoard[user.User] = true
 	}
 	for name, since := range f.idleSince {
-		all = append(all, job.Usage{User: name, Resources: map[string]float64{}})
+		if !isOnBoard[name] {
+			all = append(all, job.Usage{User: name, Resources: map[string]float64{}})
+		}
 		if now.Sub(since) >= idleRepeats {
 			delete(f.idleSince, name)
 		}
