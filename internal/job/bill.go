@@ -55,7 +55,12 @@ const (
 type Estimate struct{ Instances, Total float64 }
 
 // Cost is the sum of the charges.
-func (b *Bill) Cost() float64 { return Sum(b.Charges) }
+func (b *Bill) Cost() float64 {
+	if b.Source == FromEDH {
+		return b.Charges[0].Amount // to the bit: a sum would turn -0.0 into 0.0
+	}
+	return Sum(b.Charges)
+}
 
 // Sum adds charges in their order, on which the last digit depends.
 func Sum(charges []Charge) (total float64) {
