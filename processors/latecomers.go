@@ -49,7 +49,7 @@ func (l *latecomers) note(line *wire.Line) {
 		l.files[key] = file
 	}
 	switch {
-	case line.Offset < file.next:
+	case line.Offset < file.next: // a repeat
 		return
 	case line.Kind == wire.KindTail:
 		file.tail = max(file.tail, len(line.Text))
@@ -63,9 +63,8 @@ func (l *latecomers) note(line *wire.Line) {
 	}
 	if file.lateTo == 0 {
 		file.lateFrom = line.Seq
-		late := append(l.late[line.Source], file)
-		slices.SortFunc(late, func(a, b *surveyedFile) int { return cmp.Compare(a.id, b.id) })
-		l.late[line.Source] = late
+		l.late[line.Source] = append(l.late[line.Source], file)
+		slices.SortFunc(l.late[line.Source], func(a, b *surveyedFile) int { return cmp.Compare(a.id, b.id) })
 	}
 	file.lateTo = line.Seq + 1
 }

@@ -49,7 +49,7 @@ func stateOf(path string) fileState {
 func loadPrices(settings Settings) (*prices, error) {
 	withoutBook, err := tariff.New(settings.costs, settings.nodes)
 	if err != nil {
-		return nil, config.Invalid("%w", err)
+		return nil, err
 	}
 	p := &prices{path: settings.priceBook}
 	p.inForce.Store(withoutBook)

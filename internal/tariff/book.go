@@ -21,19 +21,19 @@ type Price struct {
 // Book holds the prices that apply in one region. It never changes, and is safe for concurrent use.
 type Book struct {
 	// For each instance type: the region's prices and then the general ones, each newest first.
-	history map[string][]Price
+	byType map[string][]Price
 }
 
 // NewBook keeps the prices that apply in a region.
 func NewBook(prices []Price, region string) *Book {
-	book := &Book{history: map[string][]Price{}}
+	book := &Book{byType: map[string][]Price{}}
 	for _, price := range prices {
 		if price.Region == region || price.Region == "" {
-			book.history[price.InstanceType] = append(book.history[price.InstanceType], price)
+			book.byType[price.InstanceType] = append(book.byType[price.InstanceType], price)
 		}
 	}
-	for _, history := range book.history {
-		slices.SortFunc(history, func(a, b Price) int {
+	for _, ofType := range book.byType {
+		slices.SortFunc(ofType, func(a, b Price) int {
 			if a.Region != b.Region {
 				return strings.Compare(b.Region, a.Region)
 			}
@@ -44,16 +44,16 @@ func NewBook(prices []Price, region string) *Book {
 }
 
 // Len is the number of instance types.
-func (b *Book) Len() int { return len(b.history) }
+func (b *Book) Len() int { return len(b.byType) }
 
 // Has reports whether an instance type has a price at any time.
 func (b *Book) Has(instanceType string) bool {
-	return len(b.history[strings.ToLower(instanceType)]) > 0
+	return len(b.byType[strings.ToLower(instanceType)]) > 0
 }
 
 // At returns the price in force at a time.
 func (b *Book) At(instanceType string, when time.Time) (Price, bool) {
-	for _, price := range b.history[strings.ToLower(instanceType)] {
+	for _, price := range b.byType[strings.ToLower(instanceType)] {
 		if !price.From.After(when) {
 			return price, true
 		}

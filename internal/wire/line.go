@@ -58,5 +58,6 @@ func (l *Line) End() job.Position {
 type NewerFormatError struct{ Version int64 }
 
 func (e NewerFormatError) Error() string {
-	return fmt.Sprintf("a message has format version %d, and this release reads up to %d; upgrade this copy of qstream", e.Version, Version)
+	const format = "a message has format version %d, and this release reads up to %d; upgrade this copy of qstream"
+	return fmt.Sprintf(format, e.Version, Version)
 }

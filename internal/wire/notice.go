@@ -48,7 +48,8 @@ func Encode[T any](message T) ([]byte, error) {
 	return json.Marshal(versioned[T]{Version, message})
 }
 
-// Decode reads what Encode wrote.
+// Decode reads what Encode wrote. A newer version is reported even if the body could not be read:
+// a later release may have changed its types, and a reader skips what is merely unreadable.
 func Decode[T any](data []byte) (T, error) {
 	var message versioned[T]
 	err := json.Unmarshal(data, &message)

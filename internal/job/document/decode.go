@@ -23,7 +23,8 @@ func Decode(data []byte) (Fields, error) {
 	return fields, err
 }
 
-// Envelope says where the message came from. It fails if one of these fields has the wrong type.
+// Envelope says where the message came from. It fails if one of these fields has the wrong type,
+// but reads the others even then, as encoding/json does for a struct.
 func (f Fields) Envelope() (schemas.Envelope, error) {
 	var e schemas.Envelope
 	err := errors.Join(

@@ -71,7 +71,7 @@ func recordOf(fields job.Attrs) (attrs job.Attrs) {
 		switch {
 		case isOurs && field.Origin == document.Derived:
 			continue
-		case isOurs && field.Origin == document.Logged:
+		case isOurs && field.Origin == document.Logged: // it has its key already
 		case slices.Contains(usedResources, attr.Key):
 			attr.Key = accounting.Used + attr.Key
 		default:
@@ -96,9 +96,11 @@ func billOf(run *job.Run, fields job.Attrs) (bill job.Bill) {
 		bill.Unpriced = errors.New("EDH's document has no price, and the run is not in the log")
 		return bill
 	}
-	if bill.Unpriced = run.CheckTimes(); bill.Unpriced == nil {
-		bill.Source = job.FromEDH
-		bill.Charges = []job.Charge{{Item: job.PricedByEDH, Amount: cost}}
+	if err := run.CheckTimes(); err != nil {
+		bill.Unpriced = err
+		return bill
 	}
+	bill.Source = job.FromEDH
+	bill.Charges = []job.Charge{{Item: job.PricedByEDH, Amount: cost}}
 	return bill
 }

@@ -11,10 +11,11 @@ const secondsPerMonth = 30 * 86400
 
 // storageCharges are for the disks and the file system that were made for a run.
 func storageCharges(run *job.Run, t *tariff.Tariff) (charges []job.Charge, err error) {
-	cloud, rates := &run.Cloud, &t.Storage
+	cloud := &run.Cloud
 	if cloud.Unreadable != nil {
 		return nil, cloud.Unreadable
 	}
+	rates := &t.Storage
 	seconds := float64(run.Span().Seconds()) + t.BootTime.Seconds()
 	addDisks := func(item job.Item, each, monthly float64) {
 		if each > 0 {
