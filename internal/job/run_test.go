@@ -1,0 +1,111 @@
+package job_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/testenv"
+)
+
+func TestARunsIDIsTheStoredFormula(t *testing.T) {
+	// printf 'hpc1\0pbs\00018[1]\000100\000200\0002' | sha256sum | cut -c-32
+	const want = "c8527fefd7ff42e17d4d84637f3c2ae5"
+	source := job.Source{Cluster: "hpc1", Scheduler: "pbs"}
+	attempt := job.Attempt{Created: "100", Start: "200", Count: "2"}
+	for _, id := range []string{"18[1]", "18[1].head", "18[1].head.example.org"} {
+		testenv.Equal(t, id, job.RunID(source, id, attempt), want)
+	}
+}
+
+func TestARunHasADurationOnlyIfItsTimesMakeSense(t *testing.T) {
+	const endOf9999 = 253402300799
+	for span, want := range map[job.Span]string{
+		{From: 5, To: 5}:             "",
+		{From: 5, To: endOf9999}:     "",
+		{From: 0, To: 5}:             "the log gives no start time",
+		{From: 5, To: 4}:             "the end is before the start",
+		{From: 5, To: endOf9999 + 1}: "the end is not a possible time",
+	} {
+		run := job.Run{Start: span.From, End: span.To}
+		var got string
+		if err := run.CheckTimes(); err != nil {
+			got = err.Error()
+		}
+		testenv.Equal(t, "the reason", got, want)
+	}
+}
+
+func TestAWaitNeedsBothTimesAndIsNeverNegative(t *testing.T) {
+	for _, c := range []struct {
+		queued, start, want int64
+		known               bool
+	}{{100, 160, 60, true}, {160, 100, 0, true}, {0, 100, 0, false}, {100, 0, 0, false}} {
+		run := job.Run{Start: c.start, Description: job.Description{Queued: c.queued}}
+		wait, known := run.Wait()
+		if wait != c.want || known != c.known {
+			t.Errorf("%+v: got %d, %t", c, wait, known)
+		}
+	}
+}
+
+func TestCoreHoursGoByPhaseAndLeaveOutSuspensions(t *testing.T) {
+	const hour = 3600
+	run := job.Run{
+		Start: 1 * hour,
+		End:   11 * hour,
+		Phases: []job.Phase{
+			{Span: job.Span{From: 1 * hour, To: 5 * hour}, Allocation: job.Allocation{CPUs: 8}},
+			{Span: job.Span{From: 5 * hour, To: 11 * hour}, Allocation: job.Allocation{CPUs: 2}},
+		},
+		Suspensions: []job.Span{{From: 4 * hour, To: 7 * hour}, {From: 9 * hour, To: 10 * hour}},
+	}
+	testenv.Equal(t, "hours", run.Hours(), 10)
+	testenv.Equal(t, "suspended", run.SuspendedIn(run.Span()), 4*hour)
+	testenv.Equal(t, "core-hours", run.CoreHours(), 8*(4-1)+2*(6-2-1))
+}
+
+func TestAHostHasWhatIsPlacedOnItAndItsShareOfTheRest(t *testing.T) {
+	held := job.Allocation{Shared: job.Amounts{{Name: "lic", Value: 3}, {Name: "ngpus", Value: 9}}}
+	host := &job.Host{Share: 4, Of: 12, Placed: job.Amounts{{Name: "ngpus", Value: 0}, {Name: "ncpus", Value: 4}}}
+	for resource, want := range map[string]float64{"ncpus": 4, "ngpus": 0, "lic": 1, "other": 0} {
+		testenv.Equal(t, resource, held.On(host, resource), want)
+	}
+}
+
+func TestABillAddsItsCharges(t *testing.T) {
+	bill := job.Bill{Charges: []job.Charge{
+		{Item: job.Instances, Amount: 1}, {Item: job.Lustre, Amount: 2}, {Item: job.Instances, Amount: 4},
+	}}
+	testenv.Equal(t, "cost", bill.Cost(), 7)
+	testenv.Equal(t, "instances", bill.For(job.Instances), 5)
+	testenv.Equal(t, "root disk", bill.For(job.RootDisk), 0)
+}
+
+func TestTheUsedValueWinsEvenIfItIsEmpty(t *testing.T) {
+	requested := job.Value{Kind: job.Bytes, Text: "1kb", Amount: 1024}
+	empty := job.Value{Kind: job.Text}
+	resources := job.Resources{{Name: "mem", Requested: requested}, {Name: "vmem", Requested: requested, Used: empty}}
+	for name, want := range map[string]job.Value{"mem": requested, "vmem": empty, "other": {}} {
+		latest := resources.Get(name).Latest()
+		testenv.Equal(t, name, latest, want)
+		testenv.Equal(t, name+" is an amount", latest.IsAmount(), name == "mem")
+	}
+}
+
+func TestAnAttributeThatIsNoWholeNumberCountsAsZero(t *testing.T) {
+	attrs := job.Attrs{{Key: "a", Value: "-3"}, {Key: "b", Value: "1.5"}, {Key: "c", Value: "99999999999999999999"}}
+	for key, want := range map[string]int64{"a": -3, "b": 0, "c": 0, "absent": 0} {
+		testenv.Equal(t, key, attrs.Int(key), want)
+	}
+	testenv.Equal(t, "as text", attrs.Get("b"), "1.5")
+}
+
+func TestAmountsAddUpByName(t *testing.T) {
+	var amounts job.Amounts
+	amounts.Add("ncpus", 2)
+	amounts.Add("mem", 8)
+	amounts.Add("ncpus", 3)
+	slices.SortFunc(amounts, job.Amount.Compare)
+	testenv.Equal(t, "amounts", amounts, job.Amounts{{Name: "mem", Value: 8}, {Name: "ncpus", Value: 5}})
+}
