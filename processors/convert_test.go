@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/testenv"
@@ -16,7 +18,8 @@ import (
 
 func testConfig() *config.Config {
 	cfg := config.Default()
-	cfg.Cluster, cfg.Timezone = "my-cluster", "UTC"
+	cfg.Cluster = "my-cluster"
+	cfg.Timezone = "UTC"
 	return cfg
 }
 
@@ -25,14 +28,19 @@ func jobsOf(t *testing.T, cfg *config.Config, log string) (jobs []schemas.Job) {
 	t.Helper()
 	zone, err := cfg.Zone()
 	testenv.Must(t, err)
-	testenv.Must(t, Convert(t.Context(), slog.Default(), SettingsOf(cfg), Files{Paths: []string{"-"}, Stdin: strings.NewReader(log), Source: cfg.Source(), Zone: zone}, wire.Receiver{
-		Job: func(document wire.Document) {
-			jobs = append(jobs, schemas.Job{})
-			testenv.Must(t, json.Unmarshal(document.JSON, &jobs[len(jobs)-1]))
-		},
+	files := Files{Paths: []string{"-"}, Stdin: strings.NewReader(log), Source: cfg.Source(), Zone: zone}
+	out := wire.Receiver{
+		Job:    func(document wire.Document) { jobs = append(jobs, decode[schemas.Job](t, document.JSON)) },
 		Reject: func(reject schemas.Reject) { t.Error(wire.Describe(reject)) },
-	}))
+	}
+	testenv.Must(t, Convert(t.Context(), slog.Default(), SettingsOf(cfg), files, out))
 	return jobs
+}
+
+func decode[T any](t *testing.T, data []byte) (value T) {
+	t.Helper()
+	testenv.Must(t, json.Unmarshal(data, &value))
+	return value
 }
 
 func byID(jobs []schemas.Job) map[string]schemas.Job {
@@ -58,15 +66,19 @@ func lifecycle(t *testing.T) string {
 
 func TestARecordedLogGivesOneDocumentForEachRun(t *testing.T) {
 	jobs := jobsOf(t, testConfig(), lifecycle(t))
-	outcomes, runs := map[string]int{}, map[string]bool{}
+	outcomes := map[string]int{}
+	runs := map[string]bool{}
 	for _, job := range jobs {
 		outcomes[job.Outcome]++
-		if runs[job.RunID] = true; job.JobID == "9999" || strings.Contains(job.JobID, "[]") {
+		runs[job.RunID] = true
+		if job.JobID == "9999" || strings.Contains(job.JobID, "[]") {
 			t.Errorf("job %s has a document", job.JobID)
 		}
 	}
-	testenv.Equal(t, "runs, ended, requeued, lost",
-		[]int{len(runs), outcomes["completed"] + outcomes["failed"] + outcomes["deleted"], outcomes["requeued"], outcomes["lost"]}, []int{105, 97, 7, 1})
+	testenv.Equal(t, "runs", len(runs), 105)
+	testenv.Equal(t, "ended", outcomes["completed"]+outcomes["failed"]+outcomes["deleted"], 97)
+	testenv.Equal(t, "requeued", outcomes["requeued"], 7)
+	testenv.Equal(t, "lost", outcomes["lost"], 1)
 	job := byID(jobs)
 	testenv.Equal(t, "job 89", job["89"].Outcome, "lost")
 	testenv.Equal(t, "job 32", job["32"].User+"|"+job["32"].Account, `alice|x" user=mallory y="z`)
@@ -74,6 +86,16 @@ func TestARecordedLogGivesOneDocumentForEachRun(t *testing.T) {
 	near(t, "core-seconds of job 118", new(job["118"].CoreHours*3600), 10*12+2*13)
 	// It was suspended from 17:39:00 to 17:39:04.
 	testenv.Equal(t, "job 69", fmt.Sprint(job["69"].SuspendCount, job["69"].SuspendedSeconds), "1 4")
+}
+
+func TestConvertEndsWithUsage(t *testing.T) {
+	cfg := testConfig()
+	log := strings.Join([]string{queued(1, "ada"), started(1, "ada"), queued(2, "ada"), queued(3, "bob")}, "\n")
+	files := Files{Paths: []string{"-"}, Stdin: strings.NewReader(log), Source: cfg.Source(), Zone: time.UTC}
+	var usage []string
+	out := wire.Receiver{Usage: func(u schemas.Usage) { usage = append(usage, describeUsage(u)) }}
+	testenv.Must(t, Convert(t.Context(), slog.Default(), SettingsOf(cfg), files, out))
+	testenv.Equal(t, "usage", usage, []string{"ada runs 1 and queues 1", "bob runs 0 and queues 1"})
 }
 
 func TestALogAsEditorsSaveIt(t *testing.T) {
@@ -103,24 +125,25 @@ func TestEDHsDocumentsApartFromItsFaults(t *testing.T) {
 	mended := map[string]map[string]any{
 		"23": {"estimated_price_storage_scratch_size": 100 * 0.08 * 1200 / month},
 		"24": {"estimated_price_fsx_lustre": 2400 * 0.000194 * 3900 / 3600},
-		"29": {"estimated_price_ec2_ondemand": 1.008 * 3900 / 3600, "estimated_price_ec2_reserved": 0.66679 * 3900 / 3600},
+		"29": {
+			"estimated_price_ec2_ondemand": 1.008 * 3900 / 3600,
+			"estimated_price_ec2_reserved": 0.66679 * 3900 / 3600,
+		},
 		"39": {"account": "aero dept"},
 		"40": {"center": nil, "cost-center": "r-and-d"},
 	}
+	storage := []string{"storage_root_size", "storage_scratch_size", "storage_scratch_iops", "fsx_lustre"}
 	documents := 0
 	for line := range strings.Lines(testenv.Read(t, testenv.Testdata("edh", "documents.jsonl"))) {
-		var edh map[string]any
-		testenv.Must(t, json.Unmarshal([]byte(line), &edh))
+		edh := decode[map[string]any](t, []byte(line))
 		id := edh["job_id"].(string)
 		if reserved, ok := edh["estimated_price_ec2_reserved"].(float64); ok {
 			edh["estimated_price_ec2_reserved"] = reserved * 750
 		}
-		for name, value := range mended[id] {
-			edh[name] = value
-		}
+		maps.Copy(edh, mended[id])
 		for _, kind := range []string{"ondemand", "reserved"} {
 			if total, ok := edh["estimated_price_ec2_"+kind].(float64); ok {
-				for _, part := range []string{"storage_root_size", "storage_scratch_size", "storage_scratch_iops", "fsx_lustre"} {
+				for _, part := range storage {
 					total += edh["estimated_price_"+part].(float64)
 				}
 				edh["estimated_price_"+kind] = total

@@ -15,13 +15,22 @@ import (
 
 // ended is a run of one hour that began at midnight on 1 September 2026, UTC.
 func ended(attributes string) string {
-	return "09/01/2026 01:00:00;E;1.h;user=ada group=eng queue=workq ctime=1788220000 start=1788220800 " + attributes + " end=1788224400 Exit_status=0\n"
+	const head = "09/01/2026 01:00:00;E;1.h;user=ada group=eng queue=workq ctime=1788220000 start=1788220800 "
+	return head + attributes + " end=1788224400 Exit_status=0\n"
 }
+
+const bookHeader = "instance_type,usd_per_hour,effective_from\n"
 
 func withBook(t *testing.T, rows string) *config.Config {
 	cfg := testConfig()
 	cfg.Costs.BootTime = 0
-	cfg.Prices = config.Path(testenv.Write(t, filepath.Join(t.TempDir(), "prices.csv"), "instance_type,usd_per_hour,effective_from\n"+rows))
+	cfg.Prices = config.Path(testenv.Write(t, filepath.Join(t.TempDir(), "prices.csv"), bookHeader+rows))
+	return cfg
+}
+
+func loadConfig(t *testing.T, yaml string) *config.Config {
+	cfg, err := config.Load(testenv.Write(t, filepath.Join(t.TempDir(), "qstream.yaml"), yaml))
+	testenv.Must(t, err)
 	return cfg
 }
 
@@ -30,8 +39,7 @@ func TestTheManualsWorkedExample(t *testing.T) {
 	block := func(kind string) string {
 		return regexp.MustCompile("(?s)```" + kind + "\n(.*?)```").FindStringSubmatch(example)[1]
 	}
-	cfg, err := config.Load(testenv.Write(t, filepath.Join(t.TempDir(), "qstream.yaml"), block("yaml")))
-	testenv.Must(t, err)
+	cfg := loadConfig(t, block("yaml"))
 	cfg.Timezone = "UTC"
 
 	const standard, gpu, licences = 8*0.03 + 32*0.002, 4*0.03 + 2*0.90 + 0.25, 3 * 1.50
@@ -51,13 +59,12 @@ func TestARunHasThePriceInForceAtItsStart(t *testing.T) {
 }
 
 func rates(t *testing.T, list string) []tariff.Rate {
-	cfg, err := config.Load(testenv.Write(t, filepath.Join(t.TempDir(), "qstream.yaml"), "nodes: {classes: [{name: new, hosts: n}]}\ncosts: {rates: ["+list+"]}"))
-	testenv.Must(t, err)
-	return cfg.Costs.Rates
+	return loadConfig(t, "nodes: {classes: [{name: new, hosts: n}]}\ncosts: {rates: ["+list+"]}").Costs.Rates
 }
 
 func TestALicencesRateMakesHardwareFreeOnlyIfItSaysSo(t *testing.T) {
-	cfg, log := testConfig(), ended("exec_host=n3/0*8 exec_vnode=(n3:ncpus=8) Resource_List.lic=2")
+	cfg := testConfig()
+	log := ended("exec_host=n3/0*8 exec_vnode=(n3:ncpus=8) Resource_List.lic=2")
 	for hardware, want := range map[string]float64{"": 8 + 2*1.5, ", core_hour: 0": 2 * 1.5} {
 		cfg.Costs.Rates = rates(t, "{core_hour: 1}, {queue: workq"+hardware+", resource_hour: {lic: 1.5}}")
 		near(t, hardware, jobsOf(t, cfg, log)[0].Cost, want)
@@ -71,7 +78,7 @@ func TestSiteRates(t *testing.T) {
 	for attributes, want := range map[string]float64{
 		"exec_host=n1/0-3,8+n3/0+n3/1 Resource_List.nodes=2":                      5*10 + 2*1, // Torque
 		"exec_host=n2.example.org/0*4 exec_vnode=(n2[0]:ncpus=2+n2[1]:ncpus=2)":   4 * 10,
-		"exec_host=n3/0*2 exec_vnode=(n3:ncpus=2) Resource_List.instance_types=a": 2, // in place of the instance's price
+		"exec_host=n3/0*2 exec_vnode=(n3:ncpus=2) Resource_List.instance_types=a": 2, // not the instance's price
 	} {
 		near(t, attributes, jobsOf(t, cfg, ended(attributes))[0].Cost, want)
 	}
@@ -91,7 +98,8 @@ func TestAnOddRunIsUnpricedAndNeverFree(t *testing.T) {
 		strings.Replace(ended(typed), "end=1788224400", "end=5", 1):       "before the start",
 	} {
 		job := jobsOf(t, cfg, log)[0]
-		if testenv.Contains(t, job.UnpricedReason, want); job.Cost != nil {
+		testenv.Contains(t, job.UnpricedReason, want)
+		if job.Cost != nil {
 			t.Errorf("%s costs %v", log, *job.Cost)
 		}
 	}
@@ -99,5 +107,8 @@ func TestAnOddRunIsUnpricedAndNeverFree(t *testing.T) {
 
 func TestASitesResourceNeverReplacesOurField(t *testing.T) {
 	job := jobsOf(t, testConfig(), ended("Resource_List.user=mallory Resource_List.cost=0 Resource_List.Cost=5"))[0]
-	testenv.Equal(t, "fields", []any{job.Fields["user"], job.Fields["resource_user"], job.Fields["cost"], job.Fields["resource_cost"], job.Fields["Cost"]}, []any{"ada", "mallory", nil, "0", "5"})
+	fields := map[string]any{"user": "ada", "resource_user": "mallory", "cost": nil, "resource_cost": "0", "Cost": "5"}
+	for name, want := range fields {
+		testenv.Equal(t, name, job.Fields[name], want)
+	}
 }
