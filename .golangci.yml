@@ -10,8 +10,10 @@ linters:
     - bidichk
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
+    - forbidigo
     - gocheckcompilerdirectives
     - gocritic
     - intrange
@@ -24,6 +26,82 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    # The model and what computes on it are plain functions and state. They import only each other, and
+    # those parts of the standard library that reach no file, network or log.
+    depguard:
+      rules:
+        pure:
+          list-mode: strict
+          files:
+            - "!$test"
+            - "**/internal/job/*.go"
+            - "**/internal/job/document/*.go"
+            - "**/internal/lib/jsonappend/*.go"
+            - "**/internal/lib/recent/*.go"
+            - "**/internal/nodeclass/*.go"
+            - "**/internal/nodeclass/hostpattern/*.go"
+            - "**/internal/pbs/accounting/*.go"
+            - "**/internal/policy/*.go"
+            - "**/internal/policy/limits/*.go"
+            - "**/internal/tariff/*.go"
+            - "**/internal/wire/*.go"
+            - "**/processors/internal/core/*.go"
+            - "**/processors/internal/edh/*.go"
+            - "**/processors/internal/pricing/*.go"
+            - "**/processors/internal/runs/*.go"
+            - "**/processors/internal/usage/*.go"
+            - "**/schemas/*.go"
+            - "**/sinks/qalter/internal/plan/*.go"
+          allow:
+            - bytes
+            - cmp
+            - container/
+            - crypto/sha256
+            - embed
+            - encoding
+            - errors
+            - fmt
+            - go/
+            - hash/
+            - io$
+            - iter
+            - maps
+            - math
+            - net/netip$
+            - reflect
+            - regexp
+            - slices
+            - strconv
+            - strings
+            - sync
+            - time
+            - unicode
+            - unique
+            - github.com/qstream-hpc/qstream/internal/job$
+            - github.com/qstream-hpc/qstream/internal/job/document$
+            - github.com/qstream-hpc/qstream/internal/lib/jsonappend$
+            - github.com/qstream-hpc/qstream/internal/lib/recent$
+            - github.com/qstream-hpc/qstream/internal/nodeclass$
+            - github.com/qstream-hpc/qstream/internal/nodeclass/hostpattern$
+            - github.com/qstream-hpc/qstream/internal/pbs/accounting$
+            - github.com/qstream-hpc/qstream/internal/policy$
+            - github.com/qstream-hpc/qstream/internal/policy/limits$
+            - github.com/qstream-hpc/qstream/internal/tariff$
+            - github.com/qstream-hpc/qstream/internal/wire$
+            - github.com/qstream-hpc/qstream/processors/internal/core$
+            - github.com/qstream-hpc/qstream/processors/internal/edh$
+            - github.com/qstream-hpc/qstream/processors/internal/pricing$
+            - github.com/qstream-hpc/qstream/processors/internal/runs$
+            - github.com/qstream-hpc/qstream/processors/internal/usage$
+            - github.com/qstream-hpc/qstream/schemas$
+            - github.com/qstream-hpc/qstream/sinks/qalter/internal/plan$
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$
+          msg: a pure package is told the time
+        - pattern: ^fmt\.(Print|Scan)
+          msg: a pure package does no I/O
     errcheck:
       # Messages to a terminal or a client that has gone have nowhere to report their failure.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
@@ -48,6 +126,11 @@ linters:
         - name: var-naming
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - linters: [forbidigo]
+        path: _test\.go$
+      - linters: [forbidigo]
+        path-except: (/|^)(job|document|nodeclass|hostpattern|accounting|policy|limits|tariff|wire|jsonappend|recent|core|edh|pricing|runs|usage|plan|schemas)/[^/]+$
 
 formatters:
   enable: [gofmt, goimports]

@@ -53,7 +53,7 @@ func play(t *testing.T, file string, restarts bool) {
 
 func (s *scenario) record(line string) {
 	s.expectNothing()
-	if kind := strings.Split(line, ";")[1]; strings.Contains("QScs", kind) {
+	if kind := strings.Split(line, ";")[1]; strings.ContainsAny(kind, "QScs") {
 		line += " "
 	}
 	s.feed(line)
