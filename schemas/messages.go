@@ -22,7 +22,8 @@ type Envelope struct {
 	Scheduler     string `json:"scheduler"`
 	// Stream is the id of the raw topic. Seq compares only within one stream, cluster and scheduler.
 	Stream string `json:"stream"`
-	// Seq is the offset in the raw topic of the line that led to this message.
+	// Seq orders messages. It is the offset in the raw topic of the line that led to this one,
+	// or a little more where that is needed for the events' numbers to rise.
 	Seq int64 `json:"seq"`
 }
 
