@@ -33,7 +33,7 @@ func Run(ctx context.Context, o Options) error {
 	options := core.Options{Stream: o.Bus.Stream, Tariff: prices.tariff, Usage: &o.Settings.usage}
 	o.Health.Set("process", nil)
 
-	return o.Bus.Share(ctx, kafka.Processors, kafka.Raw, func(ctx context.Context, claim *kafka.Claim) error {
+	return o.Bus.JoinGroup(ctx, kafka.Processors, kafka.Raw, func(ctx context.Context, claim *kafka.Claim) error {
 		saver := newSaver(o.Bus, o.Log, claim.Partition)
 		state, next, err := saver.restore(ctx, options)
 		if err != nil {

@@ -13,9 +13,9 @@ type Allocation struct {
 // Host is a job's part of one machine.
 type Host struct {
 	Name string
-	// Share divided by Of is the host's part of the shared amounts. It goes by CPUs, if the log
+	// Weight over TotalWeight is the host's part of the shared amounts. It goes by CPUs, if the log
 	// gives those. The two are kept apart so that an amount that divides evenly is exact.
-	Share, Of float64
+	Weight, TotalWeight float64
 	// Placed are the amounts that the log puts on this host.
 	Placed Amounts
 }
@@ -26,5 +26,5 @@ func (a *Allocation) On(host *Host, resource string) float64 {
 		return amount
 	}
 	shared, _ := a.Shared.Get(resource)
-	return shared * host.Share / host.Of
+	return shared * host.Weight / host.TotalWeight
 }

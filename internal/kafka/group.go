@@ -26,12 +26,12 @@ const (
 
 var errFenced = errors.New("another copy of qstream joined group")
 
-// Share joins a consumer group and runs work for each partition of topic that the group gives to this
-// process. Work's context ends when the partition moves. Share returns when ctx ends or work fails.
+// JoinGroup runs work for each partition of topic that a consumer group gives to this
+// process. Work's context ends when the partition moves. JoinGroup returns when ctx ends or work fails.
 //
 // The group only decides who works. Each claim reads with a client of its own,
 // so that one cluster's backlog never stands in front of another's news.
-func (b *Bus) Share(ctx context.Context, group Group, topic Topic, work func(context.Context, *Claim) error) error {
+func (b *Bus) JoinGroup(ctx context.Context, group Group, topic Topic, work func(context.Context, *Claim) error) error {
 	instance, lock, err := lockInstanceID(b.GroupName(group))
 	if err != nil {
 		return err
@@ -67,10 +67,10 @@ type member struct {
 	topic    Topic
 	instance string
 	work     func(context.Context, *Claim) error
-	// fail ends the membership, with the error that Share returns.
+	// fail ends the membership, with the error that JoinGroup returns.
 	fail context.CancelCauseFunc
 
-	// mu keeps an assignment from starting workers while Share waits for the last of them.
+	// mu keeps an assignment from starting workers while JoinGroup waits for the last of them.
 	mu            sync.Mutex
 	workers       sync.WaitGroup
 	cancelWorkers context.CancelFunc

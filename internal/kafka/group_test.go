@@ -21,7 +21,7 @@ import (
 type work = func(context.Context, *kafka.Claim) error
 
 func join(t *testing.T, b *kafkatest.Broker, w work) *kafkatest.Task {
-	return kafkatest.Go(t, func(ctx context.Context) error { return b.Share(ctx, kafka.Processors, kafka.Raw, w) })
+	return kafkatest.Go(t, func(ctx context.Context) error { return b.JoinGroup(ctx, kafka.Processors, kafka.Raw, w) })
 }
 
 // joinIdle returns once the member has a partition.

@@ -38,7 +38,7 @@ func Run(ctx context.Context, options Options) error {
 	}, []string{"result"})
 	stored := documents.WithLabelValues("stored")
 	rejected := documents.WithLabelValues("rejected")
-	return options.Bus.Share(ctx, kafka.Indexers, kafka.Jobs, func(ctx context.Context, claim *kafka.Claim) error {
+	return options.Bus.JoinGroup(ctx, kafka.Indexers, kafka.Jobs, func(ctx context.Context, claim *kafka.Claim) error {
 		w := &worker{
 			bus:      options.Bus,
 			log:      options.Log,

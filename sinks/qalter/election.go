@@ -74,7 +74,7 @@ func (e *election) stand(ctx context.Context, whileWriter func(context.Context))
 		}
 		return nil
 	}
-	err = e.bus.Share(standing, kafka.Writers(e.source), kafka.Queue, serve)
+	err = e.bus.JoinGroup(standing, kafka.Writers(e.source), kafka.Queue, serve)
 	if ctx.Err() == nil && standing.Err() != nil {
 		return context.Cause(standing), nil
 	}

@@ -28,16 +28,17 @@ func Decode(data []byte) (Fields, error) {
 func (f Fields) Envelope() (schemas.Envelope, error) {
 	var e schemas.Envelope
 	err := errors.Join(
-		f.read("schema_version", &e.SchemaVersion),
-		f.read("cluster", &e.Cluster),
-		f.read("scheduler", &e.Scheduler),
-		f.read("stream", &e.Stream),
-		f.read("seq", &e.Seq),
+		f.Read("schema_version", &e.SchemaVersion),
+		f.Read("cluster", &e.Cluster),
+		f.Read("scheduler", &e.Scheduler),
+		f.Read("stream", &e.Stream),
+		f.Read("seq", &e.Seq),
 	)
 	return e, err
 }
 
-func (f Fields) read(name string, into any) error {
+// Read decodes a field into a pointer, unless the field is absent.
+func (f Fields) Read(name string, into any) error {
 	raw, present := f[name]
 	if !present {
 		return nil

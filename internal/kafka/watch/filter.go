@@ -30,7 +30,9 @@ func readHead(message []byte) (head, error) {
 	if envelope.SchemaVersion == 0 {
 		return head{}, errors.New("no schema_version")
 	}
-	return head{Envelope: envelope, user: fields.Text("user")}, nil
+	h := head{Envelope: envelope}
+	err = fields.Read("user", &h.user)
+	return h, err
 }
 
 // selection is the messages that were asked for. An empty field matches all.

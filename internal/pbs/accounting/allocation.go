@@ -19,11 +19,11 @@ func (d *details) Allocation() job.Allocation {
 	slots := parseHosts(d.get("exec_host"))
 	p := placement{index: map[string]int{}}
 	for _, host := range slots {
-		p.host(host.Name).Share = float64(max(host.CPUs, 0))
+		p.host(host.Name).Weight = float64(max(host.CPUs, 0))
 	}
 	p.placeVnodes(d.get("exec_vnode"), d.get("exec_host"))
 	p.placeGPUs(d.get("exec_gpus"))
-	p.divideShares()
+	p.weighHosts()
 
 	cpus := d.cpus(slots)
 	isPlaced := func(amount job.Amount) bool { return slices.Contains(p.resources, amount.Name) }
@@ -126,21 +126,21 @@ func (p *placement) placeGPUs(execGPUs string) {
 	}
 }
 
-// divideShares gives each host its part of the whole: by its CPUs, or an equal one if no host has any.
-func (p *placement) divideShares() {
+// weighHosts gives each host its part of the whole: by its CPUs, or an equal one if no host has any.
+func (p *placement) weighHosts() {
 	if len(p.hosts) == 0 {
 		p.host("")
 	}
 	cpus := 0.0
 	for _, host := range p.hosts {
-		cpus += host.Share
+		cpus += host.Weight
 	}
 	for i := range p.hosts {
 		host := &p.hosts[i]
-		host.Of = cpus
+		host.TotalWeight = cpus
 		if cpus == 0 {
-			host.Share = 1
-			host.Of = float64(len(p.hosts))
+			host.Weight = 1
+			host.TotalWeight = float64(len(p.hosts))
 		}
 	}
 }

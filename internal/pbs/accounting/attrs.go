@@ -88,10 +88,15 @@ var keyBytes = func() (table [256]bool) {
 
 // keyLength is the length of the key if text begins with key=, or else 0.
 func keyLength(text string) int {
-	if text == "" || !isLetter(text[0]) && text[0] != '_' {
+	var n int
+	switch {
+	case strings.HasPrefix(text, Requested): // these two are half of all the keys' bytes
+		n = len(Requested)
+	case strings.HasPrefix(text, Used):
+		n = len(Used)
+	case text == "" || !isLetter(text[0]) && text[0] != '_':
 		return 0
 	}
-	n := 1
 	for n < len(text) && keyBytes[text[n]] {
 		n++
 	}
@@ -107,15 +112,23 @@ func cutBare(key, text string) (value, rest string, keyEnd int) {
 	for end := 0; ; {
 		blank := strings.IndexByte(text[end:], ' ')
 		if blank < 0 {
-			return strings.TrimRight(text, " "), "", 0
+			return trimBlanks(text), "", 0
 		}
 		end += blank + 1
 		rest = text[end:]
 		keyEnd = keyLength(rest)
 		if keyEnd > 0 && (!isFreeText(key, text) || isServerKey(rest[:keyEnd])) {
-			return strings.TrimRight(text[:end], " "), rest, keyEnd
+			return trimBlanks(text[:end]), rest, keyEnd
 		}
 	}
+}
+
+// trimBlanks is strings.TrimRight, in a form that the compiler inlines.
+func trimBlanks(text string) string {
+	for text != "" && text[len(text)-1] == ' ' {
+		text = text[:len(text)-1]
+	}
+	return text
 }
 
 // isFreeText reports whether a value can hold words like tasks=1, which are not keys of the record.

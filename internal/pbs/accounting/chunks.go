@@ -55,17 +55,24 @@ func parseHosts(text string) (hosts []hostSlots) {
 		if name == "" {
 			continue
 		}
-		cpus := max(ArraySize(slots), 1)
-		if _, times, ok := strings.Cut(slots, "*"); ok {
-			cpus, _ = strconv.Atoi(times)
-		}
-		if _, seen := index[name]; !seen {
-			index[name] = len(hosts)
+		i, seen := index[name]
+		if !seen {
+			i = len(hosts)
+			index[name] = i
 			hosts = append(hosts, hostSlots{Name: name})
 		}
-		hosts[index[name]].CPUs += cpus
+		hosts[i].CPUs += countSlots(slots)
 	}
 	return hosts
+}
+
+// countSlots reads PBS's 0*4, and Torque's 0-3,8.
+func countSlots(slots string) int {
+	if _, times, ok := strings.Cut(slots, "*"); ok {
+		count, _ := strconv.Atoi(times) // what is no number is none
+		return count
+	}
+	return max(ArraySize(slots), 1)
 }
 
 // ReleasedAmount is how much of a resource a suspended job has given back, by its resources_released.

@@ -1,7 +1,6 @@
 package accounting
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/qstream-hpc/qstream/internal/job"
@@ -20,26 +19,37 @@ func (d *details) Description() job.Description {
 }
 
 func (d *details) separateResources() (job.Attrs, job.Resources) {
-	others := make(job.Attrs, 0, 20)
-	resources := make(job.Resources, 0, max(len(*d)-12, 0)) // about that many are the server's own
-	resource := func(name string) *job.Resource {
-		i := slices.IndexFunc(resources, func(r job.Resource) bool { return r.Name == name })
-		if i < 0 {
-			i = len(resources)
-			resources = append(resources, job.Resource{Name: name})
-		}
-		return &resources[i]
-	}
+	const serverAttrs = 16 // in a usual end record
+	others := make(job.Attrs, 0, serverAttrs)
+	resources := make(job.Resources, 0, max(len(*d)-serverAttrs, 0))
+	// Keys are unique, so the requests that come before any use need no search.
+	hasUsed := false
 	for _, attr := range d.attrs() {
-		if name, ok := strings.CutPrefix(attr.Key, Requested); ok {
-			resource(name).Requested = valueOf(attr.Value)
-		} else if name, ok := strings.CutPrefix(attr.Key, Used); ok {
-			resource(name).Used = valueOf(attr.Value)
-		} else if !strings.HasPrefix(attr.Key, assigned) { // those of an S record repeat the request
+		requested, isRequested := strings.CutPrefix(attr.Key, Requested)
+		used, isUsed := strings.CutPrefix(attr.Key, Used)
+		switch {
+		case isRequested && !hasUsed:
+			resources = append(resources, job.Resource{Name: requested, Requested: valueOf(attr.Value)})
+		case isRequested:
+			findOrAdd(&resources, requested).Requested = valueOf(attr.Value)
+		case isUsed:
+			findOrAdd(&resources, used).Used = valueOf(attr.Value)
+			hasUsed = true
+		case !strings.HasPrefix(attr.Key, assigned): // those of an S record repeat the request
 			others = append(others, attr)
 		}
 	}
 	return others, resources
+}
+
+func findOrAdd(resources *job.Resources, name string) *job.Resource {
+	for i := range *resources {
+		if (*resources)[i].Name == name {
+			return &(*resources)[i]
+		}
+	}
+	*resources = append(*resources, job.Resource{Name: name})
+	return &(*resources)[len(*resources)-1]
 }
 
 func queuedAt(attrs job.Attrs) int64 {

@@ -58,22 +58,30 @@ func (e *Entry) Event(written int64) job.Event {
 	switch event.Kind {
 	case job.EventQueued:
 		event.Created = r.Attrs.Int("ctime")
-	case job.EventStarted:
-		readStart(&event, r.Attrs)
-	case job.EventRequeued, job.EventEnded:
-		readStart(&event, r.Attrs)
-		event.End = r.Attrs.Int("end")
-		event.Succeeded = r.Attrs.Get("Exit_status") == "0"
+	case job.EventStarted, job.EventRequeued, job.EventEnded:
+		readAttempt(&event, r.Attrs)
 	}
 	return event
 }
 
-func readStart(event *job.Event, attrs job.Attrs) {
-	event.Created = attrs.Int("ctime")
-	event.Start = attrs.Int("start")
-	event.Attempt.Created = attrs.Get("ctime")
-	event.Attempt.Start, event.HasStart = attrs.Lookup("start")
-	event.Attempt.Count = attrs.Get("run_count")
+func readAttempt(event *job.Event, attrs job.Attrs) {
+	for _, attr := range attrs {
+		switch attr.Key {
+		case "ctime":
+			event.Created = wholeNumber(attr.Value)
+			event.Attempt.Created = attr.Value
+		case "start":
+			event.Start = wholeNumber(attr.Value)
+			event.HasStart = true
+			event.Attempt.Start = attr.Value
+		case "end":
+			event.End = wholeNumber(attr.Value)
+		case "run_count":
+			event.Attempt.Count = attr.Value
+		case "Exit_status":
+			event.Succeeded = attr.Value == "0"
+		}
+	}
 }
 
 // Reread returns the event of a text that was kept from Event.Record, without its Time.

@@ -20,6 +20,9 @@ const (
 
 // Quantity reads a number (4, 0.5), a size (8gb, 40.5M, 2kw) or a time (120:00:00).
 func Quantity(text string) (value float64, unit Unit, ok bool) {
+	if text == "" || text[0] > ':' { // most values are words
+		return 0, Count, false
+	}
 	if strings.IndexByte(text, ':') >= 0 {
 		value, ok = duration(text)
 		return value, Seconds, ok
@@ -69,8 +72,20 @@ func decimal(text string) (float64, bool) {
 	if text == "" || len(text) > 30 || numberLength(text) < len(text) {
 		return 0, false
 	}
+	if len(text) <= 15 && !strings.Contains(text, ".") { // exact, and much quicker
+		return float64(wholeNumber(text)), true
+	}
 	n, err := strconv.ParseFloat(text, 64)
 	return n, err == nil
+}
+
+// wholeNumber is 0 for a text that is not one.
+func wholeNumber(text string) int64 {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		return 0
+	}
+	return int64(n)
 }
 
 // amountOf is 0 for a text that is not a quantity, or is a negative one.
@@ -99,19 +114,30 @@ func numberLength(text string) (n int) {
 
 // ArraySize counts the indices in a list such as 1-10, 0-8:4 or 3-4,7. A cap, as in 1-10%2, does not change it.
 func ArraySize(indices string) (size int) {
+	if indices == "" {
+		return 0
+	}
 	indices, _, _ = strings.Cut(indices, "%")
 	for item := range strings.SplitSeq(indices, ",") {
-		span, stepText, _ := strings.Cut(item, ":")
-		fromText, toText, isRange := strings.Cut(span, "-")
-		if !isRange {
-			toText = fromText
-		}
-		from, fromErr := strconv.ParseInt(fromText, 10, 32)
-		to, toErr := strconv.ParseInt(toText, 10, 32)
-		step, _ := strconv.ParseInt(stepText, 10, 32)
-		if fromErr == nil && toErr == nil && to >= from {
-			size += int((to-from)/max(step, 1)) + 1
-		}
+		size += rangeSize(item)
 	}
 	return size
+}
+
+func rangeSize(item string) int {
+	span, stepText, hasStep := strings.Cut(item, ":")
+	fromText, toText, isRange := strings.Cut(span, "-")
+	if !isRange {
+		toText = fromText
+	}
+	from, fromErr := strconv.ParseInt(fromText, 10, 32)
+	to, toErr := strconv.ParseInt(toText, 10, 32)
+	if fromErr != nil || toErr != nil || to < from {
+		return 0
+	}
+	step := int64(1)
+	if hasStep {
+		step, _ = strconv.ParseInt(stepText, 10, 32) // one that is no number is taken for 1
+	}
+	return int((to-from)/max(step, 1)) + 1
 }

@@ -72,11 +72,15 @@ func parseHeader(text string) (record Record, body string, err error) {
 	case len(kind) != 1 || !isLetter(kind[0]):
 		const hint = "is this a server log rather than an accounting log?"
 		return record, "", fmt.Errorf("the type is %.20q and not one letter; %s", kind, hint)
-	case record.ID == "" || len(record.ID) > 300 || strings.ContainsAny(record.ID, " \n"):
+	case !isID(record.ID):
 		return record, "", fmt.Errorf("%.40q is not an id", record.ID)
 	}
 	record.Type = kind[0]
 	return record, body, nil
+}
+
+func isID(text string) bool {
+	return text != "" && len(text) <= 300 && !strings.Contains(text, " ") && !strings.Contains(text, "\n")
 }
 
 // Stamp returns the wall clock time of a line that begins as a record does.
@@ -113,7 +117,9 @@ func parseStamp(text string) (time.Time, bool) {
 // Clean removes what crashes and editors put round a line, and makes it UTF-8.
 func Clean(line string) string {
 	line = strings.TrimPrefix(strings.TrimLeft(line, "\x00"), "\ufeff")
-	line = strings.TrimRight(line, "\x00\r")
+	if strings.HasSuffix(line, "\r") || strings.HasSuffix(line, "\x00") {
+		line = strings.TrimRight(line, "\x00\r")
+	}
 	if utf8.ValidString(line) { // many times as fast as ToValidUTF8
 		return line
 	}

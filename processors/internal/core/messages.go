@@ -75,8 +75,9 @@ func (c *Core) Reject(line *wire.Line, reason error) {
 
 // appendEvent writes a schemas.Event, which passes a record on as it was logged.
 func appendEvent(
-	buf []byte, envelope schemas.Envelope, at job.Position, written time.Time, r *accounting.Record, user string,
+	buf []byte, envelope schemas.Envelope, at job.Position, written time.Time, entry *accounting.Entry, user string,
 ) []byte {
+	r := &entry.Record
 	buf = appendInt(buf, `{"schema_version":`, int64(envelope.SchemaVersion))
 	buf = appendString(buf, `,"cluster":`, envelope.Cluster)
 	buf = appendString(buf, `,"scheduler":`, envelope.Scheduler)
@@ -96,15 +97,28 @@ func appendEvent(
 		buf = appendString(buf, `,"text":`, r.Text)
 	}
 	buf = append(buf, `,"attrs":{`...)
-	for i, attr := range r.Attrs {
+	buf = appendAttrs(buf, r.Attrs, jsonappend.IsPlain(entry.Text))
+	return append(buf, "}}"...)
+}
+
+// appendAttrs is much quicker for a record that is known to have nothing to escape, as most are.
+// The grammar allows no such thing in a key.
+func appendAttrs(buf []byte, attrs job.Attrs, arePlain bool) []byte {
+	for i, attr := range attrs {
 		if i > 0 {
 			buf = append(buf, ',')
 		}
 		buf = append(buf, '"')
-		buf = append(buf, attr.Key...) // the grammar allows nothing in a key that would need escaping
-		buf = appendString(buf, `":`, attr.Value)
+		buf = append(buf, attr.Key...)
+		if arePlain {
+			buf = append(buf, `":"`...)
+			buf = append(buf, attr.Value...)
+			buf = append(buf, '"')
+		} else {
+			buf = appendString(buf, `":`, attr.Value)
+		}
 	}
-	return append(buf, "}}"...)
+	return buf
 }
 
 func appendString(buf []byte, before, value string) []byte {

@@ -36,7 +36,7 @@ func (c *Core) apply(log *Log, file *File, entry *accounting.Entry) {
 
 	if c.Out.Event != nil {
 		user := timeline.tracker.UserOf(&event)
-		c.eventJSON = appendEvent(c.eventJSON[:0], envelope, at, written, &entry.Record, user)
+		c.eventJSON = appendEvent(c.eventJSON[:0], envelope, at, written, entry, user)
 		c.Out.Event(log.Source, c.eventJSON)
 	}
 	if !entry.Record.IsJob() {

@@ -28,9 +28,9 @@ var (
 	gpuRate      = tariff.Rate{Class: "gpu", CoreHour: 0.03, GPUHour: 0.90, NodeHour: 0.25, NamesHardware: true}
 	licenceRate  = tariff.Rate{ResourceHour: map[string]float64{"lic": 1.50}}
 
-	standardHost = job.Host{Name: "n001", Share: 8, Of: 12,
+	standardHost = job.Host{Name: "n001", Weight: 8, TotalWeight: 12,
 		Placed: job.Amounts{{Name: "ncpus", Value: 8}, {Name: "mem", Value: 32 << 30}}}
-	gpuHost = job.Host{Name: "gpu1", Share: 4, Of: 12,
+	gpuHost = job.Host{Name: "gpu1", Weight: 4, TotalWeight: 12,
 		Placed: job.Amounts{{Name: "ncpus", Value: 4}, {Name: "ngpus", Value: 2}}}
 )
 
