@@ -208,3 +208,37 @@ func TestSIGTERMEndsAWatch(t *testing.T) {
 		p.stop()
 	}
 }
+
+func TestSIGTERMEndsTheWaitForAReaderOfTheOutput(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"convert --to events", "watch events --once"} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t).onKafka()
+			s.writeLog("20261225", ended(1, "jobname="+strings.Repeat("x", 2<<20))) // more than a pipe holds
+			s.run("run", "--once")
+			reader, writer, err := os.Pipe()
+			testenv.Must(t, err)
+			defer reader.Close()
+			cmd := s.command(testenv.Binary(t), strings.Fields(command)...)
+			cmd.Stdout = writer
+			p := s.launch(cmd)
+			testenv.Must(t, writer.Close())
+			_, err = reader.Read(make([]byte, 1))
+			testenv.Must(t, err)
+			p.interrupt()
+		})
+	}
+}
+
+func TestAnInterruptedDoctorBlamesNoServer(t *testing.T) {
+	t.Parallel()
+	address, isWaiting := silentServer(t)
+	s := newSite(t).set("brokers", address, "opensearch", "http://"+address).withStandIn("qalter")
+	s.writeLog("20261225", ended(1, "jobname=a"))
+	p := s.start("doctor")
+	testenv.Eventually(t, "a call to Kafka", isWaiting)
+	if findings := p.interrupt(); strings.Contains(findings, "FAIL") {
+		t.Errorf("a check that was interrupted has a verdict:\n%s", findings)
+	}
+}

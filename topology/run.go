@@ -2,76 +2,103 @@ package topology
 
 import (
 	"context"
+	"io"
+	"log/slog"
 	"net/http"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
-	"github.com/qstream-hpc/qstream/internal/kafka/lag"
-	"github.com/qstream-hpc/qstream/internal/stage"
-	"github.com/qstream-hpc/qstream/topology/internal/monitor"
-	"github.com/qstream-hpc/qstream/topology/internal/topics"
+	"github.com/qstream-hpc/qstream/processors"
+	"github.com/qstream-hpc/qstream/topology/replay"
 )
 
-// Run runs stages side by side until ctx ends or one fails, and returns when all have stopped.
-func Run(ctx context.Context, env stage.Env, stages ...stage.Func) error {
-	group, running := errgroup.WithContext(ctx)
-	for _, run := range stages {
-		group.Go(func() error { return run(running, env) })
-	}
-	err := group.Wait()
-	if ctx.Err() != nil {
-		return nil // an error that follows a stop is no failure
-	}
-	return err
+// Page is the live page. Run keeps it up to date, and measures the lag of the consumer groups.
+type Page interface {
+	http.Handler
+	Run(ctx context.Context, bus *kafka.Bus) error
 }
 
-// Connected makes one stage of several that need Kafka. It waits for the brokers for as long as it takes.
-func Connected(stages ...stage.Func) stage.Func {
-	return func(ctx context.Context, env stage.Env) error {
-		env.Health.Set("kafka", errConnecting)
-		env, err := connect(ctx, env, true, topics.Ensure)
-		if err != nil {
-			return err
-		}
-		defer env.Bus.Close()
-		env.Health.Set("kafka", nil)
-		return Run(ctx, env, stages...)
+// NewPage makes the page of a process that has these metrics and this health.
+type NewPage func(*prometheus.Registry, *health.Registry) Page
+
+// Run runs all stages that the configuration calls for, and the page if there is an address for it.
+// Stdout takes the qalter commands of a dry run.
+func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Writer, newPage NewPage) error {
+	w := newWiring(cfg, log)
+	stages := []stage{w.produce, w.process}
+	if w.isIndexing() {
+		stages = append(stages, w.index)
 	}
+	if cfg.Priority.Enabled {
+		stages = append(stages, w.prioritise(stdout))
+	}
+	if cfg.Listen != "" {
+		return w.serve(ctx, newPage(w.metrics, w.health), stages...)
+	}
+	stages = append(stages, w.measureLag(kafka.Processors, kafka.Indexers))
+	return w.serve(ctx, nil, stages...)
 }
 
-// Serve runs stages until they are stopped. It serves the page unless that is nil, and metrics if there is an address.
-func Serve(ctx context.Context, env stage.Env, page http.Handler, stages ...stage.Func) error {
-	all := []stage.Func{Connected(stages...)}
-	if page != nil || env.Config.Listen != "" {
-		all = append(all, serveHTTP(page))
-	}
-	return Run(ctx, env, all...)
+// Produce follows this controller's logs, and sends their lines to Kafka.
+func Produce(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
+	w := newWiring(cfg, log)
+	return w.serve(ctx, nil, w.produce, w.measureLag())
 }
 
-// serveHTTP is a stage that serves metrics and health, and the page unless that is nil.
-func serveHTTP(page http.Handler) stage.Func {
-	return func(ctx context.Context, env stage.Env) error {
-		return monitor.Serve(ctx, monitor.Options{
-			Address: env.Config.Listen,
-			Log:     env.Log,
-			Metrics: env.Metrics,
-			Health:  env.Health,
-			Page:    page,
-		})
-	}
+// Process turns lines into events, job documents and usage.
+func Process(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
+	w := newWiring(cfg, log)
+	return w.serve(ctx, nil, w.process, w.measureLag(kafka.Processors))
 }
 
-// MeasureLag is a stage that reports how far some consumer groups are behind.
-func MeasureLag(groups ...kafka.Group) stage.Func {
-	return func(ctx context.Context, env stage.Env) error {
-		lagMonitor := lag.Monitor{
-			Groups:   groups,
-			Indexing: env.Config.OpenSearch.URL != "",
-			Log:      env.Log,
-			Metrics:  env.Metrics,
-			Health:   env.Health,
-		}
-		return lagMonitor.Run(ctx, env.Bus)
+// Index writes job documents to OpenSearch.
+func Index(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
+	w := newWiring(cfg, log)
+	return w.serve(ctx, nil, w.index, w.measureLag(kafka.Indexers))
+}
+
+// Prioritise writes rungs to this controller's waiting jobs. Stdout takes the commands of a dry run.
+func Prioritise(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Writer) error {
+	w := newWiring(cfg, log)
+	return w.serve(ctx, nil, w.prioritise(stdout), w.measureLag())
+}
+
+// ServePage serves the page, and runs no stage.
+func ServePage(ctx context.Context, cfg *config.Config, log *slog.Logger, newPage NewPage) error {
+	w := newWiring(cfg, log)
+	return w.serve(ctx, newPage(w.metrics, w.health))
+}
+
+// Simulation stands in for PBS. Run writes its log, and Write takes the qalter commands of a dry run.
+type Simulation interface {
+	io.Writer
+	Run(ctx context.Context) error
+}
+
+// Simulate runs a simulated cluster with its stages and the page.
+func Simulate(ctx context.Context, cfg *config.Config, log *slog.Logger, cluster Simulation, newPage NewPage) error {
+	w := newWiring(cfg, log)
+	return w.serve(ctx, newPage(w.metrics, w.health), cluster.Run, w.produce, w.process, w.prioritise(cluster))
+}
+
+// Replay rebuilds the configured cluster's index.
+func Replay(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Writer, options replay.Options) error {
+	bus, err := Attach(ctx, cfg, log)
+	if err != nil {
+		return err
 	}
+	defer bus.Close()
+	site := replay.Site{
+		Source:     cfg.Source(),
+		Bus:        bus,
+		Processing: processors.SettingsOf(cfg),
+		OpenSearch: cfg.OpenSearch,
+		Log:        log,
+		Health:     &health.Registry{},
+		Stdout:     stdout,
+	}
+	return replay.Run(ctx, site, options)
 }

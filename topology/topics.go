@@ -1,62 +1,76 @@
-// Package topology creates the topics, and wires the stages together.
 package topology
 
 import (
 	"context"
 	"errors"
+	"log/slog"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/kafka"
-	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/topology/internal/topics"
 )
 
-// Connect returns env with a bus whose topics exist. The caller closes the bus.
+// Connect returns a bus whose topics exist. The caller closes it.
 // It gives up within seconds on brokers that do not answer.
-func Connect(ctx context.Context, env stage.Env) (stage.Env, error) {
-	return connect(ctx, env, false, topics.Ensure)
+func Connect(ctx context.Context, cfg *config.Config, log *slog.Logger) (*kafka.Bus, error) {
+	return connect(ctx, cfg, log, createTopics)
 }
 
-// Attach is Connect for a command that reads history. It creates nothing, since missing topics then mean a wrong setting.
-func Attach(ctx context.Context, env stage.Env) (stage.Env, error) {
-	return connect(ctx, env, false, topics.Require)
+// Attach is Connect for a command that only reads. It creates nothing, since missing topics then mean a wrong setting.
+func Attach(ctx context.Context, cfg *config.Config, log *slog.Logger) (*kafka.Bus, error) {
+	return connect(ctx, cfg, log, requireTopics)
 }
 
-var errConnecting = errors.New("connecting to the brokers")
+// connectMode says what is done about brokers and topics that are not there.
+type connectMode int
 
-func connect(ctx context.Context, env stage.Env, wait bool, prepare func(context.Context, *kafka.Bus, config.Kafka) error) (_ stage.Env, err error) {
-	cfg := env.Config
-	b, err := kafka.Open(ctx, cfg, env.Log)
+const (
+	requireTopics connectMode = iota // fail
+	createTopics                     // create the topics, but do not wait for the brokers
+	awaitTopics                      // create the topics, and wait for as long as it takes
+)
+
+func connect(ctx context.Context, cfg *config.Config, log *slog.Logger, mode connectMode) (*kafka.Bus, error) {
+	bus, err := kafka.Open(ctx, cfg, log)
 	if err != nil {
-		return env, err
+		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			b.Close()
+	if err := prepareTopics(ctx, bus, cfg, log, mode); err != nil {
+		bus.Close()
+		return nil, err
+	}
+	warnOfSettings(ctx, bus, cfg.Kafka, log)
+	return bus, nil
+}
+
+func prepareTopics(ctx context.Context, bus *kafka.Bus, cfg *config.Config, log *slog.Logger, mode connectMode) error {
+	wait := mode == awaitTopics
+	if err := bus.Reach(ctx, cfg.Brokers, wait); err != nil {
+		return err
+	}
+	if mode == requireTopics {
+		return topics.Require(ctx, bus, cfg.Kafka)
+	}
+	for {
+		err := topics.Ensure(ctx, bus, cfg.Kafka) // it backs off by itself
+		if !wait || !errors.Is(err, topics.ErrNotReady) {
+			return err
 		}
-	}()
-	if err := b.Reach(ctx, cfg.Brokers, wait); err != nil {
-		return env, err
+		log.Warn("still waiting for Kafka", "error", err)
 	}
-	err = prepare(ctx, b, cfg.Kafka)
-	for wait && errors.Is(err, topics.ErrNotReady) { // Ensure backs off by itself
-		env.Log.Warn("still waiting for Kafka", "error", err)
-		err = prepare(ctx, b, cfg.Kafka)
-	}
+}
+
+// warnOfSettings logs the topics' settings that would lose data.
+func warnOfSettings(ctx context.Context, bus *kafka.Bus, cfg config.Kafka, log *slog.Logger) {
+	states, err := topics.Inspect(ctx, bus, cfg)
 	if err != nil {
-		return env, err
-	}
-	states, failure := topics.Inspect(ctx, b, cfg.Kafka)
-	if failure != nil {
-		env.Log.Warn("the topics' settings were not checked", "error", failure)
+		log.Warn("the topics' settings were not checked", "error", err)
 	}
 	for _, state := range states {
 		for _, warning := range state.Warnings {
-			env.Log.Warn(warning.Problem, "remedy", warning.Remedy)
+			log.Warn(warning.Problem, "remedy", warning.Remedy)
 		}
 	}
-	env.Bus = b
-	return env, nil
 }
 
 // TopicState is what the brokers say of one topic.

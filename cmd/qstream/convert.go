@@ -2,25 +2,29 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"log/slog"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/job"
-	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors"
 	"github.com/qstream-hpc/qstream/schemas"
 )
 
+type convertFlags struct {
+	to     string
+	strict bool
+}
+
 func convertCommand() *cobra.Command {
-	var to string
-	var strict bool
+	var f convertFlags
 	cmd := &cobra.Command{
 		Use:   "convert --to events|jobs|usage [PATH...]",
 		Short: "Turn log files into JSON Lines, with no service",
@@ -31,60 +35,81 @@ A PATH is a file (plain, .gz or .bz2), a folder, or - for standard input; the de
 error, and the rest goes on.`,
 		Example: `  qstream convert --to jobs --prices examples/prices.csv examples/logs | jq .cost
   zcat 20260824.gz | qstream convert --to events -`,
-		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, paths []string) error {
-			ctx, stop := context.WithCancel(cmd.Context())
-			defer stop()
-			out := bufio.NewWriterSize(env.Stdout, 64<<10)
-			write := func(message []byte) {
-				_, _ = out.Write(message) // the writer keeps its first error
-				if out.WriteByte('\n') != nil {
-					stop()
-				}
-			}
-			var receiver wire.Receiver
-			switch to {
-			case "events":
-				receiver.Event = func(_ job.Source, event []byte) { write(event) }
-			case "jobs":
-				receiver.Job = func(document wire.Document) { write(document.JSON) }
-			case "usage":
-				receiver.Usage = func(usage schemas.Usage) {
-					message, _ := json.Marshal(usage) // its numbers are finite
-					write(message)
-				}
-			default:
-				return config.Invalid("--to must be events, jobs or usage")
-			}
-			rejects, err := convertFiles(ctx, cmd, env, paths, receiver)
-			if err = cmp.Or(out.Flush(), err); err == nil && strict && rejects > 0 {
-				return fmt.Errorf("rejected lines: %d", rejects)
-			}
-			return err
-		}),
+		RunE: withSettings(abandonable(f.run)),
 	}
-	cmd.Flags().StringVar(&to, "to", "", "what to write: `events`, jobs or usage")
-	cmd.Flags().BoolVar(&strict, "strict", false, "exit with status 1 if any line is rejected")
+	cmd.Flags().StringVar(&f.to, "to", "", "what to write: `events`, jobs or usage")
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "exit with status 1 if any line is rejected")
 	completeWith(cmd, "to", "events", "jobs", "usage")
 	return cmd
 }
 
-// convertFiles reports rejects on standard error, and counts them.
-func convertFiles(ctx context.Context, cmd *cobra.Command, env stage.Env, paths []string, receiver wire.Receiver) (rejects int, err error) {
-	if len(paths) == 0 && env.Config.Logs == "" {
-		return 0, config.Invalid("name the log files or their folder, or - for standard input")
-	} else if len(paths) == 0 {
-		paths = []string{string(env.Config.Logs)}
+func (f *convertFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, paths []string) error {
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
+	receiver, err := f.receiver(func(message []byte) {
+		_, _ = out.Write(message) // the writer keeps its first error, and Flush returns it
+		if err := out.WriteByte('\n'); err != nil {
+			stop()
+		}
+	})
+	if err != nil {
+		return err
 	}
-	debug.SetGCPercent(400) // nearly all that is allocated dies with its line
+	rejects := 0
 	receiver.Reject = func(reject schemas.Reject) {
 		rejects++
-		fmt.Fprintln(cmd.ErrOrStderr(), "rejected:", wire.Describe(reject))
+		printReject(cmd, reject)
 	}
-	zone, err := env.Config.Zone()
+	convertErr := convertFiles(ctx, cfg, log, paths, cmd.InOrStdin(), receiver)
+	// A failure to write comes first, since it is why the conversion was stopped.
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	if convertErr != nil {
+		return convertErr
+	}
+	if f.strict && rejects > 0 {
+		return fmt.Errorf("rejected lines: %d", rejects)
+	}
+	return nil
+}
+
+// receiver passes the messages that --to asks for to write.
+func (f *convertFlags) receiver(write func(message []byte)) (wire.Receiver, error) {
+	switch f.to {
+	case "events":
+		return wire.Receiver{Event: func(_ job.Source, event []byte) { write(event) }}, nil
+	case "jobs":
+		return wire.Receiver{Job: func(document wire.Document) { write(document.JSON) }}, nil
+	case "usage":
+		return wire.Receiver{Usage: func(usage schemas.Usage) {
+			message, _ := json.Marshal(usage) // its numbers are finite
+			write(message)
+		}}, nil
+	}
+	return wire.Receiver{}, config.Invalid("--to must be events, jobs or usage")
+}
+
+func printReject(cmd *cobra.Command, reject schemas.Reject) {
+	fmt.Fprintln(cmd.ErrOrStderr(), "rejected:", wire.Describe(reject))
+}
+
+// convertFiles processes the files that are named, or else the configured logs.
+func convertFiles(
+	ctx context.Context, cfg *config.Config, log *slog.Logger, paths []string, stdin io.Reader, receiver wire.Receiver,
+) error {
+	if len(paths) == 0 {
+		if cfg.Logs == "" {
+			return config.Invalid("name the log files or their folder, or - for standard input")
+		}
+		paths = []string{string(cfg.Logs)}
+	}
+	zone, err := cfg.Zone()
 	if err != nil {
-		return 0, err
+		return err
 	}
-	files := processors.Files{Paths: paths, Stdin: cmd.InOrStdin(), Source: env.Source(), Zone: zone}
-	err = processors.Convert(ctx, env.Log, processors.SettingsOf(env.Config), files, receiver)
-	return rejects, err
+	debug.SetGCPercent(400) // nearly all that is allocated dies with its line
+	files := processors.Files{Paths: paths, Stdin: stdin, Source: cfg.Source(), Zone: zone}
+	return processors.Convert(ctx, log, processors.SettingsOf(cfg), files, receiver)
 }

@@ -1,15 +1,14 @@
 package main
 
 import (
-	"context"
 	"fmt"
+	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/demo"
-	"github.com/qstream-hpc/qstream/cmd/qstream/internal/page"
-	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/topology"
 )
 
@@ -30,7 +29,7 @@ site's Kafka, OpenSearch or PBS.`,
 const demoGreeting = "The cluster, its users and its prices are simulated. " +
 	"Open the address below; Ctrl-C ends the demo."
 
-func runDemo(cmd *cobra.Command, env stage.Env, _ []string) error {
+func runDemo(cmd *cobra.Command, given *config.Config, log *slog.Logger, _ []string) error {
 	dir, err := os.MkdirTemp("", "qstream-demo-")
 	if err != nil {
 		return err
@@ -40,21 +39,17 @@ func runDemo(cmd *cobra.Command, env stage.Env, _ []string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(env.Stdout, demoGreeting)
+	fmt.Fprintln(cmd.OutOrStdout(), demoGreeting)
 
 	cfg := cluster.Config()
-	cfg.Listen = env.Config.Listen
+	cfg.Listen = given.Listen
 	stopBroker, err := topology.Embed(cfg)
 	if err != nil {
 		return err
 	}
 	defer stopBroker()
-	env = stage.NewEnv(cfg, env.Log, cluster) // the sink's qalter commands go to the simulation
 
-	options := pageOptions(env)
+	options := pageOptions(cfg, log)
 	options.Simulated = true
-	site := page.New(options)
-	simulate := func(ctx context.Context, _ stage.Env) error { return cluster.Run(ctx) }
-	stages := []stage.Func{simulate, topology.Produce, topology.Process, topology.Prioritise, followTopics(site)}
-	return topology.Serve(cmd.Context(), env, site, stages...)
+	return topology.Simulate(cmd.Context(), cfg, log, cluster, pageWith(options))
 }

@@ -1,28 +1,32 @@
 package main
 
 import (
-	"context"
+	"log/slog"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/page"
-	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/health"
+	"github.com/qstream-hpc/qstream/topology"
 )
 
-func pageOptions(env stage.Env) page.Options {
+func pageOptions(cfg *config.Config, log *slog.Logger) page.Options {
 	return page.Options{
-		Source:     env.Source(),
-		Attributes: env.Config.Attributes,
-		Resources:  env.Config.Usage.Resources,
-		Priority:   env.Config.Priority,
-		Indexing:   env.Config.OpenSearch.URL != "",
-		Log:        env.Log,
-		Metrics:    env.Metrics,
-		Health:     env.Health,
+		Source:     cfg.Source(),
+		Attributes: cfg.Attributes,
+		Resources:  cfg.Usage.Resources,
+		Priority:   cfg.Priority,
+		Indexing:   cfg.OpenSearch.URL != "",
+		Log:        log,
 	}
 }
 
-func newPage(env stage.Env) *page.Page { return page.New(pageOptions(env)) }
-
-// followTopics is the stage that keeps a page up to date.
-func followTopics(site *page.Page) stage.Func {
-	return func(ctx context.Context, env stage.Env) error { return site.Run(ctx, env.Bus) }
+// pageWith leaves it to topology to complete the options, with what the page shares with the stages.
+func pageWith(options page.Options) topology.NewPage {
+	return func(metrics *prometheus.Registry, checks *health.Registry) topology.Page {
+		options.Metrics = metrics
+		options.Health = checks
+		return page.New(options)
+	}
 }

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"log/slog"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/awsprices"
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/tariff/pricebook"
 )
 
@@ -25,8 +26,8 @@ It adds a row only for a price that is new or has changed, and a changed one hol
 now. No row is removed, so it suits a daily timer. It needs the right pricing:GetProducts.`,
 		Example: "  qstream prices fetch --region us-east-1 --prices prices.csv",
 		Args:    cobra.NoArgs,
-		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, _ []string) error {
-			return fetchPrices(cmd.Context(), env, region)
+		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, _ *slog.Logger, _ []string) error {
+			return fetchPrices(cmd.Context(), cfg, region, cmd.OutOrStdout())
 		}),
 	}
 	fetch.Flags().StringVar(&region, "region", "",
@@ -37,12 +38,12 @@ now. No row is removed, so it suits a daily timer. It needs the right pricing:Ge
 	return cmd
 }
 
-func fetchPrices(ctx context.Context, env stage.Env, region string) error {
-	path := string(env.Config.Prices)
+func fetchPrices(ctx context.Context, cfg *config.Config, region string, stdout io.Writer) error {
+	path := string(cfg.Prices)
 	if path == "" {
 		return config.Invalid("name the price book with --prices FILE; it is created if need be")
 	}
-	configuredRegion := env.Config.Costs.Region
+	configuredRegion := cfg.Costs.Region
 	prices, err := awsprices.Fetch(ctx, cmp.Or(region, configuredRegion))
 	if err != nil {
 		return err
@@ -51,7 +52,7 @@ func fetchPrices(ctx context.Context, env stage.Env, region string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(env.Stdout, "%s: %d new, %d changed and %d unchanged prices for %s.\n",
+	fmt.Fprintf(stdout, "%s: %d new, %d changed and %d unchanged prices for %s.\n",
 		path, changes.Added, changes.Changed, changes.Unchanged, prices[0].Region)
 	return nil
 }

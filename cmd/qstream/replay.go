@@ -1,11 +1,12 @@
 package main
 
 import (
+	"log/slog"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
-	"github.com/qstream-hpc/qstream/internal/stage"
+	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/topology"
 	"github.com/qstream-hpc/qstream/topology/replay"
 )
@@ -22,14 +23,15 @@ keep running, and no PBS job is altered. If it is interrupted, run it again.`,
 		Example: `  qstream replay --config /etc/qstream/qstream.yaml --dry-run
   qstream replay --brokers kafka1:9092 --opensearch https://search:9200 --cluster hpc1 --prices prices.csv`,
 		Args: cobra.NoArgs,
-		RunE: withSettings(withKafka(topology.Attach, func(cmd *cobra.Command, env stage.Env, _ []string) error {
+		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, _ []string) error {
 			debug.SetGCPercent(300) // nearly all that is allocated dies with its batch
-			return topology.Replay(cmd.Context(), env, options)
-		})),
+			return topology.Replay(cmd.Context(), cfg, log, cmd.OutOrStdout(), options)
+		}),
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&options.DryRun, "dry-run", false, "say what would change, and change nothing")
-	flags.BoolVar(&options.Force, "force", false, "go on even if the new index has fewer runs, or EDH's is not named for this scheduler")
+	flags.BoolVar(&options.Force, "force", false,
+		"go on even if the new index has fewer runs, or EDH's is not named for this scheduler")
 	flags.BoolVar(&options.Adopt, "adopt", false, "carry over the documents of EDH's index")
 	flags.BoolVar(&options.Rollback, "rollback", false, "go back to the previous index, and add the later runs to it")
 	flags.BoolVar(&options.Prune, "prune", false, "only delete the indices that are older than the previous one")

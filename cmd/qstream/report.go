@@ -1,9 +1,9 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -13,9 +13,9 @@ import (
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/report"
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
-	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors"
+	"github.com/qstream-hpc/qstream/schemas"
 	"github.com/qstream-hpc/qstream/topology"
 )
 
@@ -38,7 +38,7 @@ raw topic if there are brokers (all clusters, unless the flag --cluster is given
 otherwise --logs. A run belongs to the period of its end, in the zone of --timezone.`,
 		Example: `  qstream report --by edh_application --prices examples/prices.csv examples/logs
   qstream report --by project,user --from 2026-08 --to 2026-09 --where queue=gpu --format csv`,
-		RunE: withSettings(f.run),
+		RunE: withSettings(abandonable(f.run)),
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.by, "by", nil, "group by these `fields`")
@@ -50,21 +50,21 @@ otherwise --logs. A run belongs to the period of its end, in the zone of --timez
 	return cmd
 }
 
-func (f *reportFlags) run(cmd *cobra.Command, env stage.Env, paths []string) error {
-	options, err := f.options(env.Config)
+func (f *reportFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, paths []string) error {
+	options, err := f.options(cfg)
 	if err != nil {
 		return err
 	}
 	r := report.New(options)
-	if len(paths) == 0 && len(env.Config.Brokers) > 0 && !cmd.Flags().Changed("logs") {
-		err = reportTopic(cmd, env, r)
+	if len(paths) == 0 && len(cfg.Brokers) > 0 && !cmd.Flags().Changed("logs") {
+		err = reportTopic(cmd, cfg, log, r)
 	} else {
-		err = reportFiles(cmd, env, paths, r)
+		err = reportFiles(cmd, cfg, log, paths, r)
 	}
 	if err != nil {
 		return err
 	}
-	return abandonOnSignal(cmd.Context(), func() error { return f.write(r, env.Stdout, cmd.ErrOrStderr()) })
+	return f.write(r, cmd.OutOrStdout(), cmd.ErrOrStderr())
 }
 
 func (f *reportFlags) options(cfg *config.Config) (report.Options, error) {
@@ -137,51 +137,37 @@ func (f *reportFlags) write(r *report.Report, out, remarks io.Writer) error {
 	return r.WriteUnpriced(out)
 }
 
-func reportFiles(cmd *cobra.Command, env stage.Env, paths []string, r *report.Report) error {
+func reportFiles(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, paths []string, r *report.Report) error {
 	bar := progressbar.New("reading the logs", 0)
 	defer bar.Close()
-	return abandonOnSignal(cmd.Context(), func() error {
-		var addErr error // the first, since a receiver cannot return one
-		receiver := wire.Receiver{Job: func(run wire.Document) {
+	var addErr error // the first, since a receiver cannot return one
+	receiver := wire.Receiver{
+		Job: func(run wire.Document) {
 			if addErr == nil {
 				addErr = report.Add(run.JSON, r)
 			}
-		}}
-		if _, err := convertFiles(cmd.Context(), cmd, env, paths, receiver); err != nil {
-			return err
-		}
-		return addErr
-	})
+		},
+		Reject: func(reject schemas.Reject) { printReject(cmd, reject) },
+	}
+	if err := convertFiles(cmd.Context(), cfg, log, paths, cmd.InOrStdin(), receiver); err != nil {
+		return err
+	}
+	return addErr
 }
 
-func reportTopic(cmd *cobra.Command, env stage.Env, r *report.Report) error {
-	env, err := topology.Attach(cmd.Context(), env)
+func reportTopic(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, r *report.Report) error {
+	bus, err := topology.Attach(cmd.Context(), cfg, log)
 	if err != nil {
 		return err
 	}
-	defer env.Bus.Close()
-	topic := report.RawTopic{Bus: env.Bus, Log: env.Log, Settings: processors.SettingsOf(env.Config)}
+	defer bus.Close()
+	topic := report.RawTopic{Bus: bus, Log: log, Settings: processors.SettingsOf(cfg)}
 	// Only the flags narrow the report. The settings always name a source: this host's own.
 	if cmd.Flags().Changed("cluster") {
-		topic.Cluster = env.Config.Cluster
+		topic.Cluster = cfg.Cluster
 	}
 	if cmd.Flags().Changed("scheduler") {
-		topic.Scheduler = env.Config.Scheduler
+		topic.Scheduler = cfg.Scheduler
 	}
 	return r.AddTopic(cmd.Context(), topic)
-}
-
-// abandonOnSignal returns when work does, or at once when ctx ends.
-//
-// It is for work that cannot look at ctx: a sort, or a read or write on a pipe that has stalled.
-// The work goes on until the process exits, so it must have nothing to undo.
-func abandonOnSignal(ctx context.Context, work func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- work() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -11,7 +12,6 @@ import (
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/setup"
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/pbs"
-	"github.com/qstream-hpc/qstream/internal/stage"
 )
 
 // setupMode holds the flags of setup that are not settings.
@@ -31,8 +31,8 @@ Run it as root on the server's host.`,
   qstream setup --gate --guard --apply
   qstream setup --remove --apply`,
 		Args: cobra.NoArgs,
-		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, _ []string) error {
-			return runSetup(cmd, env.Config, mode)
+		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, _ *slog.Logger, _ []string) error {
+			return runSetup(cmd, cfg, mode)
 		}),
 	}
 	flags := cmd.Flags()
@@ -89,10 +89,12 @@ func doctorCommand() *cobra.Command {
 		Short:   "Check the logs, services and PBS, and print the remedy for each fault",
 		Example: "  qstream doctor --config /etc/qstream/qstream.yaml --priority",
 		Args:    cobra.NoArgs,
-		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, _ []string) error {
-			return doctor.Run(cmd.Context(), env.Config, env.Stdout)
-		}),
+		RunE:    withSettings(abandonable(runDoctor)),
 	}
 	priorityFlags(cmd.Flags())
 	return cmd
+}
+
+func runDoctor(cmd *cobra.Command, cfg *config.Config, _ *slog.Logger, _ []string) error {
+	return doctor.Run(cmd.Context(), cfg, cmd.OutOrStdout())
 }

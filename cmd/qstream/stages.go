@@ -1,52 +1,81 @@
 package main
 
 import (
-	"fmt"
+	"log/slog"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/kafka"
-	"github.com/qstream-hpc/qstream/internal/stage"
 	"github.com/qstream-hpc/qstream/topology"
 )
 
-// stageCommand runs one stage, and measures the lag of its groups.
-func stageCommand(use, short, example string, run stage.Func, groups ...kafka.Group) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Example: example, Args: cobra.NoArgs,
-		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, _ []string) error {
-			return topology.Serve(cmd.Context(), env, nil, run, topology.MeasureLag(groups...))
+func produceCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "produce",
+		Short:   "Follow this controller's accounting logs, and send them to Kafka",
+		Example: "  qstream produce --brokers kafka1:9092 --cluster hpc1",
+		Args:    cobra.NoArgs,
+		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, _ []string) error {
+			return topology.Produce(cmd.Context(), cfg, log)
 		}),
 	}
 }
 
-func produceCommand() *cobra.Command {
-	return stageCommand("produce", "Follow this controller's accounting logs, and send them to Kafka",
-		"  qstream produce --brokers kafka1:9092 --cluster hpc1", topology.Produce)
-}
-
 func processCommand() *cobra.Command {
-	cmd := stageCommand("process", "Turn raw lines into events, priced job documents and usage",
-		"  qstream process --brokers kafka1:9092 --prices prices.csv", topology.Process, kafka.Processors)
-	// Its heap is mostly live jobs, and the collector's default would leave as much again as garbage.
-	cmd.PreRun = func(*cobra.Command, []string) { debug.SetGCPercent(60) }
-	return cmd
+	return &cobra.Command{
+		Use:     "process",
+		Short:   "Turn raw lines into events, priced job documents and usage",
+		Example: "  qstream process --brokers kafka1:9092 --prices prices.csv",
+		Args:    cobra.NoArgs,
+		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, _ []string) error {
+			// Its heap is mostly live jobs, and the collector's default would leave as much again as garbage.
+			debug.SetGCPercent(60)
+			return topology.Process(cmd.Context(), cfg, log)
+		}),
+	}
 }
 
 func sinkCommand() *cobra.Command {
-	priorities := stageCommand("qalter", "Write priorities to this controller's waiting jobs",
-		"  qstream sink qalter --brokers kafka1:9092 --cluster hpc1 --dry-run\n  qstream sink qalter --brokers kafka1:9092 --cluster hpc1 --gate", topology.Prioritise)
-	gateFlag(priorities.Flags())
-	boolSetting(priorities.Flags(), "dry-run", "priority.dry_run", dryRunUsage)
+	index := openSearchSinkCommand()
 	cmd := parentCommand("sink", "Write the topics to OpenSearch or to PBS")
-	cmd.Example = "  qstream sink opensearch --brokers kafka1:9092 --opensearch https://search:9200"
-	cmd.AddCommand(stageCommand("opensearch", "Write job documents to OpenSearch", cmd.Example, topology.Index, kafka.Indexers), priorities)
+	cmd.Example = index.Example
+	cmd.AddCommand(index, qalterSinkCommand())
 	return cmd
 }
 
-const dryRunUsage = "print the qalter commands, and run none"
+func openSearchSinkCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "opensearch",
+		Short:   "Write job documents to OpenSearch",
+		Example: "  qstream sink opensearch --brokers kafka1:9092 --opensearch https://search:9200",
+		Args:    cobra.NoArgs,
+		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, _ []string) error {
+			return topology.Index(cmd.Context(), cfg, log)
+		}),
+	}
+}
+
+func qalterSinkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "qalter",
+		Short: "Write priorities to this controller's waiting jobs",
+		Example: `  qstream sink qalter --brokers kafka1:9092 --cluster hpc1 --dry-run
+  qstream sink qalter --brokers kafka1:9092 --cluster hpc1 --gate`,
+		Args: cobra.NoArgs,
+		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, _ []string) error {
+			return topology.Prioritise(cmd.Context(), cfg, log, cmd.OutOrStdout())
+		}),
+	}
+	gateFlag(cmd.Flags())
+	dryRunFlag(cmd.Flags())
+	return cmd
+}
+
+func dryRunFlag(flags *pflag.FlagSet) {
+	boolSetting(flags, "dry-run", "priority.dry_run", "print the qalter commands, and run none")
+}
 
 func priorityFlags(flags *pflag.FlagSet) {
 	boolSetting(flags, "priority", "priority.enabled", "let those who run least start first")
@@ -63,58 +92,8 @@ func serveCommand() *cobra.Command {
 		Short:   "Serve the read-only live page (default " + config.DefaultListen + ")",
 		Example: "  qstream serve --brokers kafka1:9092",
 		Args:    cobra.NoArgs,
-		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, _ []string) error {
-			site := newPage(env)
-			return topology.Serve(cmd.Context(), env, site, followTopics(site))
+		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, _ []string) error {
+			return topology.ServePage(cmd.Context(), cfg, log, pageWith(pageOptions(cfg, log)))
 		}),
 	}
-}
-
-func runCommand() *cobra.Command {
-	var once bool
-	cmd := &cobra.Command{
-		Use:   "run",
-		Short: "Run all stages in one process",
-		Long: `Run all stages in one process.
-
-Without --brokers it embeds a broker that keeps nothing, and reads all logs again at each
-start. Without --opensearch nothing is indexed. It alters jobs only with --priority or
---gate, and serves the page only with --listen.`,
-		Example: `  qstream run --once --logs examples/logs --prices examples/prices.csv
-  qstream run --brokers kafka1:9092 --opensearch https://search:9200 --prices prices.csv --priority`,
-		Args: cobra.NoArgs,
-		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, args []string) error {
-			cfg := env.Config
-			if cfg.Priority.DryRun && !cfg.Priority.Enabled && cmd.Flags().Changed("dry-run") {
-				return config.Invalid("--dry-run concerns only priorities, and all else would still be written; give --priority with it")
-			}
-			if len(cfg.Brokers) == 0 {
-				stop, err := topology.Embed(cfg)
-				if err != nil {
-					return err
-				}
-				defer stop()
-				fmt.Fprintln(cmd.ErrOrStderr(), "No --brokers: using an embedded broker, which keeps nothing between starts.")
-			}
-			if once {
-				return withKafka(topology.Connect, func(cmd *cobra.Command, env stage.Env, _ []string) error { return runOnce(cmd.Context(), env) })(cmd, env, args)
-			}
-			stages, lag := []stage.Func{topology.Produce, topology.Process}, topology.MeasureLag(kafka.Processors, kafka.Indexers)
-			if cfg.OpenSearch.URL != "" {
-				stages = append(stages, topology.Index)
-			}
-			if cfg.Priority.Enabled {
-				stages = append(stages, topology.Prioritise)
-			}
-			if cfg.Listen == "" {
-				return topology.Serve(cmd.Context(), env, nil, append(stages, lag)...)
-			}
-			site := newPage(env) // it measures the lag itself
-			return topology.Serve(cmd.Context(), env, site, append(stages, followTopics(site))...)
-		}),
-	}
-	cmd.Flags().BoolVar(&once, "once", false, "stop when all that the logs hold has reached the sinks, and print a summary")
-	priorityFlags(cmd.Flags())
-	boolSetting(cmd.Flags(), "dry-run", "priority.dry_run", dryRunUsage)
-	return cmd
 }

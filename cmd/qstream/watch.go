@@ -1,10 +1,14 @@
 package main
 
 import (
+	"context"
+	"io"
+	"log/slog"
+
 	"github.com/spf13/cobra"
 
+	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/kafka/watch"
-	"github.com/qstream-hpc/qstream/internal/stage"
 )
 
 func watchCommand() *cobra.Command {
@@ -24,8 +28,8 @@ A group also moves past the messages that a filter hides, so give each filter it
   qstream watch jobs --brokers kafka1:9092 --once --group billing >> new-jobs.jsonl`,
 		ValidArgs: []string{string(watch.Events), string(watch.Jobs), string(watch.Usage), string(watch.Rejects)},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
-		RunE: withSettings(func(cmd *cobra.Command, env stage.Env, args []string) error {
-			return flags.run(cmd, env, watch.Topic(args[0]))
+		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, args []string) error {
+			return flags.run(cmd, cfg, log, watch.Topic(args[0]))
 		}),
 	}
 	cmd.Flags().BoolVar(&flags.fromStart, "from-start", false, "begin with the oldest message")
@@ -41,9 +45,9 @@ type watchFlags struct {
 	user, group     string
 }
 
-func (f watchFlags) run(cmd *cobra.Command, env stage.Env, topic watch.Topic) error {
+func (f watchFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, topic watch.Topic) error {
 	ctx := cmd.Context()
-	options, err := watch.OptionsFrom(ctx, env.Config)
+	options, err := watch.OptionsFrom(ctx, cfg)
 	if err != nil {
 		return err
 	}
@@ -54,13 +58,25 @@ func (f watchFlags) run(cmd *cobra.Command, env stage.Env, topic watch.Topic) er
 	options.FromStart = f.fromStart
 	options.Once = f.once
 	options.Group = f.group
-	options.Log = env.Log
-	err = watch.Read(ctx, options, topic, func(message watch.Message) error {
-		_, err := env.Stdout.Write(append(message.JSON, '\n'))
-		return err
-	})
+	options.Log = log
+	err = printTopic(ctx, options, topic, cmd.OutOrStdout())
 	if ctx.Err() != nil && !f.once {
 		return nil // an interrupt is how an endless watch ends
 	}
 	return err
+}
+
+func printTopic(ctx context.Context, options watch.Options, topic watch.Topic, stdout io.Writer) error {
+	write := func(message watch.Message) error {
+		_, err := stdout.Write(append(message.JSON, '\n'))
+		return err
+	}
+	if options.Group == "" {
+		return abandonOnSignal(ctx, func() error { return watch.Read(ctx, options, topic, write) })
+	}
+	// A member has yet to commit what it has printed, and to leave its group. So only the write is abandoned,
+	// and its message comes again the next time.
+	return watch.Read(ctx, options, topic, func(message watch.Message) error {
+		return abandonOnSignal(ctx, func() error { return write(message) })
+	})
 }

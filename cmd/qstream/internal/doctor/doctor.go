@@ -15,6 +15,7 @@ import (
 type checker struct {
 	cfg                *config.Config
 	out                io.Writer
+	interrupted        func() bool
 	failures, warnings int
 }
 
@@ -23,7 +24,7 @@ var quiet = slog.New(slog.DiscardHandler)
 
 // Run checks every part of a configuration, and returns an error if any check fails. A warning is no failure.
 func Run(ctx context.Context, cfg *config.Config, out io.Writer) error {
-	c := &checker{cfg: cfg, out: out}
+	c := &checker{cfg: cfg, out: out, interrupted: func() bool { return ctx.Err() != nil }}
 	c.checkLogs(ctx)
 	c.checkPrices()
 	c.checkKafka(ctx)
@@ -39,6 +40,9 @@ func Run(ctx context.Context, cfg *config.Config, out io.Writer) error {
 }
 
 func (c *checker) print(verdict, topic, finding, remedy string) {
+	if c.interrupted() {
+		return // a check that was cut short would blame a server that is well
+	}
 	const indent = "\n                  "
 	fmt.Fprintf(c.out, "%-5s %-11s %s", verdict, topic, strings.ReplaceAll(finding, "\n", indent))
 	if remedy != "" {

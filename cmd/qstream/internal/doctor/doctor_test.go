@@ -62,11 +62,13 @@ func TestTheErrorCountsFailuresAndWarnings(t *testing.T) {
 	testenv.Equal(t, "error", fmt.Sprint(Run(t.Context(), cfg, io.Discard)), "failed checks: 1, warnings: 2")
 }
 
-func TestAnInterruptedRunIsNotASuccess(t *testing.T) {
+func TestAnInterruptedRunIsNoSuccessAndHasNoFindings(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	testenv.Equal(t, "error", Run(ctx, newConfig(), io.Discard), context.Canceled)
+	var out strings.Builder
+	testenv.Equal(t, "error", Run(ctx, newConfig(), &out), context.Canceled)
+	testenv.Equal(t, "findings", out.String(), "")
 }
 
 func TestAWrongTimeZoneIsFound(t *testing.T) {
