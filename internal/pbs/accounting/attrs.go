@@ -90,9 +90,9 @@ var keyBytes = func() (table [256]bool) {
 func keyLength(text string) int {
 	var n int
 	switch {
-	case strings.HasPrefix(text, Requested): // these two are half of all the keys' bytes
+	case isRequested(text): // these two are half of all the keys' bytes
 		n = len(Requested)
-	case strings.HasPrefix(text, Used):
+	case isUsed(text):
 		n = len(Used)
 	case text == "" || !isLetter(text[0]) && text[0] != '_':
 		return 0
@@ -105,6 +105,12 @@ func keyLength(text string) int {
 	}
 	return 0
 }
+
+// isRequested and isUsed are strings.HasPrefix in the form that the compiler turns into two comparisons.
+func isRequested(key string) bool {
+	return len(key) >= len(Requested) && key[:len(Requested)] == Requested
+}
+func isUsed(key string) bool { return len(key) >= len(Used) && key[:len(Used)] == Used }
 
 // cutBare takes an unquoted value off a text, and measures the key that follows. Torque quotes
 // nothing, and PBS no string in resources_used, so a blank ends a value only if a key follows.
@@ -133,7 +139,10 @@ func trimBlanks(text string) string {
 
 // isFreeText reports whether a value can hold words like tasks=1, which are not keys of the record.
 func isFreeText(key, value string) bool {
-	return !isDigit(value[0]) && (strings.HasPrefix(key, Used) || strings.HasPrefix(key, "Resource_Request"))
+	if isDigit(value[0]) || isRequested(key) {
+		return false
+	}
+	return isUsed(key) || key[0] == 'R' && strings.HasPrefix(key, "Resource_Request")
 }
 
 func isServerKey(key string) bool {

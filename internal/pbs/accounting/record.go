@@ -22,8 +22,6 @@ const (
 	assigned  = "resource_assigned."
 )
 
-const stampLength = len("01/02/2006 15:04:05")
-
 // Record is one entry of the log.
 type Record struct {
 	// Stamp is the wall clock of the server, held as if it were UTC. Clock turns it into an instant.
@@ -64,7 +62,7 @@ func parseHeader(text string) (record Record, body string, err error) {
 	if record.Stamp, ok = parseStamp(text); !ok {
 		return record, "", errNoStamp
 	}
-	kind, rest, hasKind := strings.Cut(text[stampLength+1:], ";")
+	kind, rest, hasKind := strings.Cut(text[len(stampShape):], ";")
 	record.ID, body, ok = strings.Cut(rest, ";")
 	switch {
 	case !hasKind || !ok:
@@ -87,31 +85,6 @@ func isID(text string) bool {
 func Stamp(line string) (time.Time, bool) {
 	record, _, err := parseHeader(Clean(line))
 	return record.Stamp, err == nil
-}
-
-// parseStamp is time.Parse for one layout, at a tenth of the cost.
-func parseStamp(text string) (time.Time, bool) {
-	const shape = "00/00/0000 00:00:00;"
-	if len(text) < len(shape) {
-		return time.Time{}, false
-	}
-	var fields [6]int
-	n := 0
-	for i := range len(shape) {
-		switch c := text[i]; {
-		case shape[i] == '0' && isDigit(c):
-			fields[n] = fields[n]*10 + int(c-'0')
-		case shape[i] == c:
-			n++
-		default:
-			return time.Time{}, false
-		}
-	}
-	month, day, year, hour, minute, second := fields[0], fields[1], fields[2], fields[3], fields[4], fields[5]
-	stamp := time.Date(year, time.Month(month), day, hour, minute, min(second, 59), 0, time.UTC)
-	isDate := int(stamp.Month()) == month && year >= 1970 && year < 9999
-	isTime := hour < 24 && minute < 60 && second <= 60
-	return stamp, isDate && isTime
 }
 
 // Clean removes what crashes and editors put round a line, and makes it UTF-8.

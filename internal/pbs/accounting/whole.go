@@ -40,7 +40,7 @@ func recordAfterZeros(line string) int {
 		return 0
 	}
 	after := strings.LastIndexByte(strings.TrimRight(line, "\x00"), 0) + 1
-	if !hasStamp(line[after:]) {
+	if _, ok := parseStamp(line[after:]); !ok {
 		return 0
 	}
 	return after
@@ -61,9 +61,4 @@ func secondRecord(line string) int {
 		return 0
 	}
 	return start
-}
-
-func hasStamp(text string) bool {
-	_, ok := parseStamp(text)
-	return ok
 }
