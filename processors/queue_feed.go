@@ -22,7 +22,7 @@ type queueFeed struct {
 func (f *queueFeed) updates(board *usage.Board, changes usage.Changes, now wire.Progress) iter.Seq[wire.QueueUpdate] {
 	return func(yield func(wire.QueueUpdate) bool) {
 		if f.owesCopy {
-			changes = usage.Changes{Users: board.Usage(), Waiting: board.Waiting()}
+			changes = usage.Changes{Users: board.Usage(), Waiting: board.Pending()}
 		} else if now == f.told && changes.IsEmpty() {
 			return
 		}

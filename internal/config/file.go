@@ -87,8 +87,8 @@ func (d decoder) decodeSection(section reflect.Value, node *yaml.Node, path stri
 			return fmt.Errorf("line %d: unknown key %q; %s", key.Line, settingPath, keyAdvice(section, key.Value))
 		}
 		// Only here can a price of 0 be told from one that is not given.
-		if rate, ok := section.Addr().Interface().(*tariff.Rate); ok && setting.Kind() == reflect.Float64 {
-			rate.NamesHardware = true
+		if rate, ok := section.Addr().Interface().(*tariff.Rate); ok {
+			rate.NoteGiven(key.Value)
 		}
 		return d.decode(setting, value, settingPath)
 	})

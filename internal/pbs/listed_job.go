@@ -16,7 +16,8 @@ import (
 type listedJob struct {
 	id         string
 	attributes map[string]string
-	resources  job.Amounts
+	// resources have the keys that they have in the log.
+	resources job.Attrs
 }
 
 // get returns a copy, so that a job does not keep the listing's lines in memory.
@@ -26,9 +27,7 @@ func (l *listedJob) addResource(name, text string) {
 	if name == "select" {
 		l.attributes["select"] = text
 	}
-	if value, unit, ok := accounting.Quantity(text); ok && unit != accounting.Seconds {
-		l.resources = append(l.resources, job.Amount{Name: strings.Clone(name), Value: value})
-	}
+	l.resources = append(l.resources, job.Attr{Key: accounting.Requested + name, Value: text})
 }
 
 // live describes the job, and says whether it counts as a live job of its own.
@@ -70,7 +69,7 @@ func (l *listedJob) request() job.Live {
 		Project:   l.get("project"),
 		Queue:     l.get("queue"),
 		Select:    l.get("select"),
-		Resources: l.resources,
+		Resources: accounting.AmountsOf(l.resources),
 		Subjobs:   accounting.ArraySize(l.get("array_indices_remaining")),
 	}
 	live.Priority, _ = strconv.Atoi(l.get("Priority")) // one that is unset is 0

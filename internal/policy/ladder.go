@@ -4,6 +4,10 @@
 // the fewest takes them all. So each job gets a rung: the number of jobs that its user will
 // be running when its turn comes. The scheduler starts the lowest rung first.
 //
+// A start in turn therefore needs no alter: its user runs one job more, and each of that user's other
+// jobs has one fewer ahead. It is ends, new jobs and starts out of turn that move the rungs.
+//
+// This package has the rule. sinks/qalter/internal/plan applies it to a queue that keeps changing.
 // Nothing here reads a clock, a file or the network.
 package policy
 
@@ -30,7 +34,7 @@ func Rung(policy string, running, ahead int) int {
 	return min(running+ahead, Unranked-1)
 }
 
-// Next is each user's first queued job, in the order in which they would start if each fitted.
+// Next is each user's first queued job, by rung. It knows nothing of owner priority, or of what fits.
 func Next(queue *Queue, priority Priority) []*job.Live {
 	first := map[string]*job.Live{}
 	for _, j := range queue.Waiting {

@@ -34,3 +34,11 @@ type Rate struct {
 	// NamesHardware says that the file gives one of the hardware's prices, if only as 0.
 	NamesHardware bool
 }
+
+// NoteGiven records that the configuration has a key of this rate.
+func (r *Rate) NoteGiven(key string) {
+	switch key {
+	case "core_hour", "gpu_hour", "memory_gb_hour", "node_hour":
+		r.NamesHardware = true
+	}
+}

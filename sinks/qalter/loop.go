@@ -29,6 +29,8 @@ type loop struct {
 	election *election
 	health   *health.Registry
 
+	// pending is what has changed since the last update. The follower adds to it, under its own lock.
+	pending  policy.Change
 	progress wire.Progress
 	// isActive is unset until the first step, and whenever the sink stands by.
 	isActive bool
@@ -37,6 +39,20 @@ type loop struct {
 	needsCycle bool
 	budget     budgetMeter
 	failures   failures
+}
+
+func (l *loop) run(ctx context.Context, follower *queueview.Follower, news signal) error {
+	for {
+		l.takeObservations()
+		follower.Read(l.update)
+		wait := l.act(ctx)
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-news:
+		case <-time.After(wait):
+		}
+	}
 }
 
 func (l *loop) takeObservations() {
@@ -48,8 +64,10 @@ func (l *loop) takeObservations() {
 	}
 }
 
-func (l *loop) update(view *queueview.View, change policy.Change) {
-	l.sink.update(view, change)
+// update is called under the follower's lock.
+func (l *loop) update(view *queueview.View) {
+	l.sink.update(view, l.pending)
+	l.pending = policy.Change{}
 	if view.Starts != l.progress.Starts {
 		l.observer.lastStart.Store(new(time.Now()))
 	}

@@ -13,7 +13,6 @@ import (
 	"context"
 	"io"
 	"log/slog"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
@@ -65,29 +64,12 @@ func Run(ctx context.Context, options Options) error {
 		health:   options.Health,
 		failures: newFailures(options.Log),
 	}
-	// pending is guarded by the follower's lock.
-	var pending policy.Change
-	follower := queueview.Follower{Only: &options.Source, Changed: func(_ *queueview.View, change policy.Change) {
-		pending.Add(change)
+	follower := &queueview.Follower{Only: &options.Source, Changed: func(_ *queueview.View, change policy.Change) {
+		l.pending.Add(change)
 		news.send()
 	}}
 	group.Go(func() error { return follower.Run(ctx, options.Bus) })
 	group.Go(func() error { return l.election.run(ctx, l.observer.run) })
-	group.Go(func() error {
-		for {
-			l.takeObservations()
-			follower.Read(func(view *queueview.View) {
-				l.update(view, pending)
-				pending = policy.Change{}
-			})
-			wait := l.act(ctx)
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-news:
-			case <-time.After(wait):
-			}
-		}
-	})
+	group.Go(func() error { return l.run(ctx, follower, news) })
 	return group.Wait()
 }

@@ -2,7 +2,8 @@ package accounting
 
 import "github.com/qstream-hpc/qstream/internal/job"
 
-// kind is the one place that gives a record's letter its meaning.
+// kind gives a record's letter its meaning. The grammar looks at letters too, but only to tell where
+// a record ends (whole.go, quotes.go) and which of its times should match its stamp (clock.go).
 func (r *Record) kind() job.EventKind {
 	switch r.Type {
 	case 'Q':
@@ -97,7 +98,8 @@ func EndOf(jobID string, attrs job.Attrs) job.Event {
 	return entry.Event(0)
 }
 
-// details are a record's attributes, read as job.Details.
+// details are a record's attributes, read as job.Details. Its methods are in live.go for usage, and
+// in allocation.go, description.go and cloud.go for a run.
 type details job.Attrs
 
 func (d *details) attrs() job.Attrs { return job.Attrs(*d) }

@@ -2,7 +2,6 @@ package accounting
 
 import (
 	"iter"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +16,7 @@ func (d *details) Live() job.Live {
 		Queue:     d.get("queue"),
 		Created:   d.attrs().Int("ctime"),
 		Select:    d.get(Requested + "select"),
-		Resources: d.amounts(),
+		Resources: AmountsOf(d.attrs()),
 	}
 }
 
@@ -34,7 +33,7 @@ func (d *details) Admission() job.Admission {
 func (d *details) Released() string { return d.get("resources_released") }
 
 func (d *details) Alteration() job.Alteration {
-	change := job.Alteration{Resources: d.amounts()}
+	change := job.Alteration{Resources: AmountsOf(d.attrs())}
 	for _, attr := range d.attrs() {
 		switch attr.Key {
 		case "Hold_Types":
@@ -69,8 +68,10 @@ func (d *details) requests() iter.Seq2[string, string] {
 	}
 }
 
-// amounts are the numbers and sizes that a job requests.
-func (d *details) amounts() job.Amounts {
+// AmountsOf gives the numbers and sizes that a live job requests, and so holds while it runs. Records
+// and the server's listing both come through here, so that a snapshot agrees with the log.
+func AmountsOf(attrs job.Attrs) job.Amounts {
+	d := (*details)(&attrs)
 	found := make(job.Amounts, 0, 16)
 	for name, text := range d.requests() {
 		if value, unit, ok := Quantity(text); ok && unit != Seconds {
@@ -86,5 +87,5 @@ func (d *details) amounts() job.Amounts {
 			found = append(found, job.Amount{Name: "ncpus", Value: float64(cpus)})
 		}
 	}
-	return slices.Clone(found) // a live job keeps it, so it should have no room to spare
+	return append(job.Amounts(nil), found...) // a live job keeps it, so it should have no room to spare
 }

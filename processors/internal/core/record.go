@@ -54,7 +54,7 @@ func (c *Core) apply(log *Log, file *File, entry *accounting.Entry) {
 		c.Out.Job(c.Document(envelope, run, &bill))
 	}
 	if log.board != nil && !file.Old && !result.Repeat {
-		log.board.Apply(&event, at)
+		log.board.Apply(&event, at) // whoever wants usage asks the board for its Changes, once for each batch
 	}
 }
 

@@ -38,35 +38,32 @@ func price(run *job.Run, t *tariff.Tariff) (bill job.Bill, err error) {
 		return bill, err
 	}
 	site := priceBySiteRates(run, t)
-	siteCharge := []job.Charge{{Item: job.SiteRates, Amount: site.amount}}
-	listPrice, notListed := listPriceOf(run, t.Book)
-	if notListed == nil {
+	listPrice, listErr := listPriceOf(run, t.Book)
+
+	var hardware, extras []job.Charge
+	switch {
+	case site.coversAll():
+		bill.Source = job.FromSiteRates
+		hardware = site.charge()
+	case listErr != nil && site.coversSome:
+		return bill, fmt.Errorf("no rate in costs.rates covers node %.80s", site.uncovered[0])
+	case listErr != nil:
+		return bill, listErr
+	default:
+		bill.Source = instanceSource(run)
+		hardware = instanceCharge(run, t, listPrice.OnDemand, site.instancesLeft(run))
+		if site.coversSome || site.amount > 0 { // the other hosts, or consumables
+			bill.Source += "+" + job.FromSiteRates
+			extras = site.charge()
+		}
+	}
+	bill.Charges = slices.Concat(hardware, storage, extras)
+
+	if listErr == nil {
 		bill.OnDemand = estimate(run, t, listPrice.OnDemand, storage)
 		if listPrice.Reserved > 0 {
 			bill.Reserved = estimate(run, t, listPrice.Reserved, storage)
 		}
-	}
-
-	switch {
-	case site.coversSome && len(site.uncovered) == 0:
-		bill.Source = job.FromSiteRates
-		bill.Charges = slices.Concat(siteCharge, storage)
-	case site.coversSome && notListed != nil:
-		return bill, fmt.Errorf("no rate in costs.rates covers node %.80s", site.uncovered[0])
-	case notListed != nil:
-		return bill, notListed
-	case site.coversSome:
-		instances := instanceCharge(run, t, listPrice.OnDemand, float64(len(site.uncovered)))
-		bill.Source = instanceSource(run) + "+" + job.FromSiteRates
-		bill.Charges = slices.Concat(instances, storage, siteCharge)
-	case site.amount > 0: // consumables, used on instances
-		instances := instanceCharge(run, t, listPrice.OnDemand, run.Cloud.Instances)
-		bill.Source = instanceSource(run) + "+" + job.FromSiteRates
-		bill.Charges = slices.Concat(instances, storage, siteCharge)
-	default:
-		instances := instanceCharge(run, t, listPrice.OnDemand, run.Cloud.Instances)
-		bill.Source = instanceSource(run)
-		bill.Charges = slices.Concat(instances, storage)
 	}
 	return bill, nil
 }

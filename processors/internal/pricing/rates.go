@@ -17,6 +17,20 @@ type sitePrice struct {
 	uncovered  []string
 }
 
+func (s *sitePrice) coversAll() bool { return s.coversSome && len(s.uncovered) == 0 }
+
+func (s *sitePrice) charge() []job.Charge {
+	return []job.Charge{{Item: job.SiteRates, Amount: s.amount}}
+}
+
+// instancesLeft is how many of a run's nodes must be paid for as instances.
+func (s *sitePrice) instancesLeft(run *job.Run) float64 {
+	if s.coversSome {
+		return float64(len(s.uncovered))
+	}
+	return run.Cloud.Instances
+}
+
 func priceBySiteRates(run *job.Run, t *tariff.Tariff) (site sitePrice) {
 	if len(t.Rates) == 0 {
 		return site

@@ -72,8 +72,8 @@ func (t *Tracker) Apply(e *job.Event) Result {
 		return t.end(e)
 	case job.EventDeleteRequested, job.EventDiscarded, job.EventAborted, job.EventMoved:
 		return Result{Closed: t.remove(e)}
-	case job.EventOther, job.EventAltered:
-	default:
+	case job.EventSuspended, job.EventResumed, job.EventCheckpointed, job.EventRestarted,
+		job.EventReleased, job.EventResized, job.EventLastPhase:
 		t.note(e)
 	}
 	return Result{}
@@ -154,7 +154,8 @@ func (t *Tracker) requeueWithoutDetails(e *job.Event) *Closed {
 	return t.closeByStart(tracked, job.Requeued, tracked.Run.timeOf(e))
 }
 
-// end takes an event that describes a whole run.
+// end takes an event that describes a whole run. The first for a run closes it. A later one is never
+// billed, but may still move the job on: if the run was started again, or was requeued and now ends.
 func (t *Tracker) end(e *job.Event) Result {
 	tracked := t.Jobs[e.JobID]
 	var open *OpenRun
@@ -163,9 +164,9 @@ func (t *Tracker) end(e *job.Event) Result {
 	}
 	wasOpen := open.beganAt(e.Start)
 	id, isNew := t.identify(e, wasOpen)
-	// An end after the run's requeue prices nothing, but does end the job.
 	endsWaitingJob := e.Kind == job.EventEnded && tracked != nil && open == nil
-	if !isNew && !wasOpen && !endsWaitingJob {
+	changesJob := isNew || wasOpen || endsWaitingJob
+	if !changesJob {
 		return Result{Repeat: true}
 	}
 

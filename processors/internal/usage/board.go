@@ -155,8 +155,8 @@ func (b *Board) Usage() (all []job.Usage) {
 	return all
 }
 
-// Waiting returns the queued and held jobs.
-func (b *Board) Waiting() (waiting []*job.Live) {
+// Pending returns the queued and held jobs.
+func (b *Board) Pending() (waiting []*job.Live) {
 	for _, known := range b.jobs {
 		if known.IsPending() {
 			waiting = append(waiting, &known.Live)

@@ -152,7 +152,7 @@ func TestAStartIsUnfairWhileSomeoneWithFewerWaits(t *testing.T) {
 func TestARequeuedSubjobWaitsInItsArrayEvenIfTheLogHasNotShownThat(t *testing.T) {
 	r := newRig(Settings{})
 	r.feed("R;7[3].h;user=ada ctime=1 start=2 end=3", "R;7[4].h;user=ada ctime=1 start=2 end=3")
-	testenv.Equal(t, "waiting", ids(r.Waiting()), []string{"7[].h"})
+	testenv.Equal(t, "waiting", ids(r.Pending()), []string{"7[].h"})
 	testenv.Equal(t, "usage", counts(r.Usage()), []string{"ada 0 0 2"})
 }
 
@@ -160,7 +160,7 @@ func TestAnAlterChangesWhatItNamesAndNoMore(t *testing.T) {
 	r := newRig(Settings{})
 	r.feed(record("Q", 1, "ada", "project=p Resource_List.ncpus=1 Resource_List.lic=2 Resource_List.mem=1kb"))
 	r.feed("a;1.h;project=q Resource_List.select=2:ncpus=2 Resource_List.ncpus=4 Resource_List.lic=UNSET")
-	testenv.Equal(t, "the job", *r.Waiting()[0], job.Live{
+	testenv.Equal(t, "the job", *r.Pending()[0], job.Live{
 		ID: "1.h", User: "ada", Project: "q", State: job.Queued, Created: 1, Select: "2:ncpus=2",
 		Resources: job.Amounts{{Name: "mem", Value: 1024}, {Name: "ncpus", Value: 4}},
 	})
@@ -172,7 +172,7 @@ func TestADependencyIsMetByTheRecordThatMeetsIt(t *testing.T) {
 	expectQueued := func(want ...string) {
 		t.Helper()
 		isOther := func(live *job.Live) bool { return live.User != "bob" || live.State != job.Queued }
-		testenv.Equal(t, "queued", ids(slices.DeleteFunc(r.Waiting(), isOther)), want)
+		testenv.Equal(t, "queued", ids(slices.DeleteFunc(r.Pending(), isOther)), want)
 	}
 	r.feed(record("Q", 1, "ada", ""), record("Q", 2, "ada", ""))
 	r.feed(dependent(3, "after:1.h@h"), dependent(4, "afterok:1.h@h:2.h@h"), dependent(5, "on:1"))

@@ -182,7 +182,10 @@ func altered(live job.Live, change job.Alteration) job.Live {
 	if change.Select != nil {
 		live.Select = *change.Select
 	}
-	isAltered := func(amount job.Amount) bool { return slices.Contains(change.Altered, amount.Name) }
+	isAltered := func(amount job.Amount) bool {
+		_, hasNewAmount := change.Resources.Get(amount.Name)
+		return hasNewAmount || slices.Contains(change.Altered, amount.Name)
+	}
 	kept := slices.DeleteFunc(slices.Clone(live.Resources), isAltered)
 	live.Resources = slices.Concat(kept, change.Resources)
 	return live

@@ -59,7 +59,7 @@ func TestAnAlterDuringTheListingHidesNoHold(t *testing.T) {
 	listed := r.end
 	r.feed("a;1.h;Resource_List.rung=3")
 	r.Correct(Snapshot{Position: listed, Jobs: []job.Live{held(4)}})
-	testenv.Equal(t, "the job", *r.Waiting()[0], held(3))
+	testenv.Equal(t, "the job", *r.Pending()[0], held(3))
 }
 
 func TestAPriorityOutlivesARequeueAndAnEarlierSnapshot(t *testing.T) {
@@ -69,7 +69,7 @@ func TestAPriorityOutlivesARequeueAndAnEarlierSnapshot(t *testing.T) {
 	r.feed("a;1.h;Priority=7")
 	r.Correct(Snapshot{Position: listed, Jobs: []job.Live{{ID: "1.h", User: "ada", State: job.Queued, Created: 1}}})
 	r.feed(record("S", 1, "ada", ""), record("R", 1, "ada", "end=3"))
-	testenv.Equal(t, "priority", r.Waiting()[0].Priority, 7)
+	testenv.Equal(t, "priority", r.Pending()[0].Priority, 7)
 }
 
 func TestAJobSubmittedDuringTheListingHasItsPriority(t *testing.T) {
@@ -78,7 +78,7 @@ func TestAJobSubmittedDuringTheListingHasItsPriority(t *testing.T) {
 	r.feed(record("Q", 2, "ada", ""))
 	submitted := job.Live{ID: "2.h", User: "ada", State: job.Queued, Created: 1, Priority: 9}
 	r.Correct(Snapshot{Position: listed, Jobs: []job.Live{submitted}})
-	testenv.Equal(t, "priority", r.Waiting()[0].Priority, 9)
+	testenv.Equal(t, "priority", r.Pending()[0].Priority, 9)
 }
 
 func TestASnapshotThatAgreesChangesNothing(t *testing.T) {

@@ -5,6 +5,12 @@
 //   - line.go puts a user's jobs in the order of their turns, and rank.go gives them their values.
 //   - turn.go keeps the turn of a job that has to wait for nodes.
 //   - alters.go hands out the differences, and results.go takes in what came of writing them.
+//
+// Its words: a job rests after a failed alter, until it is tried again. A user's line has their queued
+// jobs, and the gathering one is short of a pool such as a licence. A turn comes to the job that is first
+// when a slot comes free; it is kept, by the rung policy.Kept, if another would overtake; and it ends with
+// the job's start, or is lost after two strikes, each a sign from the scheduler that the job will never
+// start. Jobs of that shape, which ask for the same, are then stuck, and get no turn.
 package plan
 
 import (
