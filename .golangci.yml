@@ -77,6 +77,7 @@ linters:
             - time
             - unicode
             - unique
+            - unsafe
             - github.com/qstream-hpc/qstream/internal/job$
             - github.com/qstream-hpc/qstream/internal/job/document$
             - github.com/qstream-hpc/qstream/internal/lib/jsonappend$

@@ -35,7 +35,7 @@ const (
 )
 
 // Event is what one record says has happened to a job.
-// Its strings are parts of the record's text, so whoever keeps one for long clones it.
+// Its strings are parts of the record's text, which the next record may overwrite. Whoever keeps one clones it.
 type Event struct {
 	Kind  EventKind
 	JobID string

@@ -155,10 +155,15 @@ const longestKey = 200
 // a colon, which no name in the log has, so that two names never become one.
 func keyFor(name string) string {
 	plain := 0
-	for plain < min(len(name), longestKey) && isKeyByte(name[plain]) {
+	hasDot := false
+	for plain < min(len(name), longestKey) && keyBytes[name[plain]] {
+		hasDot = hasDot || name[plain] == '.'
 		plain++
 	}
-	key := strings.ReplaceAll(name[:plain], ".", ":")
+	key := name[:plain]
+	if hasDot {
+		key = strings.ReplaceAll(key, ".", ":")
+	}
 	if plain == len(name) && name != "" {
 		return key
 	}
@@ -166,6 +171,9 @@ func keyFor(name string) string {
 	return key + "~" + hex.EncodeToString(sum[:8])
 }
 
-func isKeyByte(c byte) bool {
-	return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '_' || c == '-' || c == '.'
-}
+var keyBytes = func() (table [256]bool) {
+	for _, c := range []byte("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.") {
+		table[c] = true
+	}
+	return table
+}()

@@ -6,9 +6,12 @@ type Set[K comparable] struct{ New, Old map[K]bool }
 
 // Add remembers a key until between size and twice as many others have followed it.
 func (s *Set[K]) Add(key K, size int) {
-	if s.New == nil || len(s.New) >= size {
-		s.Old = s.New
-		s.New = make(map[K]bool, len(s.Old))
+	if len(s.New) >= size {
+		s.New, s.Old = s.Old, s.New
+		clear(s.New)
+	}
+	if s.New == nil {
+		s.New = map[K]bool{}
 	}
 	s.New[key] = true
 }

@@ -110,6 +110,7 @@ func keyLength(text string) int {
 func isRequested(key string) bool {
 	return len(key) >= len(Requested) && key[:len(Requested)] == Requested
 }
+
 func isUsed(key string) bool { return len(key) >= len(Used) && key[:len(Used)] == Used }
 
 // cutBare takes an unquoted value off a text, and measures the key that follows. Torque quotes

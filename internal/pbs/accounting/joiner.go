@@ -50,7 +50,8 @@ type Joiner struct {
 	entry *Entry
 }
 
-// Add takes the next line, and emits the entries that it completes. Each is valid only during that call.
+// Add takes the next line, and emits the entries that it completes. Each is valid only during that
+// call, and the line's text need not outlast Add.
 func (j *Joiner) Add(line Line, emit func(*Entry)) {
 	if cut := j.cutPoint(line.Text); cut > 0 {
 		j.Flush(emit)
@@ -87,14 +88,19 @@ func (j *Joiner) add(line Line, emit func(*Entry)) {
 		j.extend(line, emit)
 	case strings.TrimSpace(line.Text) == "":
 	case !j.emitIfWhole(line, emit):
-		j.Held = []Line{line}
+		j.hold(line)
 		j.Size = len(line.Text)
 	}
 }
 
+func (j *Joiner) hold(line Line) {
+	line.Text = strings.Clone(line.Text)
+	j.Held = append(j.Held, line)
+}
+
 // extend adds a line to the held record.
 func (j *Joiner) extend(line Line, emit func(*Entry)) {
-	j.Held = append(j.Held, line)
+	j.hold(line)
 	j.Size += len("\n") + len(line.Text)
 	if j.Size > MaxRecordBytes || j.Reread > maxRereading {
 		entry := Entry{Line: j.joined(), Err: ErrTooLong}

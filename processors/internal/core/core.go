@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
@@ -91,12 +92,19 @@ func (c *Core) Add(line *wire.Line) {
 		c.Reject(line, fmt.Errorf("%w: it has %d bytes", accounting.ErrTooLong, line.Length))
 		return
 	}
-	text := accounting.Line{Text: string(line.Text), Offset: line.Offset, Seq: line.Seq}
+	text := accounting.Line{Text: borrow(line.Text), Offset: line.Offset, Seq: line.Seq}
 	file.Joiner.Add(text, func(entry *accounting.Entry) { c.apply(log, file, entry) })
 	if line.Kind == wire.KindTail {
 		c.flush(log, file)
 	}
 }
+
+// borrow gives a line as a string without copying it, which would cost a tenth of a conversion.
+//
+// The caller may reuse the bytes once Add returns, so whatever outlives the call is cloned: held
+// lines, the records of an open run, ids and names. The tests overwrite each line after Add, so a
+// missing clone fails them.
+func borrow(line []byte) string { return unsafe.String(unsafe.SliceData(line), len(line)) }
 
 // open puts a new file on the live timeline, or on the other if it is older than the newest.
 func (c *Core) open(log *Log, id job.FileID) *File {

@@ -57,6 +57,14 @@ func (r *rig) restart() {
 	testenv.Must(r.t, r.Load(&state))
 }
 
+// Add overwrites the line afterwards, as a reader that reuses its buffer does.
+func (r *rig) Add(line *wire.Line) {
+	lent := *line
+	lent.Text = bytes.Clone(line.Text)
+	r.Core.Add(&lent)
+	clear(lent.Text)
+}
+
 // cut makes the next lines of the rig's file.
 func (r *rig) cut(text string) (lines []wire.Line) {
 	for line := range strings.Lines(text) {

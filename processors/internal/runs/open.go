@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"strings"
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
@@ -30,7 +31,12 @@ type Release struct {
 }
 
 func newOpenRun(start *job.Event) *OpenRun {
-	run := &OpenRun{Record: start.Record, Created: start.Created, Start: start.Start, Skew: skewOf(start)}
+	run := &OpenRun{
+		Record:  strings.Clone(start.Record),
+		Created: start.Created,
+		Start:   start.Start,
+		Skew:    skewOf(start),
+	}
 	run.Last = run.timeOf(start)
 	return run
 }
@@ -70,9 +76,9 @@ func (o *OpenRun) note(e *job.Event) {
 			o.Suspensions[len(o.Suspensions)-1].To = o.Last
 		}
 	case job.EventReleased:
-		o.Releases = append(o.Releases, Release{At: o.Last, Record: e.Record})
+		o.Releases = append(o.Releases, Release{At: o.Last, Record: strings.Clone(e.Record)})
 	case job.EventResized, job.EventLastPhase:
-		o.Holding = e.Record
+		o.Holding = strings.Clone(e.Record)
 	case job.EventCheckpointed:
 		o.Checkpointed = true
 	case job.EventRestarted:

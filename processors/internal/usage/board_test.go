@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
@@ -22,11 +23,13 @@ func newRig(settings Settings) *rig {
 	return &rig{Board: NewBoard(settings), end: job.Position{File: "f", Offset: 1}}
 }
 
-// feed takes records without their stamps.
+// feed takes records without their stamps. It overwrites each afterwards, as the next record may.
 func (r *rig) feed(records ...string) {
 	for _, record := range records {
-		event := accounting.Reread("12/25/2026 10:00:00;" + record)
+		line := []byte("12/25/2026 10:00:00;" + record)
+		event := accounting.Reread(unsafe.String(&line[0], len(line)))
 		r.Apply(&event, r.end)
+		clear(line)
 		r.end.Offset++
 	}
 }
