@@ -53,6 +53,7 @@ func TestASignalEndsACommandThatCannotGoOn(t *testing.T) {
 	for name, args := range map[string][]string{
 		"report reading":  {"report", "--by", "user", "-"},
 		"report writing":  {"report", "--by", "user", "--format", "json", sampleLogs},
+		"run writing":     {"run", "--once", "--logs", sampleLogs},
 		"convert writing": {"convert", "--to", "events", sampleLogs},
 	} {
 		t.Run(name, func(t *testing.T) { expectInterrupt(t, 0, args...) })

@@ -27,7 +27,7 @@ now. No row is removed, so it suits a daily timer. It needs the right pricing:Ge
 		Example: "  qstream prices fetch --region us-east-1 --prices prices.csv",
 		Args:    cobra.NoArgs,
 		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, _ *slog.Logger, _ []string) error {
-			return fetchPrices(cmd.Context(), cfg, region, cmd.OutOrStdout())
+			return fetchPrices(cmd.Context(), cfg, region, stoppableOutput(cmd))
 		}),
 	}
 	fetch.Flags().StringVar(&region, "region", "",

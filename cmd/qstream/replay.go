@@ -25,7 +25,7 @@ keep running, and no PBS job is altered. If it is interrupted, run it again.`,
 		Args: cobra.NoArgs,
 		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, _ []string) error {
 			debug.SetGCPercent(300) // nearly all that is allocated dies with its batch
-			return topology.Replay(cmd.Context(), cfg, log, cmd.OutOrStdout(), options)
+			return topology.Replay(cmd.Context(), cfg, log, stoppableOutput(cmd), options)
 		}),
 	}
 	flags := cmd.Flags()

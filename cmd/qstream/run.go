@@ -51,9 +51,9 @@ func runStages(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, once bo
 		fmt.Fprintln(cmd.ErrOrStderr(), "No --brokers: using an embedded broker, which keeps nothing between starts.")
 	}
 	if once {
-		return runOnce(cmd.Context(), cfg, log, cmd.OutOrStdout())
+		return runOnce(cmd.Context(), cfg, log, stoppableOutput(cmd))
 	}
-	return topology.Run(cmd.Context(), cfg, log, cmd.OutOrStdout(), pageWith(pageOptions(cfg, log)))
+	return topology.Run(cmd.Context(), cfg, log, stoppableOutput(cmd), pageWith(pageOptions(cfg, log)))
 }
 
 // runOnce takes the logs through the stages, and prints what that added to the topics.

@@ -45,7 +45,7 @@ Run it as root on the server's host.`,
 }
 
 func runSetup(cmd *cobra.Command, cfg *config.Config, mode setupMode) error {
-	out := cmd.OutOrStdout()
+	out := stoppableOutput(cmd)
 	site := &setup.Site{}
 	client, err := pbs.New(pbs.OptionsOf(cfg))
 	switch {

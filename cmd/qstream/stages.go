@@ -65,7 +65,7 @@ func qalterSinkCommand() *cobra.Command {
   qstream sink qalter --brokers kafka1:9092 --cluster hpc1 --gate`,
 		Args: cobra.NoArgs,
 		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, _ []string) error {
-			return topology.Prioritise(cmd.Context(), cfg, log, cmd.OutOrStdout())
+			return topology.Prioritise(cmd.Context(), cfg, log, stoppableOutput(cmd))
 		}),
 	}
 	gateFlag(cmd.Flags())

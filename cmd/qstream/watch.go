@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"io"
 	"log/slog"
 
@@ -59,24 +58,24 @@ func (f watchFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Logger
 	options.Once = f.once
 	options.Group = f.group
 	options.Log = log
-	err = printTopic(ctx, options, topic, cmd.OutOrStdout())
+	err = printTopic(cmd, options, topic)
 	if ctx.Err() != nil && !f.once {
 		return nil // an interrupt is how an endless watch ends
 	}
 	return err
 }
 
-func printTopic(ctx context.Context, options watch.Options, topic watch.Topic, stdout io.Writer) error {
-	write := func(message watch.Message) error {
-		_, err := stdout.Write(append(message.JSON, '\n'))
-		return err
+func printTopic(cmd *cobra.Command, options watch.Options, topic watch.Topic) error {
+	printTo := func(out io.Writer) error {
+		return watch.Read(cmd.Context(), options, topic, func(message watch.Message) error {
+			_, err := out.Write(append(message.JSON, '\n'))
+			return err
+		})
 	}
 	if options.Group == "" {
-		return abandonOnSignal(ctx, func() error { return watch.Read(ctx, options, topic, write) })
+		return abandonOnSignal(cmd.Context(), func() error { return printTo(cmd.OutOrStdout()) })
 	}
 	// A member has yet to commit what it has printed, and to leave its group. So only the write is abandoned,
 	// and its message comes again the next time.
-	return watch.Read(ctx, options, topic, func(message watch.Message) error {
-		return abandonOnSignal(ctx, func() error { return write(message) })
-	})
+	return printTo(stoppableOutput(cmd))
 }

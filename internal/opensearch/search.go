@@ -118,6 +118,8 @@ func (c *Client) pageAfter(ctx context.Context, last page) (page, error) {
 
 // endScroll sends the id in the body, since that of an index with many shards is too long for a URL.
 func (c *Client) endScroll(ctx context.Context, last page) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second) // an outage must not hold up the scan's own result
+	defer cancel()
 	request := opensearchapi.ScrollDeleteReq{Body: encode(Object{"scroll_id": last.scrollID})}
 	_, _ = c.api.Scroll.Delete(ctx, request) // it expires anyway
 }

@@ -22,15 +22,15 @@ const (
 
 // Bar shows how much of some work is done, and the time left. It is safe for concurrent use.
 type Bar struct {
-	label       string
-	done, total atomic.Int64
-	stop        func()
+	label string
+	total int64
+	done  atomic.Int64
+	stop  func()
 }
 
 // New starts a bar. A total of zero is unknown, and shows only the time spent.
 func New(label string, total int64) *Bar {
-	bar := &Bar{label: label, stop: func() {}}
-	bar.total.Store(total)
+	bar := &Bar{label: label, total: total, stop: func() {}}
 	if fd := int(os.Stderr.Fd()); term.IsTerminal(fd) && os.Getenv("TERM") != "dumb" {
 		bar.start(os.Stderr, func() int {
 			columns, _, _ := term.GetSize(fd) // zero on failure, which line takes for 80
@@ -42,9 +42,6 @@ func New(label string, total int64) *Bar {
 
 // Set says how much is done. It is cheap enough to call for each record.
 func (b *Bar) Set(done int64) { b.done.Store(done) }
-
-// SetTotal corrects the amount of work.
-func (b *Bar) SetTotal(total int64) { b.total.Store(total) }
 
 // Close erases the bar. It may be called more than once.
 func (b *Bar) Close() { b.stop() }
@@ -73,7 +70,7 @@ func (b *Bar) draw(terminal io.Writer, columns func() int, closed <-chan struct{
 			}
 			return
 		case <-redraw.C:
-			text := line(b.label, b.done.Load(), b.total.Load(), time.Since(began), columns())
+			text := line(b.label, b.done.Load(), b.total, time.Since(began), columns())
 			// The cursor goes back to the margin, so that a line of log overwrites the bar.
 			fmt.Fprint(terminal, eraseLine+text+"\r")
 			drawn = true

@@ -34,9 +34,8 @@ func TestOnlyLongWorkIsDrawnAndThenErased(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var terminal strings.Builder
-			bar := &Bar{label: "work"}
+			bar := &Bar{label: "work", total: 4}
 			bar.start(&terminal, func() int { return 37 })
-			bar.SetTotal(4)
 			bar.Set(2)
 			time.Sleep(duration)
 			bar.Close()
