@@ -231,6 +231,19 @@ func TestSIGTERMEndsTheWaitForAReaderOfTheOutput(t *testing.T) {
 	}
 }
 
+func TestSIGTERMEndsAStageThatIsStuckInAFile(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).onKafka()
+	book := filepath.Join(s.dir, "hung.csv")
+	testenv.Must(t, syscall.Mkfifo(book, 0o600))
+	p := s.with("prices", book).start("process")
+	writer, err := os.OpenFile(book, os.O_WRONLY, 0) // returns once the stage has opened it too
+	testenv.Must(t, err)
+	defer writer.Close()
+	testenv.Must(t, p.Process.Signal(syscall.SIGTERM))
+	p.expect(1)
+}
+
 func TestAnInterruptedDoctorBlamesNoServer(t *testing.T) {
 	t.Parallel()
 	address, isWaiting := silentServer(t)

@@ -13,6 +13,10 @@ import (
 	"github.com/qstream-hpc/qstream/internal/config"
 )
 
+// stopTimeout is longer than any command needs to put things in order. One that is still there is
+// stuck, as on a hung mount, and may be ended as by a kill, which every command is made to survive.
+const stopTimeout = 15 * time.Second
+
 // abandonAfter is long enough for work that heeds its context to finish a line of output and to kill its children.
 const abandonAfter = 500 * time.Millisecond
 

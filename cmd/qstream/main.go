@@ -9,13 +9,18 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal kills
+	context.AfterFunc(ctx, func() {
+		stop() // a second signal kills
+		time.Sleep(stopTimeout)
+		os.Exit(1) // without a word, since standard error may be what is stuck
+	})
 	root := rootCommand()
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
