@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/job"
@@ -46,7 +48,7 @@ error, and the rest goes on.`,
 func (f *convertFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, paths []string) error {
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
-	out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
+	out := bulkOutput(cmd.OutOrStdout())
 	receiver, err := f.receiver(func(message []byte) {
 		_, _ = out.Write(message) // the writer keeps its first error, and Flush returns it
 		if err := out.WriteByte('\n'); err != nil {
@@ -73,6 +75,16 @@ func (f *convertFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Log
 		return fmt.Errorf("rejected lines: %d", rejects)
 	}
 	return nil
+}
+
+// bulkOutput buffers much output. A pipe of the default size would stop the writer
+// for each 64 kB, which takes a fifth of a conversion's time, so a pipe is widened.
+func bulkOutput(out io.Writer) *bufio.Writer {
+	const bufferBytes, pipeBytes = 256 << 10, 1 << 20
+	if file, ok := out.(*os.File); ok {
+		_, _ = unix.FcntlInt(file.Fd(), unix.F_SETPIPE_SZ, pipeBytes) // fails, harmlessly, for what is no pipe
+	}
+	return bufio.NewWriterSize(out, bufferBytes)
 }
 
 // receiver passes the messages that --to asks for to write.
