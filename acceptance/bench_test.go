@@ -40,18 +40,30 @@ func BenchmarkConvert(b *testing.B) {
 	for run := range 3 {
 		b.Run(fmt.Sprint("run_", run+1), func(b *testing.B) {
 			s := newSite(b)
-			cmd := s.command(testenv.Binary(b), "convert", "--to", "events", file)
-			cmd.Stdout = io.Discard
-			ours := s.launch(cmd)
-			ours.expect(0)
+			// A conversion is over in a tenth of the peer's time, and a shared machine's speed changes
+			// from second to second. So the mean is taken of several, before the peer and after it.
+			before := s.meanConvertCPU(file)
 			peer := s.launch(exec.Command("python3", "-c", peerScript, file))
 			peer.expect(0)
+			ours := (before + s.meanConvertCPU(file)) / 2
 			b.ReportMetric(float64(log.Len()/lines), "bytes/line")
-			b.ReportMetric(lines/ours.cpu(), "lines/cpu-s")
+			b.ReportMetric(lines/ours, "lines/cpu-s")
 			b.ReportMetric(lines/peer.cpu(), "peer-lines/cpu-s")
-			b.ReportMetric(peer.cpu()/ours.cpu(), "x-peer")
+			b.ReportMetric(peer.cpu()/ours, "x-peer")
 		})
 	}
+}
+
+func (s *site) meanConvertCPU(file string) (seconds float64) {
+	const times = 5
+	for range times {
+		cmd := s.command(testenv.Binary(s.t), "convert", "--to", "events", file)
+		cmd.Stdout = io.Discard // through a pipe
+		convert := s.launch(cmd)
+		convert.expect(0)
+		seconds += convert.cpu() / times
+	}
+	return seconds
 }
 
 // writeLogOfUsers writes the same jobs whatever the number of users, and gives them to the users in turn. The
