@@ -67,7 +67,8 @@ func TestCoreHoursGoByPhaseAndLeaveOutSuspensions(t *testing.T) {
 
 func TestAHostHasWhatIsPlacedOnItAndItsShareOfTheRest(t *testing.T) {
 	held := job.Allocation{Shared: job.Amounts{{Name: "lic", Value: 3}, {Name: "ngpus", Value: 9}}}
-	host := &job.Host{Weight: 4, TotalWeight: 12, Placed: job.Amounts{{Name: "ngpus", Value: 0}, {Name: "ncpus", Value: 4}}}
+	placed := job.Amounts{{Name: "ngpus", Value: 0}, {Name: "ncpus", Value: 4}}
+	host := &job.Host{Weight: 4, TotalWeight: 12, Placed: placed}
 	for resource, want := range map[string]float64{"ncpus": 4, "ngpus": 0, "lic": 1, "other": 0} {
 		testenv.Equal(t, resource, held.On(host, resource), want)
 	}
