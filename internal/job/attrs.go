@@ -30,6 +30,11 @@ func (a Attrs) Int(key string) int64 {
 	if !ok {
 		return 0
 	}
+	return WholeNumber(text)
+}
+
+// WholeNumber is 0 for a text that is not one.
+func WholeNumber(text string) int64 {
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
 		return 0

@@ -69,14 +69,14 @@ func readAttempt(event *job.Event, attrs job.Attrs) {
 	for _, attr := range attrs {
 		switch attr.Key {
 		case "ctime":
-			event.Created = wholeNumber(attr.Value)
+			event.Created = job.WholeNumber(attr.Value)
 			event.Attempt.Created = attr.Value
 		case "start":
-			event.Start = wholeNumber(attr.Value)
+			event.Start = job.WholeNumber(attr.Value)
 			event.HasStart = true
 			event.Attempt.Start = attr.Value
 		case "end":
-			event.End = wholeNumber(attr.Value)
+			event.End = job.WholeNumber(attr.Value)
 		case "run_count":
 			event.Attempt.Count = attr.Value
 		case "Exit_status":

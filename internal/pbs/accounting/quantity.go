@@ -73,19 +73,10 @@ func decimal(text string) (float64, bool) {
 		return 0, false
 	}
 	if len(text) <= 15 && !strings.Contains(text, ".") { // exact, and much quicker
-		return float64(wholeNumber(text)), true
+		return float64(job.WholeNumber(text)), true
 	}
 	n, err := strconv.ParseFloat(text, 64)
 	return n, err == nil
-}
-
-// wholeNumber is 0 for a text that is not one.
-func wholeNumber(text string) int64 {
-	n, err := strconv.Atoi(text)
-	if err != nil {
-		return 0
-	}
-	return int64(n)
 }
 
 // amountOf is 0 for a text that is not a quantity, or is a negative one.
