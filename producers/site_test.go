@@ -1,12 +1,8 @@
 package producers
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -201,23 +197,7 @@ func (s *site) metric(name string) float64 {
 	return 0
 }
 
-// records are lines of a day in December, one for each job. With one digit to a job, each has 42 bytes.
-func records(day int, jobs ...int) string {
-	var text strings.Builder
-	for _, number := range jobs {
-		fmt.Fprintf(&text, "12/%02d/2026 10:00:00;D;%d.h;requestor=ada@h\n", day, number)
-	}
-	return text.String()
-}
-
-// gzipped does not compress, so that a test can damage a chosen part of the text.
-func gzipped(t *testing.T, text string) string {
-	t.Helper()
-	var archive bytes.Buffer
-	writer, err := gzip.NewWriterLevel(&archive, gzip.NoCompression)
-	testenv.Must(t, err)
-	_, err = io.WriteString(writer, text)
-	testenv.Must(t, err)
-	testenv.Must(t, writer.Close())
-	return archive.String()
-}
+var (
+	records = testenv.Records
+	gzipped = testenv.Gzipped
+)

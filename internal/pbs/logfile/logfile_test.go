@@ -2,9 +2,6 @@ package logfile
 
 import (
 	"bytes"
-	"compress/gzip"
-	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -16,27 +13,6 @@ import (
 )
 
 var quiet = slog.New(slog.DiscardHandler)
-
-// records are lines of a day in December, one for each job. With one digit to a job, each has 42 bytes.
-func records(day int, jobs ...int) string {
-	var text strings.Builder
-	for _, number := range jobs {
-		fmt.Fprintf(&text, "12/%02d/2026 10:00:00;D;%d.h;requestor=ada@h\n", day, number)
-	}
-	return text.String()
-}
-
-// gzipped does not compress, so that a test can damage a chosen part of the text.
-func gzipped(t *testing.T, text string) string {
-	t.Helper()
-	var archive bytes.Buffer
-	writer, err := gzip.NewWriterLevel(&archive, gzip.NoCompression)
-	testenv.Must(t, err)
-	_, err = io.WriteString(writer, text)
-	testenv.Must(t, err)
-	testenv.Must(t, writer.Close())
-	return archive.String()
-}
 
 // bzipped is records(20, 1, 2).
 func bzipped(t *testing.T) string { return testenv.Read(t, "testdata/two-records.bz2") }
@@ -106,3 +82,8 @@ func logNames(listing *Listing) string {
 	}
 	return strings.Join(logs, " ")
 }
+
+var (
+	records = testenv.Records
+	gzipped = testenv.Gzipped
+)
