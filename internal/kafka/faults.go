@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -61,7 +62,14 @@ func newFaultLog(log *slog.Logger) *faultLog {
 
 func (f *faultLog) Level() kgo.LogLevel { return kgo.LogLevelWarn }
 
+// earlyCommitWarning begins what a group's client says of a commit that the broker took before the client had
+// fetched its own offsets. A claim reads with another client, so that is no fault. A refused commit is logged apart.
+const earlyCommitWarning = "received an OffsetCommitResponse after our group session has ended"
+
 func (f *faultLog) Log(level kgo.LogLevel, message string, attributes ...any) {
+	if strings.HasPrefix(message, earlyCommitWarning) {
+		return
+	}
 	if level <= kgo.LogLevelWarn { // the graver, the lower
 		f.warn("Kafka client: "+message, attributes...)
 	}

@@ -2,6 +2,7 @@ package kafka_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -61,6 +62,25 @@ func TestWorkThatEndsAfterAStopIsCommittedAndTheGroupIsLeft(t *testing.T) {
 
 	_, claim := joinIdle(t, b)
 	testenv.Equal(t, "where the next member resumes", claim.Committed, 2)
+}
+
+func TestACommitBeforeTheClientHasItsOwnOffsetsIsNoFault(t *testing.T) {
+	t.Parallel()
+	b := kafkatest.Start(t)
+	b.WriteValues(kafka.Raw, "a", "b")
+	// Only the group's client names the topics whose offsets it wants.
+	b.Fake.ControlKey(int16(kmsg.OffsetFetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		b.Fake.KeepControl()
+		if len(request.(*kmsg.OffsetFetchRequest).Groups[0].Topics) > 0 {
+			return nil, errors.New("no answer"), true
+		}
+		return nil, nil, false
+	})
+	member, claim := joinIdle(t, b)
+	claim.Commit(2)
+	testenv.Eventually(t, "the commit", func() bool { return committed(t, b) == 2 })
+	testenv.Equal(t, "the error", member.Stop(), context.Canceled)
+	testenv.Equal(t, "warnings", b.Logged.Count("OffsetCommitResponse"), 0)
 }
 
 func TestACommitBeyondTheTopicsEndIsLoggedAndNotResumedFrom(t *testing.T) {
