@@ -34,6 +34,8 @@ type Run struct {
 	Suspensions []Span
 	// Hosts are the names of all that it ran on, in any phase.
 	Hosts []string
+	// Booted are those of the hosts that had refused an earlier start of the job, and so were up already.
+	Booted []string
 	// Description is from the record that ended the run, or from its start where that says nothing.
 	Description
 }
