@@ -38,7 +38,7 @@ func Convert(ctx context.Context, log *slog.Logger, settings Settings, files Fil
 	state.Out = out
 
 	var seq int64
-	readErr := logfile.Read(ctx, log, files.Paths, files.Stdin, func(line *wire.Line) error {
+	_, readErr := logfile.Read(ctx, log, files.Paths, files.Stdin, func(line *wire.Line) error {
 		line.Source = files.Source
 		line.Timezone = files.Zone.String()
 		line.Seq = seq

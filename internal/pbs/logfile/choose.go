@@ -96,7 +96,7 @@ func (e *entry) whyStray(ctx context.Context, sameDay []*entry, wasRead bool) er
 			const remedy = "if it is a log, begin its name with its day"
 			return fmt.Errorf("%s covers that day, so it is taken for an excerpt; %s", other.Name(), remedy)
 		case hasServersName(other.Name()) && e.beginsWithin(ctx, &other.File):
-			return fmt.Errorf("it is an excerpt of %s", other.Name())
+			return fmt.Errorf("%w of %s", errExcerpt, other.Name())
 		}
 	}
 	return nil

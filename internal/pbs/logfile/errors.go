@@ -11,6 +11,7 @@ var ErrReplaced = errors.New("the file was replaced while it was being read")
 
 var (
 	errNoRecord = errors.New("it does not begin with an accounting record")
+	errExcerpt  = errors.New("it is an excerpt")
 	errFolder   = errors.New("it is a folder, and only files directly in the one named are read")
 )
 

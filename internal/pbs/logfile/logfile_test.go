@@ -59,7 +59,7 @@ func (g *gathered) text() string {
 
 func readAll(t *testing.T, stdin string, paths ...string) (gathered, error) {
 	var lines gathered
-	err := Read(t.Context(), quiet, paths, strings.NewReader(stdin), lines.add)
+	_, err := Read(t.Context(), quiet, paths, strings.NewReader(stdin), lines.add)
 	return lines, err
 }
 

@@ -28,16 +28,21 @@ type reading struct {
 	copies map[job.FileID][]input
 	// unread has an error for each file that cannot be read to its end.
 	unread []error
+	// skipped are the files that are passed over though they may hold records of their own.
+	skipped []Finding
 }
 
 // Read calls visit for each line of the files, folders and streams in paths, in the order of
 // the log. The path "-" is stdin. A line is valid only during the call. What a folder holds
-// beside logs is named in log.
+// beside logs is named in log. Skipped has the paths of those files among them whose records
+// may be missing, which a mere copy of lines that were read is not.
 //
 // A path that cannot be opened is an error before any line is read. A file
 // that cannot be read to its end does not stop the others, and is an error after them.
 // The end of ctx stops the reading at once, even while a stream is silent.
-func Read(ctx context.Context, log *slog.Logger, paths []string, stdin io.Reader, visit func(*wire.Line) error) error {
+func Read(
+	ctx context.Context, log *slog.Logger, paths []string, stdin io.Reader, visit func(*wire.Line) error,
+) (skipped []Finding, err error) {
 	ctx, closeStreams := context.WithCancel(ctx)
 	defer closeStreams()
 	r := &reading{log: log, stdin: stdin, copies: map[job.FileID][]input{}}
@@ -48,15 +53,15 @@ func Read(ctx context.Context, log *slog.Logger, paths []string, stdin io.Reader
 		}
 		added[path] = true
 		if err := r.add(ctx, path); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.copies)) {
 		if err := r.readLog(ctx, r.copies[id], visit); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return errors.Join(r.unread...)
+	return r.skipped, errors.Join(r.unread...)
 }
 
 func (r *reading) add(ctx context.Context, path string) error {
@@ -93,7 +98,11 @@ func (r *reading) addFiles(ctx context.Context, path string) error {
 		return fmt.Errorf("%s holds files, but no accounting log (%s: %w); %s", path, first.Name, first.Why, remedy)
 	}
 	for _, finding := range listing.Ignored {
-		r.log.Warn("not read as a log", "file", filepath.Join(path, finding.Name), "reason", finding.Why)
+		finding.Name = filepath.Join(path, finding.Name)
+		r.log.Warn("not read as a log", "file", finding.Name, "reason", finding.Why)
+		if !errors.Is(finding.Why, errExcerpt) {
+			r.skipped = append(r.skipped, finding)
+		}
 	}
 	for _, finding := range listing.Unreadable {
 		r.unread = append(r.unread, finding.Why)

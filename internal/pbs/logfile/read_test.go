@@ -137,11 +137,13 @@ func TestAStrayIsNamedAndReadOnlyIfAskedFor(t *testing.T) {
 	dir := folderOf(t, map[string]string{"README": "notes\n", "20261220": records(20, 1)})
 	var said bytes.Buffer
 	var lines gathered
-	testenv.Must(t, Read(t.Context(), slog.New(slog.NewTextHandler(&said, nil)), []string{dir}, nil, lines.add))
+	skipped, err := Read(t.Context(), slog.New(slog.NewTextHandler(&said, nil)), []string{dir}, nil, lines.add)
+	testenv.Must(t, err)
+	testenv.Equal(t, "skipped", skipped, []Finding{{filepath.Join(dir, "README"), errNoRecord}})
 	testenv.Equal(t, "the folder", lines.text(), records(20, 1))
 	testenv.Contains(t, said.String(), "not read as a log", "README")
 
-	lines, err := readAll(t, "", filepath.Join(dir, "README"))
+	lines, err = readAll(t, "", filepath.Join(dir, "README"))
 	testenv.Must(t, err)
 	testenv.Equal(t, "the file", lines.text(), "notes\n")
 }
@@ -151,7 +153,7 @@ func TestAStreamsFailureIsReported(t *testing.T) {
 	for _, text := range []string{"", records(20, 1, 2)} {
 		var lines gathered
 		stdin := io.MultiReader(strings.NewReader(text), iotest.ErrReader(failure))
-		err := Read(t.Context(), quiet, []string{"-"}, stdin, lines.add)
+		_, err := Read(t.Context(), quiet, []string{"-"}, stdin, lines.add)
 		testenv.Equal(t, "text", lines.text(), text)
 		testenv.Equal(t, "error", fmt.Sprint(err), "stdin: the line went dead")
 	}
@@ -167,7 +169,7 @@ func TestReadingEndsAtTheVisitorsErrorOrAStop(t *testing.T) {
 	for _, want := range []error{io.ErrShortWrite, context.Canceled} {
 		ctx, stop := context.WithCancel(t.Context())
 		visits := 0
-		err := Read(ctx, quiet, []string{dir}, nil, func(*wire.Line) error {
+		_, err := Read(ctx, quiet, []string{dir}, nil, func(*wire.Line) error {
 			visits++
 			if errors.Is(want, context.Canceled) {
 				stop()
@@ -193,11 +195,14 @@ func (s silence) Read([]byte) (int, error) {
 	return 0, io.EOF
 }
 
-// expectStop fails unless read returns with the error of a stop.
-func expectStop(t *testing.T, read func() error) {
+// expectStop fails unless the reading of a path ends with the error of a stop.
+func expectStop(ctx context.Context, t *testing.T, path string, stdin io.Reader) {
 	t.Helper()
 	ended := make(chan error, 1)
-	go func() { ended <- read() }()
+	go func() {
+		_, err := Read(ctx, quiet, []string{path}, stdin, new(gathered).add)
+		ended <- err
+	}()
 	testenv.Eventually(t, "the reading to end", func() bool { return len(ended) > 0 })
 	if err := <-ended; !errors.Is(err, context.Canceled) {
 		t.Errorf("the reading ended with %v", err)
@@ -208,7 +213,7 @@ func TestAStopEndsTheWaitForStandardInput(t *testing.T) {
 	for _, before := range []string{"", records(20, 1) + "12/20"} {
 		ctx, stop := context.WithCancel(t.Context())
 		stdin := io.MultiReader(strings.NewReader(before), silence{t, stop})
-		expectStop(t, func() error { return Read(ctx, quiet, []string{"-"}, stdin, new(gathered).add) })
+		expectStop(ctx, t, "-", stdin)
 	}
 }
 
@@ -225,7 +230,7 @@ func TestANamedPipeIsReadAndAStopEndsTheWaitForItsWriter(t *testing.T) {
 
 	ctx, stop := context.WithCancel(t.Context())
 	stop()
-	expectStop(t, func() error { return Read(ctx, quiet, pipes[1:], nil, lines.add) })
+	expectStop(ctx, t, pipes[1], nil)
 }
 
 func TestALineCostsNoAllocation(t *testing.T) {
@@ -234,7 +239,8 @@ func TestALineCostsNoAllocation(t *testing.T) {
 	for _, path := range []string{"-", folderOf(t, map[string]string{"20261220": text})} {
 		allocations := testing.AllocsPerRun(1, func() {
 			discard := func(*wire.Line) error { return nil }
-			testenv.Must(t, Read(t.Context(), quiet, []string{path}, strings.NewReader(text), discard))
+			_, err := Read(t.Context(), quiet, []string{path}, strings.NewReader(text), discard)
+			testenv.Must(t, err)
 		})
 		if allocations > lines/20 {
 			t.Errorf("%v allocations for %d lines of %s", allocations, lines, path)

@@ -71,7 +71,7 @@ func (c *checker) checkZone(ctx context.Context, zone *time.Location, file strin
 func countSkews(ctx context.Context, zone *time.Location, file string) (map[time.Duration]int, error) {
 	var clock accounting.Clock
 	counts := map[time.Duration]int{}
-	err := logfile.Read(ctx, slog.Default(), []string{file}, nil, func(line *wire.Line) error {
+	_, err := logfile.Read(ctx, slog.Default(), []string{file}, nil, func(line *wire.Line) error {
 		record, err := accounting.Parse(accounting.Clean(string(line.Text)))
 		if err != nil || record.OwnTime() <= 0 {
 			return nil // such a line says nothing of the zone
