@@ -120,6 +120,7 @@ listen: 127.0.0.1:8470
 #  region: us-east-1  # example; picks the rows of a price book that has several regions
 #  boot_time: 5m  # added to each run on an instance
 #  charge_suspended: true
+#  exclusive: held  # a job with whole nodes pays for all of them; or requested
 #  storage:
 #    gb_month: 0.08
 #    provisioned_gb_month: 0.125

@@ -145,6 +145,7 @@ func Default() *Config {
 		Costs: tariff.Costs{
 			BootTime:        300 * time.Second,
 			ChargeSuspended: true,
+			Exclusive:       job.ExclusiveHeld,
 			Storage: tariff.Storage{
 				GBMonth:            0.08,
 				ProvisionedGBMonth: 0.125,

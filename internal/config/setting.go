@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
@@ -67,7 +68,7 @@ func setText(into reflect.Value, text string) (err error) {
 		*setting, err = parseSwitch(text)
 	case *[]string:
 		*setting = listItem.FindAllString(text, -1)
-	case *string, *Path, *Secret:
+	case *string, *Path, *Secret, *job.Exclusive:
 		into.SetString(text)
 	case *OpenSearch, *Snapshots, *policy.Priority, *Gate, *TLS:
 		err = setText(into.Field(0), text) // "gate: true" is short for gate.enabled

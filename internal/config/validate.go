@@ -83,6 +83,8 @@ func (c *Config) validate() error {
 		p.requireName("attributes", attribute, pbsName)
 	}
 	p.checkClasses(c.Nodes.Classes)
+	p.requireOneOf("costs.exclusive", string(c.Costs.Exclusive),
+		string(job.ExclusiveHeld), string(job.ExclusiveRequested))
 	p.checkRates(c.Costs.Rates, c.Nodes.Classes)
 	return errors.Join(p...)
 }

@@ -1,5 +1,15 @@
 package job
 
+// Exclusive says what counts for a job that has whole nodes to itself.
+type Exclusive string
+
+const (
+	// ExclusiveHeld counts all that the nodes have, since no other job can use it.
+	ExclusiveHeld Exclusive = "held"
+	// ExclusiveRequested counts only what the job asked for.
+	ExclusiveRequested Exclusive = "requested"
+)
+
 // Allocation is what a job holds at one time.
 type Allocation struct {
 	// CPUs are those of all hosts together.

@@ -1,6 +1,10 @@
 package tariff
 
-import "time"
+import (
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+)
 
 // Costs holds the rates that are not in the price book.
 type Costs struct {
@@ -8,6 +12,7 @@ type Costs struct {
 	Region          string        `key:"region"`
 	BootTime        time.Duration `key:"boot_time"`
 	ChargeSuspended bool          `key:"charge_suspended"`
+	Exclusive       job.Exclusive `key:"exclusive"`
 	Storage         Storage       `key:"storage"`
 	Rates           []Rate        `key:"rates"`
 }

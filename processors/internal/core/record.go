@@ -49,8 +49,9 @@ func (c *Core) apply(log *Log, file *File, entry *accounting.Entry) {
 
 	result := timeline.tracker.Apply(&event)
 	if result.Closed != nil && c.Out.Job != nil {
-		run := result.Closed.Run()
-		bill := pricing.Price(run, c.options.Tariff())
+		tariff := c.options.Tariff()
+		run := result.Closed.Run(tariff.Exclusive)
+		bill := pricing.Price(run, tariff)
 		c.Out.Job(c.Document(envelope, run, &bill))
 	}
 	if log.board != nil && !file.Old && !result.Repeat {

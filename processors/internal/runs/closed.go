@@ -16,7 +16,7 @@ type Closed struct {
 }
 
 // Run puts the whole run together. It must be called before the next record is read.
-func (c *Closed) Run() *job.Run {
+func (c *Closed) Run(exclusive job.Exclusive) *job.Run {
 	run := &job.Run{
 		ID:          c.id,
 		JobID:       c.describedBy.JobID,
@@ -29,7 +29,7 @@ func (c *Closed) Run() *job.Run {
 	if c.open != nil && run.CheckTimes() == nil {
 		c.addSuspensions(run)
 	}
-	c.addPhases(run)
+	c.addPhases(run, exclusive)
 	return run
 }
 

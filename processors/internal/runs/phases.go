@@ -6,7 +6,7 @@ import (
 )
 
 // addPhases says what a run held, and when.
-func (c *Closed) addPhases(run *job.Run) {
+func (c *Closed) addPhases(run *job.Run, _ job.Exclusive) {
 	run.Hosts = c.describedBy.Details.Hosts()
 	if c.open == nil || run.CheckTimes() != nil {
 		run.Phases = []job.Phase{{Span: run.Span(), Allocation: c.describedBy.Details.Allocation()}}

@@ -23,7 +23,7 @@ func at(seconds int64, record string) *job.Event {
 func closeAll(tracker *Tracker, events ...*job.Event) (runs []*job.Run) {
 	for _, event := range events {
 		if closed := tracker.Apply(event).Closed; closed != nil {
-			runs = append(runs, closed.Run())
+			runs = append(runs, closed.Run(job.ExclusiveHeld))
 		}
 	}
 	return runs
@@ -95,11 +95,11 @@ func TestASecondEndIsARepeatUnlessTheJobHasStartedAgain(t *testing.T) {
 	end := func(count int) Result {
 		return tracker.Apply(at(100, fmt.Sprint("E;1.h;user=ada ctime=5 start=100 end=100 run_count=", count)))
 	}
-	first := end(1).Closed.Run()
+	first := end(1).Closed.Run(job.ExclusiveHeld)
 	testenv.Equal(t, "the same", end(1), Result{Repeat: true})
 	testenv.Equal(t, "with another count", end(2), Result{Repeat: true})
 	tracker.Apply(at(100, "S;1.h;user=ada ctime=5 start=100"))
-	if second := end(3).Closed; second == nil || second.Run().ID == first.ID {
+	if second := end(3).Closed; second == nil || second.Run(job.ExclusiveHeld).ID == first.ID {
 		t.Error("a run that began in the same second has no id of its own")
 	}
 }
