@@ -2,12 +2,16 @@ package processors
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
+	"github.com/qstream-hpc/qstream/internal/shortfall"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 )
@@ -25,7 +29,10 @@ type Files struct {
 }
 
 // Convert processes files with no service. Usage comes last, as the state at the end.
-func Convert(ctx context.Context, log *slog.Logger, settings Settings, files Files, out wire.Receiver) error {
+// What the files lack is noted in short. It is an error if they have no record at all.
+func Convert(
+	ctx context.Context, log *slog.Logger, settings Settings, files Files, out wire.Receiver, short *shortfall.Shortfall,
+) error {
 	prices, err := loadPrices(settings)
 	if err != nil {
 		return err
@@ -35,10 +42,10 @@ func Convert(ctx context.Context, log *slog.Logger, settings Settings, files Fil
 		options.Usage = &settings.usage
 	}
 	state := core.New(options)
-	state.Out = out
+	state.Out = noting(short, out)
 
 	var seq int64
-	_, readErr := logfile.Read(ctx, log, files.Paths, files.Stdin, func(line *wire.Line) error {
+	passed, readErr := logfile.Read(ctx, log, files.Paths, files.Stdin, func(line *wire.Line) error {
 		line.Source = files.Source
 		line.Timezone = files.Zone.String()
 		line.Seq = seq
@@ -57,5 +64,24 @@ func Convert(ctx context.Context, log *slog.Logger, settings Settings, files Fil
 			out.Usage(state.Usage(source, usage))
 		}
 	}
-	return readErr
+	if readErr != nil {
+		return readErr
+	}
+	if len(short.Logged.Sources()) == 0 {
+		return nothingRead(files, short.Rejected)
+	}
+	notePassedOver(short, files, passed)
+	return nil
+}
+
+func nothingRead(files Files, rejected int64) error {
+	cause := "it is empty"
+	if rejected > 0 {
+		cause = fmt.Sprintf("every line was rejected (%d), so check that this is an accounting log", rejected)
+	}
+	names := slices.Clone(files.Paths)
+	if i := slices.Index(names, "-"); i >= 0 {
+		names[i] = "standard input"
+	}
+	return fmt.Errorf("no record could be read from %s: %s", strings.Join(names, ", "), cause)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/shortfall"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/schemas"
@@ -33,7 +34,7 @@ func jobsOf(t *testing.T, cfg *config.Config, log string) (jobs []schemas.Job) {
 		Job:    func(document wire.Document) { jobs = append(jobs, decode[schemas.Job](t, document.JSON)) },
 		Reject: func(reject schemas.Reject) { t.Error(wire.Describe(reject)) },
 	}
-	testenv.Must(t, Convert(t.Context(), slog.Default(), SettingsOf(cfg), files, out))
+	testenv.Must(t, Convert(t.Context(), slog.Default(), SettingsOf(cfg), files, out, &shortfall.Shortfall{}))
 	return jobs
 }
 
@@ -94,7 +95,7 @@ func TestConvertEndsWithUsage(t *testing.T) {
 	files := Files{Paths: []string{"-"}, Stdin: strings.NewReader(log), Source: cfg.Source(), Zone: time.UTC}
 	var usage []string
 	out := wire.Receiver{Usage: func(u schemas.Usage) { usage = append(usage, describeUsage(u)) }}
-	testenv.Must(t, Convert(t.Context(), slog.Default(), SettingsOf(cfg), files, out))
+	testenv.Must(t, Convert(t.Context(), slog.Default(), SettingsOf(cfg), files, out, &shortfall.Shortfall{}))
 	testenv.Equal(t, "usage", usage, []string{"ada runs 1 and queues 1", "bob runs 0 and queues 1"})
 }
 

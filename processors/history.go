@@ -10,9 +10,11 @@ import (
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
+	"github.com/qstream-hpc/qstream/internal/shortfall"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 	"github.com/qstream-hpc/qstream/processors/internal/edh"
+	"github.com/qstream-hpc/qstream/schemas"
 )
 
 // History makes the job documents of one partition of the raw topic again, with
@@ -22,6 +24,7 @@ type History struct {
 	log       *slog.Logger
 	partition int32
 	wanted    func(job.Source) bool
+	short     *shortfall.Shortfall
 
 	core   *core.Core
 	client *kgo.Client
@@ -46,9 +49,17 @@ func OpenHistory(
 		return nil, err
 	}
 	h := &History{bus: bus, log: log, partition: partition, wanted: wanted, client: client}
+	h.short = &shortfall.Shortfall{}
 	h.core = core.New(core.Options{Stream: bus.Stream, Tariff: prices.tariff})
 	h.core.Out.Job = func(document wire.Document) { h.batch = append(h.batch, document) }
 	return h, nil
+}
+
+// NoteIn has what the partition lacks noted in short, and each line that cannot be read passed to reject.
+func (h *History) NoteIn(short *shortfall.Shortfall, reject func(schemas.Reject)) {
+	h.short = short
+	h.core.Out.Reject = reject
+	h.core.Out = noting(short, h.core.Out)
 }
 
 // Close ends the connection.
@@ -65,6 +76,7 @@ func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.D
 	if h.next < first {
 		h.log.Warn("Kafka has deleted the oldest lines of the raw topic, so their runs are missing; "+
 			"give it unlimited retention", "partition", h.partition, "lines", first-h.next)
+		h.short.Deleted += first - h.next
 		h.next = first
 	}
 	if h.latecomers == nil {
@@ -106,7 +118,7 @@ func (h *History) readBatch(ctx context.Context) error {
 	add := func(line *wire.Line) error { return h.addInOrder(ctx, line) }
 	for _, record := range records {
 		h.next = record.Offset + 1
-		if err := h.ifWanted(record, add); err != nil {
+		if err := h.ifWanted(record, add, h.core.Reject); err != nil {
 			return err
 		}
 	}
@@ -116,17 +128,20 @@ func (h *History) readBatch(ctx context.Context) error {
 // scan reads a stretch of the partition, apart from where the history stands.
 func (h *History) scan(ctx context.Context, from, to int64, take func(*wire.Line) error) error {
 	return h.bus.Scan(ctx, kafka.Raw, h.partition, from, to, func(record *kgo.Record) error {
-		return h.ifWanted(record, take)
+		return h.ifWanted(record, take, func(*wire.Line, error) {}) // readBatch comes to it too
 	})
 }
 
-// ifWanted also passes over what cannot be read. The live processor has sent that to the rejects.
-func (h *History) ifWanted(record *kgo.Record, take func(*wire.Line) error) error {
+// ifWanted hands a message to take, or to reject if it cannot be read. Such a one may be any source's.
+func (h *History) ifWanted(record *kgo.Record, take func(*wire.Line) error, reject func(*wire.Line, error)) error {
 	line, err := kafka.ReadLine(record)
 	switch {
 	case errors.As(err, &wire.NewerFormatError{}):
 		return err
-	case err != nil || !h.wanted(line.Source):
+	case err != nil:
+		reject(&line, err)
+		return nil
+	case !h.wanted(line.Source):
 		return nil
 	}
 	return take(&line)
@@ -176,6 +191,7 @@ func (h *History) adopt(line *wire.Line) {
 	run, bill, err := edh.Read(line.Source, line.Text)
 	if err != nil {
 		h.log.Warn("an adopted document is left out", "index", line.Name, "seq", line.Seq, "error", err)
+		h.short.Unreadable++
 		return
 	}
 	document := h.core.Document(h.core.Envelope(line.Source, line.Seq), run, &bill)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/shortfall"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors"
 	"github.com/qstream-hpc/qstream/schemas"
@@ -34,13 +35,14 @@ func convertCommand() *cobra.Command {
 
 A PATH is a file (plain, .gz or .bz2), a folder, or - for standard input; the default is
 --logs. Usage is the state at the end. Lines that cannot be read are reported on standard
-error, and the rest goes on.`,
+error, and the rest goes on. A last line there says what the output may lack: skipped files,
+rejected lines, days without a log, and for jobs the unpriced runs.`,
 		Example: `  qstream convert --to jobs --prices examples/prices.csv examples/logs | jq .cost
   zcat 20260824.gz | qstream convert --to events -`,
 		RunE: withSettings(abandonable(f.run)),
 	}
 	cmd.Flags().StringVar(&f.to, "to", "", "what to write: `events`, jobs or usage")
-	cmd.Flags().BoolVar(&f.strict, "strict", false, "exit with status 1 if any line is rejected")
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "exit with status 1 if the output may be short")
 	completeWith(cmd, "to", "events", "jobs", "usage")
 	return cmd
 }
@@ -49,7 +51,8 @@ func (f *convertFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Log
 	ctx, stop := context.WithCancel(cmd.Context())
 	defer stop()
 	out := bulkOutput(cmd.OutOrStdout())
-	receiver, err := f.receiver(func(message []byte) {
+	var short shortfall.Shortfall
+	receiver, err := f.receiver(&short, func(message []byte) {
 		_, _ = out.Write(message) // the writer keeps its first error, and Flush returns it
 		if err := out.WriteByte('\n'); err != nil {
 			stop()
@@ -58,12 +61,8 @@ func (f *convertFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Log
 	if err != nil {
 		return err
 	}
-	rejects := 0
-	receiver.Reject = func(reject schemas.Reject) {
-		rejects++
-		printReject(cmd, reject)
-	}
-	convertErr := convertFiles(ctx, cfg, log, paths, cmd.InOrStdin(), receiver)
+	receiver.Reject = rejectPrinter(cmd)
+	convertErr := convertFiles(ctx, cfg, log, paths, cmd.InOrStdin(), receiver, &short)
 	// A failure to write comes first, since it is why the conversion was stopped.
 	if err := out.Flush(); err != nil {
 		return err
@@ -71,8 +70,12 @@ func (f *convertFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Log
 	if convertErr != nil {
 		return convertErr
 	}
-	if f.strict && rejects > 0 {
-		return fmt.Errorf("rejected lines: %d", rejects)
+	lacking := short.Err()
+	if f.strict {
+		return lacking
+	}
+	if lacking != nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), "The output may be short: %v.\n", lacking)
 	}
 	return nil
 }
@@ -87,13 +90,18 @@ func bulkOutput(out io.Writer) *bufio.Writer {
 	return bufio.NewWriterSize(out, bufferBytes)
 }
 
-// receiver passes the messages that --to asks for to write.
-func (f *convertFlags) receiver(write func(message []byte)) (wire.Receiver, error) {
+// receiver passes the messages that --to asks for to write. Only jobs have a cost, and so can lack one.
+func (f *convertFlags) receiver(short *shortfall.Shortfall, write func(message []byte)) (wire.Receiver, error) {
 	switch f.to {
 	case "events":
 		return wire.Receiver{Event: func(_ job.Source, event []byte) { write(event) }}, nil
 	case "jobs":
-		return wire.Receiver{Job: func(document wire.Document) { write(document.JSON) }}, nil
+		return wire.Receiver{Job: func(document wire.Document) {
+			if document.Unpriced {
+				short.Unpriced++
+			}
+			write(document.JSON)
+		}}, nil
 	case "usage":
 		return wire.Receiver{Usage: func(usage schemas.Usage) {
 			message, _ := json.Marshal(usage) // its numbers are finite
@@ -103,13 +111,14 @@ func (f *convertFlags) receiver(write func(message []byte)) (wire.Receiver, erro
 	return wire.Receiver{}, config.Invalid("--to must be events, jobs or usage")
 }
 
-func printReject(cmd *cobra.Command, reject schemas.Reject) {
-	fmt.Fprintln(cmd.ErrOrStderr(), "rejected:", wire.Describe(reject))
+func rejectPrinter(cmd *cobra.Command) func(schemas.Reject) {
+	return func(reject schemas.Reject) { fmt.Fprintln(cmd.ErrOrStderr(), "rejected:", wire.Describe(reject)) }
 }
 
 // convertFiles processes the files that are named, or else the configured logs.
 func convertFiles(
-	ctx context.Context, cfg *config.Config, log *slog.Logger, paths []string, stdin io.Reader, receiver wire.Receiver,
+	ctx context.Context, cfg *config.Config, log *slog.Logger, paths []string, stdin io.Reader,
+	receiver wire.Receiver, short *shortfall.Shortfall,
 ) error {
 	if len(paths) == 0 {
 		if cfg.Logs == "" {
@@ -123,5 +132,5 @@ func convertFiles(
 	}
 	debug.SetGCPercent(400) // nearly all that is allocated dies with its line
 	files := processors.Files{Paths: paths, Stdin: stdin, Source: cfg.Source(), Zone: zone}
-	return processors.Convert(ctx, log, processors.SettingsOf(cfg), files, receiver)
+	return processors.Convert(ctx, log, processors.SettingsOf(cfg), files, receiver, short)
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors"
-	"github.com/qstream-hpc/qstream/schemas"
 	"github.com/qstream-hpc/qstream/topology"
 )
 
@@ -147,9 +146,9 @@ func reportFiles(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, paths
 				addErr = report.Add(run.JSON, r)
 			}
 		},
-		Reject: func(reject schemas.Reject) { printReject(cmd, reject) },
+		Reject: rejectPrinter(cmd),
 	}
-	if err := convertFiles(cmd.Context(), cfg, log, paths, cmd.InOrStdin(), receiver); err != nil {
+	if err := convertFiles(cmd.Context(), cfg, log, paths, cmd.InOrStdin(), receiver, &r.Short); err != nil {
 		return err
 	}
 	return addErr

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/wire"
@@ -18,6 +19,8 @@ type Listing struct {
 	Logs []Log
 	// Ignored files are taken not to be logs. Unreadable ones are logs whose lines are being missed.
 	Ignored, Unreadable []Finding
+	// EmptyDays are the days for which an empty file is named.
+	EmptyDays []time.Time
 }
 
 // Log is the files that begin with one line, and so are copies of each other, if of different lengths.
@@ -60,6 +63,9 @@ func choose(ctx context.Context, entries []*entry, known func(job.FileID) bool) 
 			} else {
 				files = append(files, &e.File)
 			}
+		case e.isDated():
+			day, _ := time.Parse(dayLayout, Day(e.Name())) // Day has checked it
+			listing.EmptyDays = append(listing.EmptyDays, day)
 		}
 	}
 	// Beside logs that are named for their days, an unreadable file of another name is unlikely to be one.

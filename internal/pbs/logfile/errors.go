@@ -10,6 +10,7 @@ import (
 var ErrReplaced = errors.New("the file was replaced while it was being read")
 
 var (
+	errEmpty    = errors.New("it is empty")
 	errNoRecord = errors.New("it does not begin with an accounting record")
 	errExcerpt  = errors.New("it is an excerpt")
 	errFolder   = errors.New("it is a folder, and only files directly in the one named are read")

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/wire"
@@ -28,21 +29,27 @@ type reading struct {
 	copies map[job.FileID][]input
 	// unread has an error for each file that cannot be read to its end.
 	unread []error
-	// skipped are the files that are passed over though they may hold records of their own.
-	skipped []Finding
+	passed PassedOver
+}
+
+// PassedOver is what gave a reading no line.
+type PassedOver struct {
+	// Skipped has the paths whose records may be missing, which a mere copy of lines that were read is not.
+	Skipped []Finding
+	// EmptyDays are as in [Listing].
+	EmptyDays []time.Time
 }
 
 // Read calls visit for each line of the files, folders and streams in paths, in the order of
 // the log. The path "-" is stdin. A line is valid only during the call. What a folder holds
-// beside logs is named in log. Skipped has the paths of those files among them whose records
-// may be missing, which a mere copy of lines that were read is not.
+// beside logs is named in log.
 //
 // A path that cannot be opened is an error before any line is read. A file
 // that cannot be read to its end does not stop the others, and is an error after them.
 // The end of ctx stops the reading at once, even while a stream is silent.
 func Read(
 	ctx context.Context, log *slog.Logger, paths []string, stdin io.Reader, visit func(*wire.Line) error,
-) (skipped []Finding, err error) {
+) (PassedOver, error) {
 	ctx, closeStreams := context.WithCancel(ctx)
 	defer closeStreams()
 	r := &reading{log: log, stdin: stdin, copies: map[job.FileID][]input{}}
@@ -53,15 +60,15 @@ func Read(
 		}
 		added[path] = true
 		if err := r.add(ctx, path); err != nil {
-			return nil, err
+			return PassedOver{}, err
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.copies)) {
 		if err := r.readLog(ctx, r.copies[id], visit); err != nil {
-			return nil, err
+			return PassedOver{}, err
 		}
 	}
-	return r.skipped, errors.Join(r.unread...)
+	return r.passed, errors.Join(r.unread...)
 }
 
 func (r *reading) add(ctx context.Context, path string) error {
@@ -80,10 +87,18 @@ func (r *reading) addStream(ctx context.Context, path string, open func() (io.Re
 	if err != nil {
 		return explain(path, err)
 	}
-	if s.first != nil {
-		r.copies[s.file.ID] = append(r.copies[s.file.ID], s)
+	if s.first == nil {
+		r.skipEmpty(path)
+		return nil
 	}
+	r.copies[s.file.ID] = append(r.copies[s.file.ID], s)
 	return nil
+}
+
+// skipEmpty notes a path that was named and holds nothing, as a folder does whose disk is not mounted.
+func (r *reading) skipEmpty(path string) {
+	r.log.Warn("not read as a log", "file", path, "reason", errEmpty)
+	r.passed.Skipped = append(r.passed.Skipped, Finding{path, errEmpty})
 }
 
 func (r *reading) addFiles(ctx context.Context, path string) error {
@@ -97,11 +112,15 @@ func (r *reading) addFiles(ctx context.Context, path string) error {
 		first := listing.Ignored[0]
 		return fmt.Errorf("%s holds files, but no accounting log (%s: %w); %s", path, first.Name, first.Why, remedy)
 	}
+	if len(listing.Logs)+len(listing.Unreadable)+len(listing.EmptyDays) == 0 {
+		r.skipEmpty(path)
+	}
+	r.passed.EmptyDays = append(r.passed.EmptyDays, listing.EmptyDays...)
 	for _, finding := range listing.Ignored {
 		finding.Name = filepath.Join(path, finding.Name)
 		r.log.Warn("not read as a log", "file", finding.Name, "reason", finding.Why)
 		if !errors.Is(finding.Why, errExcerpt) {
-			r.skipped = append(r.skipped, finding)
+			r.passed.Skipped = append(r.passed.Skipped, finding)
 		}
 	}
 	for _, finding := range listing.Unreadable {

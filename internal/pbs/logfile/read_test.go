@@ -137,9 +137,9 @@ func TestAStrayIsNamedAndReadOnlyIfAskedFor(t *testing.T) {
 	dir := folderOf(t, map[string]string{"README": "notes\n", "20261220": records(20, 1)})
 	var said bytes.Buffer
 	var lines gathered
-	skipped, err := Read(t.Context(), slog.New(slog.NewTextHandler(&said, nil)), []string{dir}, nil, lines.add)
+	passed, err := Read(t.Context(), slog.New(slog.NewTextHandler(&said, nil)), []string{dir}, nil, lines.add)
 	testenv.Must(t, err)
-	testenv.Equal(t, "skipped", skipped, []Finding{{filepath.Join(dir, "README"), errNoRecord}})
+	testenv.Equal(t, "skipped", passed.Skipped, []Finding{{filepath.Join(dir, "README"), errNoRecord}})
 	testenv.Equal(t, "the folder", lines.text(), records(20, 1))
 	testenv.Contains(t, said.String(), "not read as a log", "README")
 

@@ -34,6 +34,9 @@ func (c *Core) apply(log *Log, file *File, entry *accounting.Entry) {
 	event := entry.Event(written.Unix())
 	envelope := c.Envelope(log.Source, log.nextEventSeq(entry.Seq))
 
+	if c.Out.Stamp != nil {
+		c.Out.Stamp(log.Source, entry.Record.Stamp, zone)
+	}
 	if c.Out.Event != nil {
 		user := timeline.tracker.UserOf(&event)
 		c.eventJSON = appendEvent(c.eventJSON[:0], envelope, at, written, entry, user)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job/document"
+	"github.com/qstream-hpc/qstream/internal/shortfall"
 )
 
 // none stands for the value of a field that a run lacks.
@@ -31,6 +32,8 @@ type Row struct {
 type Report struct {
 	Options
 	Total Sum
+	// Short is where the reader of the logs notes what they lack.
+	Short shortfall.Shortfall
 	rows  map[string]*Row
 	// unpriced counts the runs without a cost, by the reason.
 	unpriced map[string]int64

@@ -1,0 +1,56 @@
+// Package shortfall keeps what a total may lack, so that whoever shows the total can say so beside it.
+package shortfall
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Shortfall is filled in by whatever reads the logs, and then by whatever sums their runs.
+// The zero value lacks nothing.
+type Shortfall struct {
+	Skipped []File
+	// Rejected counts the lines that could not be read, and Deleted those that Kafka has dropped from the raw topic.
+	Rejected, Deleted int64
+	// Unreadable counts the documents adopted from EDH that describe no run.
+	Unreadable int64
+	// Logged has the days that have a log. Of those that have none, only the ones in Period are missed.
+	Logged Calendar
+	Period Period
+	// Unpriced counts the runs without a cost.
+	Unpriced int64
+	// Unmatched has a sentence for each filter whose field or value no run has.
+	Unmatched []string
+}
+
+// File is one that was passed over, though it may hold records.
+type File struct {
+	Path string
+	Why  error
+}
+
+// Err says in one line all that is lacking. It is nil if nothing is.
+func (s *Shortfall) Err() error {
+	var parts []string
+	count := func(what string, n int64) {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%s: %d", what, n))
+		}
+	}
+	count("skipped files", int64(len(s.Skipped)))
+	count("rejected lines", s.Rejected)
+	count("lines deleted from the raw topic", s.Deleted)
+	count("unreadable adopted documents", s.Unreadable)
+	for _, source := range s.Logged.Sources() {
+		if gaps := s.Logged.Gaps(source, s.Period); len(gaps) > 0 {
+			parts = append(parts, fmt.Sprintf("days without a log%s: %s", s.Logged.of(source), gaps))
+		}
+	}
+	count("unpriced runs", s.Unpriced)
+	count("filters that match no run", int64(len(s.Unmatched)))
+	if len(parts) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(parts, "; "))
+}
