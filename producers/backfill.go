@@ -65,10 +65,14 @@ func (b *backfill) pass(ctx context.Context, kind passKind) error {
 	for _, file := range listing.Ignored {
 		b.status.noteIgnored(file)
 	}
-	var problems []error
+	var problems, unconverted []error
 	for _, file := range listing.Unreadable {
 		problems = append(problems, file.Why)
+		if logfile.NeedsConverting(file.Why) {
+			unconverted = append(unconverted, file.Why)
+		}
 	}
+	b.status.setUnconverted(errors.Join(unconverted...))
 	current := b.positions.end().File
 	for _, log := range listing.Logs {
 		if b.belongsToLive(log, current) || !b.mayHoldMore(log) {

@@ -28,7 +28,8 @@ type sender struct {
 
 	batch batch
 	// damaged remembers the archives that failed, so that each is unpacked only once.
-	damaged map[string]error
+	// A fingerprint would not do as the key: a whole copy has the same one if the damage is in the middle.
+	damaged map[archiveVersion]error
 	// NULs before this position have outlasted settleTime, and are sent as they are.
 	nulsSettled job.Position
 
@@ -38,8 +39,14 @@ type sender struct {
 	keepsOpen bool
 }
 
+// archiveVersion is an archive as it is between two writes.
+type archiveVersion struct {
+	fingerprint string
+	version     logfile.Version
+}
+
 func newSender(sent *positions, out *writer) *sender {
-	return &sender{positions: sent, writer: out, damaged: map[string]error{}}
+	return &sender{positions: sent, writer: out, damaged: map[archiveVersion]error{}}
 }
 
 // newFolder lists the logs with the help of what is known of them.
@@ -131,7 +138,11 @@ func (s *sender) sendLog(ctx context.Context, log logfile.Log) (tail *wire.Line,
 
 // sendCopy opens the file anew each time, which makes an NFS client ask the server for its size.
 func (s *sender) sendCopy(ctx context.Context, file *logfile.File) (tail *wire.Line, err error) {
-	if err := s.damaged[file.Archive]; err != nil {
+	var archive archiveVersion
+	if file.IsArchive() {
+		archive = archiveVersion{file.Archive, file.Version()}
+	}
+	if err := s.damaged[archive]; err != nil {
 		return nil, err
 	}
 	h, err := file.Open()
@@ -140,8 +151,8 @@ func (s *sender) sendCopy(ctx context.Context, file *logfile.File) (tail *wire.L
 	}
 	offsetBefore := s.positions.of(file.ID).Offset
 	tail, err = s.sendLines(ctx, h)
-	if file.IsArchive() && err != nil && !isStale(err) {
-		s.damaged[file.Archive] = err
+	if logfile.IsDamaged(err) {
+		s.damaged[archive] = err
 	}
 	hadNews := s.positions.of(file.ID).Offset > offsetBefore
 	mayHold := s.keepsOpen && err == nil && !file.IsArchive()

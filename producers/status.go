@@ -1,6 +1,7 @@
 package producers
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"strings"
@@ -38,6 +39,8 @@ type status struct {
 	// obstacle is what keeps the live follower from the log's end. While writes are stalled, health shows that instead.
 	obstacle      error
 	stalledWrites int
+	// unconverted are the files that wait for someone to convert them. Health shows them if nothing is worse.
+	unconverted error
 }
 
 // remark is something that is said of a file.
@@ -78,8 +81,20 @@ func (s *status) setHealth(problem error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.obstacle = problem
+	s.showHealth()
+}
+
+// setUnconverted records the files that are in a form which is not read, or nil.
+func (s *status) setUnconverted(problem error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unconverted = problem
+	s.showHealth()
+}
+
+func (s *status) showHealth() {
 	if s.stalledWrites == 0 {
-		s.health.Set(stageName, problem)
+		s.health.Set(stageName, cmp.Or(s.obstacle, s.unconverted))
 	}
 }
 
@@ -114,7 +129,7 @@ func (s *status) endStall(outcome error) {
 	s.stalledWrites--
 	if s.stalledWrites == 0 && outcome == nil {
 		s.log.Info("the brokers acknowledge writes again")
-		s.health.Set(stageName, s.obstacle)
+		s.showHealth()
 	}
 }
 

@@ -52,7 +52,7 @@ func choose(ctx context.Context, entries []*entry, known func(job.FileID) bool) 
 		switch {
 		case errors.Is(e.err, errNoRecord), errors.Is(e.err, errFolder):
 			listing.Ignored = append(listing.Ignored, Finding{e.Name(), e.err})
-		case e.err != nil && e.isDated():
+		case NeedsConverting(e.err), e.err != nil && e.isDated():
 			listing.Unreadable = append(listing.Unreadable, Finding{e.Name(), e.err})
 		case e.err != nil:
 			doubtful = append(doubtful, Finding{e.Name(), e.err})

@@ -13,6 +13,8 @@ import (
 type entry struct {
 	File
 	info fs.FileInfo
+	// version shows the repair of a damaged file, which may change nothing in info.
+	version Version
 	// err is why the file is no log, or cannot be read.
 	err error
 	// explicit means that the user named this very file.
@@ -27,9 +29,12 @@ func (e *entry) isTrusted() bool { return e.explicit || hasServersName(e.Name())
 // isUnchanged reports whether reading the file again would find the same. That is never so after
 // a failure that is not the content's fault, since chmod or a file server's return changes no time.
 func (e *entry) isUnchanged(info fs.FileInfo) bool {
-	followsFromContent := e.err == nil || e.IsArchive() || errors.Is(e.err, errNoRecord)
+	followsFromContent := e.err == nil || IsDamaged(e.err) || NeedsConverting(e.err) || errors.Is(e.err, errNoRecord)
 	if !followsFromContent || e.info == nil {
 		return false
+	}
+	if e.IsArchive() || e.err != nil {
+		return e.Version() == e.version
 	}
 	return os.SameFile(info, e.info) && info.Size() == e.info.Size() && info.ModTime().Equal(e.info.ModTime())
 }

@@ -16,6 +16,22 @@ var (
 	errFolder   = errors.New("it is a folder, and only files directly in the one named are read")
 )
 
+// damageError is a decompressor's complaint about an archive's bytes.
+type damageError struct{ error }
+
+func (e damageError) Unwrap() error { return e.error }
+
+// IsDamaged reports whether an archive has failed by its own fault, and so will fail again until it is replaced.
+func IsDamaged(err error) bool { return errors.As(err, new(damageError)) }
+
+// formatError says in what form a file is that may well hold logs, and how to make it readable.
+type formatError string
+
+func (e formatError) Error() string { return string(e) }
+
+// NeedsConverting reports whether a file is in a form that is not read, so that waiting will not help.
+func NeedsConverting(err error) bool { return errors.As(err, new(formatError)) }
+
 // explain names the file, and adds the remedy where there is one.
 func explain(path string, err error) error {
 	system, isSystems := errors.AsType[*fs.PathError](err)
@@ -27,7 +43,7 @@ func explain(path string, err error) error {
 		return fmt.Errorf("%s: %w; %s", path, fs.ErrPermission, remedy)
 	case isSystems:
 		return fmt.Errorf("%s: %w", path, system.Err)
-	case isCut(err), isCorrupt(err):
+	case IsDamaged(err):
 		return fmt.Errorf("%s: the archive is damaged or half-written (%w); replace it with a whole copy", path, err)
 	}
 	return fmt.Errorf("%s: %w", path, err)

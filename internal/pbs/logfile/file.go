@@ -11,12 +11,14 @@ package logfile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,7 +77,7 @@ func Day(name string) string {
 // hasServersName reports whether a file is named as the server names it, compressed or not.
 func hasServersName(name string) bool {
 	day := Day(name)
-	return day != "" && (name == day || name == day+".gz" || name == day+".bz2")
+	return day != "" && slices.Contains([]string{"", ".gz", ".bz2", ".xz", ".zst"}, name[len(day):])
 }
 
 // idOf is part of the stored format: a change would send every file again.
@@ -100,10 +102,14 @@ func (f *File) readFirst(lines *lineReader) (*wire.Line, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if first != nil {
-		f.ID = idOf(f.Name(), first.Text)
-		f.startsWithNUL = bytes.IndexByte(first.Text, 0) >= 0
+	if first == nil {
+		return nil, nil
 	}
+	if err := cmp.Or(refuseTar(first.Text), refuseCRs(first)); err != nil {
+		return nil, err
+	}
+	f.ID = idOf(f.Name(), first.Text)
+	f.startsWithNUL = bytes.IndexByte(first.Text, 0) >= 0
 	return first, nil
 }
 
@@ -142,6 +148,9 @@ func looksLikeLog(name string, text *bufio.Reader) bool {
 	head, err := text.Peek(headBytes)
 	if len(head) == 0 || err != nil && !errors.Is(err, io.EOF) {
 		return true // too early to tell; reading the first line will say what is wrong
+	}
+	if refuseTar(head) != nil {
+		return true // it may hold logs, and reading the first line will say so
 	}
 	for line := range strings.Lines(string(head)) {
 		if _, isRecord := accounting.Stamp(line); isRecord {

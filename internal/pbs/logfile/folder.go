@@ -173,6 +173,7 @@ func (f *Folder) look(ctx context.Context, e *entry) (exists bool) {
 	case e.isUnchanged(info):
 		return true
 	default:
+		e.version = e.Version()
 		f.identify(ctx, e)
 		e.info = info
 		e.Modified = info.ModTime()

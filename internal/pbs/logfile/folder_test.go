@@ -33,7 +33,7 @@ func TestWhatIsTakenForALog(t *testing.T) {
 		"notes":              {"README", "notes\n" + records(19, 7), "20261220", "does not begin with an accounting"},
 		"a checksum":         {"20261220.md5", "d41d8cd9\n", "20261220", "does not begin with an accounting"},
 		"a folder":           {"old/20261219", records(19, 7), "20261220", "it is a folder"},
-		"another archive":    {"notes.zip", "PK\x03\x04", "20261220", "compressed with zip"},
+		"a damaged archive":  {"notes.gz", "\x1f\x8b", "20261220", "damaged"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := folderOf(t, map[string]string{"20261220": records(20, 1, 2), c.file: c.text})
@@ -49,6 +49,7 @@ func TestWhatIsTakenForALog(t *testing.T) {
 func TestAFileThatMayBeALogAndCannotBeReadIsMissed(t *testing.T) {
 	for _, files := range []map[string]string{
 		{"20261219.zip": "PK\x03\x04", "20261220": records(20, 1)},
+		{"logs.zip": "PK\x03\x04", "20261220": records(20, 1)},
 		{"logs.zip": "PK\x03\x04"},
 	} {
 		listing := list(t, &Folder{Path: folderOf(t, files)})

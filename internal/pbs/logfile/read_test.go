@@ -110,7 +110,7 @@ func TestADamagedArchiveIsAnErrorAfterTheOtherLogs(t *testing.T) {
 		"a cut one is read as far as it goes": {cut, records(20, 1, 2), "damaged"},
 		"so is one that runs on":              {whole + "no more gzip here", records(20, 1, 2, 3), "damaged"},
 		"a corrupt one gives no line":         {strings.Replace(whole, ";3.h", ";4.h", 1), "", "damaged"},
-		"another format is named":             {"\xfd7zXZ\x00", "", "compressed with xz"},
+		"another format is named":             {"\x04\x22\x4d\x18", "", "compressed with lz4"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := folderOf(t, map[string]string{"20261220.gz": c.archive, "20261221": records(21, 5)})
