@@ -23,6 +23,7 @@ var reportFormats = []string{"table", "csv", "json"}
 type reportFlags struct {
 	by, where        []string
 	from, to, format string
+	strict           bool
 }
 
 func reportCommand() *cobra.Command {
@@ -34,7 +35,10 @@ func reportCommand() *cobra.Command {
 
 A FIELD is any of the job document's, or end_day or end_month. Without a PATH it reads the
 raw topic if there are brokers (all clusters, unless the flag --cluster is given), and
-otherwise --logs. A run belongs to the period of its end, in the zone of --timezone.`,
+otherwise --logs. A run belongs to the period of its end, in the zone of --timezone.
+
+What the total may lack is said under the table, or for CSV and JSON on standard error: skipped
+files, rejected lines, days without a log, unpriced runs, and a --where that matches no run.`,
 		Example: `  qstream report --by edh_application --prices examples/prices.csv examples/logs
   qstream report --by project,user --from 2026-08 --to 2026-09 --where queue=gpu --format csv`,
 		RunE: withSettings(abandonable(f.run)),
@@ -45,6 +49,7 @@ otherwise --logs. A run belongs to the period of its end, in the zone of --timez
 	flags.StringVar(&f.from, "from", "", "count runs that ended at or after this `time`, such as 2026-08 or 2026-08-24")
 	flags.StringVar(&f.to, "to", "", "count runs that ended before this `time`")
 	flags.StringVar(&f.format, "format", "table", "`table`, csv or json")
+	flags.BoolVar(&f.strict, "strict", false, "exit with status 1 if the total may be short")
 	completeWith(cmd, "format", reportFormats...)
 	return cmd
 }
@@ -63,7 +68,13 @@ func (f *reportFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Logg
 	if err != nil {
 		return err
 	}
-	return f.write(r, cmd.OutOrStdout(), cmd.ErrOrStderr())
+	if err := f.write(r, cmd.OutOrStdout(), cmd.ErrOrStderr()); err != nil {
+		return err
+	}
+	if f.strict {
+		return r.Shortfall().Err()
+	}
+	return nil
 }
 
 func (f *reportFlags) options(cfg *config.Config) (report.Options, error) {
@@ -115,25 +126,29 @@ func (f *reportFlags) period(zone *time.Location) (from, to time.Time, err error
 }
 
 func (f *reportFlags) write(r *report.Report, out, remarks io.Writer) error {
-	for _, name := range r.Unknown() {
-		fmt.Fprintf(remarks, "No run has a field %q; qstream convert --to jobs shows the fields.\n", name)
+	for _, remark := range r.Unknown() {
+		fmt.Fprintln(remarks, remark)
 	}
 	if r.Total.Jobs == 0 {
 		const remedy = "Names and values must match exactly; for several values, repeat --where."
 		fmt.Fprintln(remarks, "No run was found.", remedy)
 	}
+	var err error
 	switch f.format {
 	case "json":
-		return r.WriteJSON(out)
+		err = r.WriteJSON(out)
 	case "csv":
 		fmt.Fprintln(remarks, r.Period())
-		return r.WriteCSV(out)
+		err = r.WriteCSV(out)
+	default:
+		fmt.Fprintln(out, r.Period())
+		err = r.WriteTable(out, 0)
+		remarks = out // a table is for people, who may see nothing else
 	}
-	fmt.Fprintln(out, r.Period())
-	if err := r.WriteTable(out, 0); err != nil {
+	if err != nil {
 		return err
 	}
-	return r.WriteUnpriced(out)
+	return r.WriteShortfall(remarks)
 }
 
 func reportFiles(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, paths []string, r *report.Report) error {
@@ -160,7 +175,7 @@ func reportTopic(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, r *re
 		return err
 	}
 	defer bus.Close()
-	topic := report.RawTopic{Bus: bus, Log: log, Settings: processors.SettingsOf(cfg)}
+	topic := report.RawTopic{Bus: bus, Log: log, Settings: processors.SettingsOf(cfg), Reject: rejectPrinter(cmd)}
 	// Only the flags narrow the report. The settings always name a source: this host's own.
 	if cmd.Flags().Changed("cluster") {
 		topic.Cluster = cfg.Cluster

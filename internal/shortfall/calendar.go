@@ -89,11 +89,3 @@ func (c *Calendar) asked(source job.Source, period Period) Range {
 	}
 	return days
 }
-
-// of names a source in a sentence, unless it is the only one.
-func (c *Calendar) of(source job.Source) string {
-	if len(c.sources) == 1 {
-		return ""
-	}
-	return " of " + source.String()
-}

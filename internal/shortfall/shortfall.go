@@ -10,6 +10,8 @@ import (
 // Shortfall is filled in by whatever reads the logs, and then by whatever sums their runs.
 // The zero value lacks nothing.
 type Shortfall struct {
+	// InTopic says that the logs were read from the raw topic, and not from files.
+	InTopic bool
 	Skipped []File
 	// Rejected counts the lines that could not be read, and Deleted those that Kafka has dropped from the raw topic.
 	Rejected, Deleted int64
@@ -44,7 +46,7 @@ func (s *Shortfall) Err() error {
 	count("unreadable adopted documents", s.Unreadable)
 	for _, source := range s.Logged.Sources() {
 		if gaps := s.Logged.Gaps(source, s.Period); len(gaps) > 0 {
-			parts = append(parts, fmt.Sprintf("days without a log%s: %s", s.Logged.of(source), gaps))
+			parts = append(parts, fmt.Sprintf("days without a log%s: %s", s.of(source), gaps))
 		}
 	}
 	count("unpriced runs", s.Unpriced)

@@ -14,12 +14,6 @@ import (
 	"github.com/qstream-hpc/qstream/internal/shortfall"
 )
 
-// none stands for the value of a field that a run lacks.
-const none = "(none)"
-
-// periodLayouts has the fields that a report derives from a run's end.
-var periodLayouts = map[string]string{"end_day": time.DateOnly, "end_month": "2006-01"}
-
 var runIDSeed = maphash.MakeSeed()
 
 // Row is the runs that share a value for each field of Options.By.
@@ -32,27 +26,35 @@ type Row struct {
 type Report struct {
 	Options
 	Total Sum
-	// Short is where the reader of the logs notes what they lack.
+	// Short is where the reader of the logs notes what they lack. [Report.Shortfall] adds the rest.
 	Short shortfall.Shortfall
 	rows  map[string]*Row
 	// unpriced counts the runs without a cost, by the reason.
 	unpriced map[string]int64
 	// seen has a hash of each run's id, so that a repeat counts once, as it does in the index.
 	seen map[uint64]bool
-	// found says of each field that was asked for whether any run had it.
-	found map[string]bool
+	// hasReadRun and the searches go by all runs, whether they count or not.
+	hasReadRun    bool
+	bySearches    []*fieldSearch
+	whereSearches []*filterSearch
 }
 
 // New returns an empty report.
 func New(options Options) *Report {
 	options.Zone = cmp.Or(options.Zone, time.UTC)
-	return &Report{
+	r := &Report{
 		Options:  options,
 		rows:     map[string]*Row{},
 		unpriced: map[string]int64{},
 		seen:     map[uint64]bool{},
-		found:    map[string]bool{},
 	}
+	for _, field := range options.By {
+		r.bySearches = append(r.bySearches, searchField(field))
+	}
+	for _, filter := range options.Where {
+		r.whereSearches = append(r.whereSearches, searchFilter(filter))
+	}
+	return r
 }
 
 // Add counts a job document in some reports. It takes several, because decoding is most of the work.
@@ -68,42 +70,35 @@ func Add(data []byte, reports ...*Report) error {
 }
 
 func (r *Report) add(run document.Fields) {
+	fields := fieldsOf(run, r.Zone)
+	r.hasReadRun = true
+	for _, search := range r.bySearches {
+		search.look(fields)
+	}
+	for _, search := range r.whereSearches {
+		search.look(fields)
+	}
+
 	id := maphash.String(runIDSeed, run.Text("run_id"))
-	endSeconds, _ := run.Number("end") // without one, the run falls before any period
-	end := time.Unix(int64(endSeconds), 0).In(r.Zone)
-	if r.seen[id] || !r.covers(end) {
+	if r.seen[id] || !r.covers(fields.end) {
 		return
 	}
 	r.seen[id] = true
 
-	valuesOf := func(field string) []string {
-		values := fieldValues(run, field, end)
-		r.found[field] = r.found[field] || len(values) > 0
-		return values
+	if !passes(r.Where, fields) {
+		return
 	}
 	group := make([]string, len(r.By))
 	for i, field := range r.By {
 		// A run across classes is one row's, or the rows would not add up to the total.
-		group[i] = cmp.Or(strings.Join(valuesOf(field), "+"), none)
+		group[i] = cmp.Or(strings.Join(fields.values(field), "+"), none)
 	}
-	if !passes(r.Where, valuesOf) {
-		return
-	}
-
 	sum := sumOf(run)
 	r.rowOf(group).add(sum)
 	r.Total.add(sum)
 	if sum.isUnpriced() {
 		r.unpriced[run.Text("unpriced_reason")]++
 	}
-}
-
-// fieldValues spells a field of the document, or a period.
-func fieldValues(run document.Fields, field string, end time.Time) []string {
-	if layout, isPeriod := periodLayouts[field]; isPeriod {
-		return []string{end.Format(layout)}
-	}
-	return run.Values(strings.TrimSuffix(field, ".keyword")) // as dashboards spell it
 }
 
 func (r *Report) rowOf(group []string) *Row {
@@ -137,15 +132,4 @@ func (r *Report) labelledRow(label string, sum Sum) *Row {
 	values := make([]string, len(r.By))
 	values[0] = label
 	return &Row{Values: values, Sum: sum}
-}
-
-// Unknown lists the fields that were asked for and that no run in the period has. They may be misspelt.
-func (r *Report) Unknown() (names []string) {
-	for name, found := range r.found {
-		if !found {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
 }

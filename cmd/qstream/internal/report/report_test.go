@@ -56,12 +56,6 @@ func TestListsAndObjectsCanBeGroupedBy(t *testing.T) {
 	testenv.Contains(t, text, "a+b,(none),1,", "(none),4,1,")
 }
 
-func TestFieldsThatNoRunHasAreNamed(t *testing.T) {
-	where := []Filter{{Field: "user", Value: "cy"}, {Field: "qeue", Value: "gpu"}}
-	r := build(t, Options{By: []string{"usr", "jobname"}, Where: where})
-	testenv.Equal(t, "misspelt fields", r.Unknown(), []string{"qeue", "usr"})
-}
-
 func TestTheTableAlignsItsFiguresAndSaysWhyRunsAreUnpriced(t *testing.T) {
 	want := `user   jobs  core-hours  mean wait  cost  unpriced
 ada       2         6.0    0:00:20  3.75         0

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +13,6 @@ import (
 )
 
 const (
-	reasonsShown = 3
 	// A longer value pushes its own line out, and leaves the others as they are.
 	widestColumn = 60
 	columnGap    = 2
@@ -101,21 +99,4 @@ func align(lines [][]string, leftColumns int) string {
 		text.WriteByte('\n')
 	}
 	return text.String()
-}
-
-// WriteUnpriced gives the commonest reasons why runs have no cost, if any have none.
-func (r *Report) WriteUnpriced(w io.Writer) error {
-	if len(r.unpriced) == 0 {
-		return nil
-	}
-	commonestFirst := func(a, b string) int {
-		return cmp.Or(cmp.Compare(r.unpriced[b], r.unpriced[a]), cmp.Compare(a, b))
-	}
-	reasons := slices.SortedFunc(maps.Keys(r.unpriced), commonestFirst)
-	text := "\nUnpriced runs:\n"
-	for _, reason := range reasons[:min(len(reasons), reasonsShown)] {
-		text += fmt.Sprintf("%6d  %s\n", r.unpriced[reason], printable(reason))
-	}
-	_, err := io.WriteString(w, text)
-	return err
 }

@@ -7,8 +7,10 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/shortfall"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors"
+	"github.com/qstream-hpc/qstream/schemas"
 )
 
 // RawTopic says which runs to make from the raw topic's lines, and how to price them.
@@ -18,21 +20,44 @@ type RawTopic struct {
 	Settings processors.Settings
 	// Cluster and Scheduler choose the sources. An empty one stands for all.
 	Cluster, Scheduler string
+	// Reject, unless it is nil, gets each line that cannot be read.
+	Reject func(schemas.Reject)
 }
 
 func (t RawTopic) wants(source job.Source) bool {
 	return (t.Cluster == "" || source.Cluster == t.Cluster) && (t.Scheduler == "" || source.Scheduler == t.Scheduler)
 }
 
-// AddTopic counts the runs that the raw topic holds now.
-func (r *Report) AddTopic(ctx context.Context, topic RawTopic) error {
-	if topic.Cluster != "" {
-		return r.addPartition(ctx, topic, topic.Bus.Partition(topic.Cluster))
+func (t RawTopic) partitions() (all []int32) {
+	if t.Cluster != "" {
+		return []int32{t.Bus.Partition(t.Cluster)}
 	}
-	for partition := range topic.Bus.Partitions {
+	for partition := range t.Bus.Partitions {
+		all = append(all, partition)
+	}
+	return all
+}
+
+func (t RawTopic) nothingRead(short *shortfall.Shortfall) error {
+	cause := "qstream produce has sent none"
+	if lacking := short.Err(); lacking != nil {
+		cause = lacking.Error()
+	} else if t.Cluster != "" || t.Scheduler != "" {
+		cause += " under the name that --cluster or --scheduler gives"
+	}
+	return fmt.Errorf("no record could be read from the raw topic: %s", cause)
+}
+
+// AddTopic counts the runs that the raw topic holds now. It is an error if it has neither a record nor a run.
+func (r *Report) AddTopic(ctx context.Context, topic RawTopic) error {
+	r.Short.InTopic = true
+	for _, partition := range topic.partitions() {
 		if err := r.addPartition(ctx, topic, partition); err != nil {
 			return err
 		}
+	}
+	if len(r.Short.Logged.Sources()) == 0 && !r.hasReadRun {
+		return topic.nothingRead(&r.Short)
 	}
 	return nil
 }
@@ -45,6 +70,7 @@ func (r *Report) addPartition(ctx context.Context, topic RawTopic, partition int
 		return err
 	}
 	defer reader.Close()
+	reader.NoteIn(&r.Short, topic.Reject)
 
 	var adopted []wire.Document
 	label := fmt.Sprint("reading partition ", partition)
