@@ -60,8 +60,8 @@ func TestBadLinesAreRejectedAndTheRestGoesOn(t *testing.T) {
 func TestAReportSaysWhatItLeftOut(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.writeLog("2026/20261224", ended(1, "jobname=a"))
-	testenv.Contains(t, s.fail(1, "report", "--by", "user"), "no accounting log", "2026: it is a folder")
+	s.writeLog("old/20261224", ended(1, "jobname=a"))
+	testenv.Contains(t, s.fail(1, "report", "--by", "user"), "no accounting log", "old: it is a folder")
 	s.writeLog("20261225", ended(2, "jobname=b"))
 	s.writeLog("notes.txt", "moved the old logs\n")
 	p := s.start("report", "--by", "user", "--where", "jobname=a,b")

@@ -3,6 +3,7 @@ package producers
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -162,11 +163,12 @@ func (l *live) sendListed(ctx context.Context, listing *logfile.Listing) (reache
 		problems = append(problems, err)
 	}
 	for _, file := range listing.Unreadable {
-		if l.positions.isBeforeLive(file.Name) {
+		name := filepath.Base(file.Name)
+		if l.positions.isBeforeLive(name) {
 			continue
 		}
 		problems = append(problems, file.Why)
-		mayBeServers := file.Name == logfile.Day(file.Name) || len(logs) == 0
+		mayBeServers := name == logfile.Day(name) || len(logs) == 0
 		if mayBeServers {
 			reachedEnd = false
 		}

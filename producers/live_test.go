@@ -1,6 +1,7 @@
 package producers
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -82,6 +83,41 @@ func TestOlderLogsAreLeftToTheBackfillWhichLeavesGrowingArchives(t *testing.T) {
 
 	testenv.Must(t, p.backfill.pass(t.Context(), repeatedPass))
 	testenv.Equal(t, "the archive", s.raw(), records(20, 1)+records(11, 3)+records(20, 2)+records(10, 4))
+}
+
+func TestLogsAreFollowedInFoldersOfMonthsAndWhenMovedThere(t *testing.T) {
+	s := newSite(t)
+	s.add("2026/12/20261219", records(19, 1))
+	s.add("20261220", records(20, 2))
+	p := s.open()
+	s.pass(p)
+
+	testenv.Must(t, os.Rename(s.path("20261220"), s.path("2026/12/20261220")))
+	s.add("2026/12/20261221", records(21, 3))
+	s.add("2026/12/20261210", records(10, 4))
+	s.pass(p)
+	testenv.Must(t, p.backfill.pass(t.Context(), repeatedPass))
+	testenv.Equal(t, "text", s.raw(), records(19, 1)+records(20, 2)+records(21, 3)+records(10, 4))
+}
+
+func TestADamagedArchiveIsReadOnceAWholeCopyOfItsSizeAndTimeReplacesIt(t *testing.T) {
+	s := newSite(t)
+	s.add("20261220", records(20, 1))
+	p := s.open()
+	s.pass(p)
+	text := strings.Repeat(records(10, 2), 10) + records(10, 3) + strings.Repeat(records(10, 2), 10)
+	whole := gzipped(t, text)
+	s.addOld("20261210.gz", strings.Replace(whole, ";3.h", ";4.h", 1)) // beyond the fingerprint's reach
+	testenv.Contains(t, fmt.Sprint(p.backfill.pass(t.Context(), repeatedPass)), "20261210.gz", "damaged")
+	before, err := os.Stat(s.path("20261210.gz"))
+	testenv.Must(t, err)
+
+	testenv.Eventually(t, "the whole copy", func() bool { // a file system's clock may be coarse
+		testenv.Write(t, s.path("20261210.gz"), whole)
+		testenv.Must(t, os.Chtimes(s.path("20261210.gz"), time.Time{}, before.ModTime()))
+		return p.backfill.pass(t.Context(), repeatedPass) == nil
+	})
+	testenv.Equal(t, "text", s.raw(), records(20, 1)+text)
 }
 
 func TestALaterLogUnderAnEarlierNameIsNotOverlooked(t *testing.T) {

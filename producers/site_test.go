@@ -117,7 +117,7 @@ func (s *site) path(name string) string { return filepath.Join(s.options.Logs, n
 // add appends to a file, as the server does.
 func (s *site) add(name, text string) {
 	s.t.Helper()
-	testenv.Must(s.t, os.MkdirAll(s.options.Logs, 0o755))
+	testenv.Must(s.t, os.MkdirAll(filepath.Dir(s.path(name)), 0o755))
 	file, err := os.OpenFile(s.path(name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	testenv.Must(s.t, err)
 	defer file.Close()

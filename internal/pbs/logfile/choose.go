@@ -32,6 +32,7 @@ type Log struct {
 
 // Finding says why a file is not read.
 type Finding struct {
+	// Name is the path from the folder that is listed.
 	Name string
 	Why  error
 }
@@ -51,15 +52,15 @@ func choose(ctx context.Context, entries []*entry, known func(job.FileID) bool) 
 	for _, e := range entries {
 		switch {
 		case errors.Is(e.err, errNoRecord), errors.Is(e.err, errFolder):
-			listing.Ignored = append(listing.Ignored, Finding{e.Name(), e.err})
-		case NeedsConverting(e.err), e.err != nil && e.isDated():
-			listing.Unreadable = append(listing.Unreadable, Finding{e.Name(), e.err})
+			listing.Ignored = append(listing.Ignored, Finding{e.relative, e.err})
+		case NeedsConverting(e.err), errors.As(e.err, new(subfolderError)), e.err != nil && e.isDated():
+			listing.Unreadable = append(listing.Unreadable, Finding{e.relative, e.err})
 		case e.err != nil:
-			doubtful = append(doubtful, Finding{e.Name(), e.err})
+			doubtful = append(doubtful, Finding{e.relative, e.err})
 		case e.ID != "":
 			wasRead := known != nil && known(e.ID)
 			if why := e.whyStray(ctx, datedByDay[e.firstDay()], wasRead); why != nil {
-				listing.Ignored = append(listing.Ignored, Finding{e.Name(), why})
+				listing.Ignored = append(listing.Ignored, Finding{e.relative, why})
 			} else {
 				files = append(files, &e.File)
 			}

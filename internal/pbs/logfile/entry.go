@@ -12,7 +12,9 @@ import (
 // entry is a name in a folder, and what was found under it.
 type entry struct {
 	File
-	info fs.FileInfo
+	// relative is the path from the folder that is listed.
+	relative string
+	info     fs.FileInfo
 	// version shows the repair of a damaged file, which may change nothing in info.
 	version Version
 	// err is why the file is no log, or cannot be read.

@@ -13,7 +13,7 @@ var (
 	errEmpty    = errors.New("it is empty")
 	errNoRecord = errors.New("it does not begin with an accounting record")
 	errExcerpt  = errors.New("it is an excerpt")
-	errFolder   = errors.New("it is a folder, and only files directly in the one named are read")
+	errFolder   = errors.New("it is a folder, and only those named for a year, a month or a day are entered")
 )
 
 // damageError is a decompressor's complaint about an archive's bytes.
@@ -23,6 +23,11 @@ func (e damageError) Unwrap() error { return e.error }
 
 // IsDamaged reports whether an archive has failed by its own fault, and so will fail again until it is replaced.
 func IsDamaged(err error) bool { return errors.As(err, new(damageError)) }
+
+// subfolderError is why a folder that should hold logs cannot be listed.
+type subfolderError struct{ error }
+
+func (e subfolderError) Unwrap() error { return e.error }
 
 // formatError says in what form a file is that may well hold logs, and how to make it readable.
 type formatError string

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -16,7 +15,7 @@ import (
 )
 
 const (
-	// Every file is looked at this often, and whenever the folder's own time moves.
+	// Every file is looked at this often, and whenever a folder's own time moves.
 	relistEvery = 30 * time.Second
 	// Some file systems keep times to the second, so two changes can leave one time.
 	coarsestTime = 2 * time.Second
@@ -37,11 +36,12 @@ type Folder struct {
 	// NULTimeout is how long NULs in the first line of a file that is being written may take to pass.
 	NULTimeout time.Duration
 
+	// entries are by path.
 	entries map[string]*entry
 	// warm are the entries that changed last.
 	warm []*entry
-	// modified is the folder's own time, as of the last reading of its names.
-	modified time.Time
+	// tree is from the last reading of the folder's names.
+	tree     tree
 	relistAt time.Time
 	// listing is nil if it must be chosen again. It points into the entries, so it shows
 	// a file's growth by itself, and is dropped only when a file's place in it may change.
@@ -82,15 +82,17 @@ func (f *Folder) List(ctx context.Context) (*Listing, error) {
 // refresh looks at every file if names may have come or gone, and otherwise only at the warm ones.
 func (f *Folder) refresh(ctx context.Context, folder fs.FileInfo) error {
 	now := time.Now()
-	hasChanged := !folder.ModTime().Equal(f.modified)
+	hasChanged := f.tree.hasChanged()
 	if folder.IsDir() && !hasChanged && !now.After(f.relistAt) {
 		f.lookAtWarm(ctx)
 		return nil
 	}
-	if err := f.lookAtAll(ctx, folder.IsDir()); err != nil {
+	found, err := walk(f.Path, folder, f.Skip)
+	if err != nil {
 		return err
 	}
-	f.modified = folder.ModTime()
+	f.tree = found
+	f.lookAtAll(ctx, folder.IsDir())
 	f.relistAt = now.Add(relistEvery)
 	if hasChanged {
 		f.relistAt = now.Add(coarsestTime)
@@ -101,29 +103,25 @@ func (f *Folder) refresh(ctx context.Context, folder fs.FileInfo) error {
 func (f *Folder) lookAtWarm(ctx context.Context) {
 	for _, e := range f.warm {
 		if exists := f.look(ctx, e); !exists {
-			delete(f.entries, e.Name())
+			delete(f.entries, e.Path)
 			f.listing = nil
 			f.Invalidate()
 		}
 	}
 }
 
-func (f *Folder) lookAtAll(ctx context.Context, isDir bool) error {
-	dir, names, err := f.names(isDir)
-	if err != nil {
-		return err
-	}
+func (f *Folder) lookAtAll(ctx context.Context, isDir bool) {
 	entries := make(map[string]*entry, len(f.entries))
-	for _, name := range names {
+	for _, found := range f.tree.files {
 		if ctx.Err() != nil {
 			break // List says so
 		}
-		e := f.entries[name]
+		e := f.entries[found.path]
 		if e == nil {
-			e = &entry{File: File{Path: filepath.Join(dir, name)}, explicit: !isDir}
+			e = &entry{File: File{Path: found.path}, relative: found.relative, explicit: !isDir}
 		}
 		if exists := f.look(ctx, e); exists {
-			entries[name] = e
+			entries[e.Path] = e
 		}
 	}
 	if !maps.Equal(entries, f.entries) {
@@ -134,26 +132,6 @@ func (f *Folder) lookAtAll(ctx context.Context, isDir bool) error {
 		return b.Modified.Compare(a.Modified)
 	})
 	f.warm = newestFirst[:min(len(newestFirst), warmFiles)]
-	return nil
-}
-
-// names returns the files that are of interest, and the folder that they are in.
-func (f *Folder) names(isDir bool) (dir string, names []string, err error) {
-	if !isDir {
-		return filepath.Dir(f.Path), []string{filepath.Base(f.Path)}, nil
-	}
-	folder, err := os.Open(f.Path)
-	if err != nil {
-		return "", nil, err
-	}
-	defer folder.Close()
-	if names, err = folder.Readdirnames(0); err != nil {
-		return "", nil, err
-	}
-	if f.Skip != nil {
-		names = slices.DeleteFunc(names, f.Skip)
-	}
-	return f.Path, names, nil
 }
 
 // look brings an entry up to date, and reports whether it is still a regular file or a folder.
@@ -167,7 +145,7 @@ func (f *Folder) look(ctx context.Context, e *entry) (exists bool) {
 		e.info = nil
 		e.err = explain(e.Path, err)
 	case info.IsDir():
-		*e = entry{File: File{Path: e.Path}, err: errFolder}
+		*e = entry{File: File{Path: e.Path}, relative: e.relative, err: f.tree.whyNotEntered(e.Path)}
 	case !info.Mode().IsRegular():
 		return false
 	case e.isUnchanged(info):

@@ -46,6 +46,34 @@ func TestWhatIsTakenForALog(t *testing.T) {
 	}
 }
 
+func TestFoldersOfYearsAndMonthsAreEnteredAndFollowed(t *testing.T) {
+	dir := folderOf(t, map[string]string{
+		"2026/12/20261217":       records(17, 1),
+		"2026/Dec/20261218.gz":   gzipped(t, records(18, 2)),
+		"2026-12/20261219":       records(19, 3),
+		"2026/12/20/log":         records(20, 4),
+		"2026/12/README":         "notes\n",
+		"2026/cluster2/20261216": records(16, 5),
+		"20261217":               records(17, 1),
+	})
+	folder := &Folder{Path: dir}
+	listing := list(t, folder)
+	testenv.Equal(t, "logs", logNames(listing), "20261217=20261217 20261218.gz 20261219 log")
+	testenv.Equal(t, "ignored", listing.Ignored, []Finding{{"2026/12/README", errNoRecord}, {"2026/cluster2", errFolder}})
+
+	testenv.Write(t, filepath.Join(dir, "2026/12/20261221"), records(21, 6))
+	testenv.Must(t, os.Chtimes(filepath.Join(dir, "2026/12"), time.Time{}, time.Unix(1e9, 0))) // the clock may be coarse
+	testenv.Contains(t, logNames(list(t, folder)), "log 20261221")
+}
+
+func TestAFolderThatHoldsItselfHasAnEnd(t *testing.T) {
+	dir := folderOf(t, map[string]string{"20261220": records(20, 1)})
+	testenv.Must(t, os.Symlink(".", filepath.Join(dir, "2026")))
+	lines, err := readAll(t, "", dir)
+	testenv.Must(t, err)
+	testenv.Equal(t, "text", lines.text(), records(20, 1))
+}
+
 func TestAFileThatMayBeALogAndCannotBeReadIsMissed(t *testing.T) {
 	for _, files := range []map[string]string{
 		{"20261219.zip": "PK\x03\x04", "20261220": records(20, 1)},
