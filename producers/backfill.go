@@ -109,9 +109,9 @@ func (b *backfill) mayHoldMore(log logfile.Log) bool {
 	sent := b.positions.of(log.ID)
 	return slices.ContainsFunc(log.Copies, func(file *logfile.File) bool {
 		if file.IsArchive() {
-			return !slices.Contains(sent.Archives, file.Archive)
+			return !slices.Contains(sent.Archives, file.ArchiveKey())
 		}
-		return file.Size > max(sent.Offset, sent.TailEnd)
+		return file.Size > max(sent.next(), sent.TailEnd)
 	})
 }
 

@@ -197,7 +197,7 @@ func (l *live) pending(listing *logfile.Listing) []logfile.Log {
 func hasWholeLine(file *logfile.File) bool { return !file.Unfinished }
 
 func (l *live) hasSentPlainCopies(log logfile.Log) bool {
-	sent := l.positions.of(log.ID).Offset
+	sent := l.positions.of(log.ID).next()
 	holdsMore := func(file *logfile.File) bool { return !file.IsArchive() && file.Size > sent }
 	return !slices.ContainsFunc(log.Copies, holdsMore)
 }

@@ -24,12 +24,18 @@ type logPosition struct {
 	job.Position
 	// TailEnd is where an unterminated tail that was sent ended.
 	TailEnd int64 `json:"tail_end,omitempty"`
+	// Covered is how much of the log was sent as more of an earlier one, from a concatenation of the two.
+	Covered int64 `json:"covered,omitempty"`
 	// Archives are the fingerprints of compressed copies that hold nothing more.
 	Archives []string `json:"archives,omitempty"`
 }
 
+// next is the offset of the first line that Kafka lacks.
+func (p logPosition) next() int64 { return max(p.Offset, p.Covered) }
+
 func (p logPosition) isAheadOf(earlier logPosition) bool {
-	return p.Offset > earlier.Offset || p.TailEnd > earlier.TailEnd || len(p.Archives) > len(earlier.Archives)
+	hasMoreLines := p.Offset > earlier.Offset || p.Covered > earlier.Covered || p.TailEnd > earlier.TailEnd
+	return hasMoreLines || len(p.Archives) > len(earlier.Archives)
 }
 
 // positions has the position of each of a source's logs. It is safe for concurrent use.
@@ -100,6 +106,7 @@ func (p *positions) advance(news logPosition) {
 	}
 	merged.Stream = p.bus.Stream
 	merged.TailEnd = max(merged.TailEnd, news.TailEnd)
+	merged.Covered = max(merged.Covered, news.Covered)
 	for _, archive := range news.Archives {
 		if p.archives[archive] == "" {
 			p.archives[archive] = news.File
@@ -116,6 +123,9 @@ func (p *positions) of(id job.FileID) logPosition {
 	defer p.mu.Unlock()
 	return p.logs[id]
 }
+
+// reached is the position after the last line that was sent under a log's own id.
+func (p *positions) reached(id job.FileID) job.Position { return p.of(id).Position }
 
 func (p *positions) knows(id job.FileID) bool { return p.of(id).File != "" }
 

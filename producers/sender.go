@@ -51,7 +51,14 @@ func newSender(sent *positions, out *writer) *sender {
 
 // newFolder lists the logs with the help of what is known of them.
 func newFolder(path string, sent *positions) *logfile.Folder {
-	return &logfile.Folder{Path: path, Known: sent.knows, Recall: sent.logOfArchive, NULTimeout: settleTime}
+	return &logfile.Folder{
+		Path:       path,
+		Known:      sent.knows,
+		Recall:     sent.logOfArchive,
+		Reached:    sent.reached,
+		Newest:     func() job.FileID { return sent.end().File },
+		NULTimeout: settleTime,
+	}
 }
 
 // finishLog sends all of a log that has a successor, with its tail once that has stopped growing.
@@ -100,6 +107,7 @@ func lastWrite(log logfile.Log) (last time.Time) {
 
 // sendLog sends the new lines of each copy. It returns the unterminated tail, if that has yet to be sent.
 func (s *sender) sendLog(ctx context.Context, log logfile.Log) (tail *wire.Line, err error) {
+	s.noteCovered(log)
 	if s.holds(log.ID) {
 		tail, err = s.sendLines(ctx, s.held)
 		if isFatal(err) {
@@ -112,7 +120,7 @@ func (s *sender) sendLog(ctx context.Context, log logfile.Log) (tail *wire.Line,
 	var problems []error
 	var archives []string
 	for _, file := range log.Copies {
-		if file.IsArchive() && s.positions.logOfArchive(file.Archive) != "" {
+		if file.IsArchive() && s.positions.logOfArchive(file.ArchiveKey()) != "" {
 			continue
 		}
 		rest, err := s.sendCopy(ctx, file)
@@ -122,9 +130,9 @@ func (s *sender) sendLog(ctx context.Context, log logfile.Log) (tail *wire.Line,
 		case err != nil:
 			problems = append(problems, err)
 		case file.IsArchive():
-			archives = append(archives, file.Archive)
+			archives = append(archives, file.ArchiveKey())
 		}
-		tail = logfile.LongerTail(tail, rest, s.positions.of(log.ID).Offset)
+		tail = logfile.LongerTail(tail, rest, s.positions.of(log.ID).next())
 	}
 	if tail != nil && tail.End().Offset <= s.positions.of(log.ID).TailEnd {
 		tail = nil
@@ -136,11 +144,20 @@ func (s *sender) sendLog(ctx context.Context, log logfile.Log) (tail *wire.Line,
 	return tail, errors.Join(problems...)
 }
 
+// noteCovered keeps a day that turns up after its concatenation from being sent again.
+func (s *sender) noteCovered(log logfile.Log) {
+	for _, file := range log.Copies {
+		if covered := file.ReadBefore(s.positions.reached); covered > s.positions.of(log.ID).next() {
+			s.positions.advance(logPosition{Position: job.Position{File: log.ID}, Covered: covered})
+		}
+	}
+}
+
 // sendCopy opens the file anew each time, which makes an NFS client ask the server for its size.
 func (s *sender) sendCopy(ctx context.Context, file *logfile.File) (tail *wire.Line, err error) {
 	var archive archiveVersion
 	if file.IsArchive() {
-		archive = archiveVersion{file.Archive, file.Version()}
+		archive = archiveVersion{file.ArchiveKey(), file.Version()}
 	}
 	if err := s.damaged[archive]; err != nil {
 		return nil, err
@@ -155,7 +172,7 @@ func (s *sender) sendCopy(ctx context.Context, file *logfile.File) (tail *wire.L
 		s.damaged[archive] = err
 	}
 	hadNews := s.positions.of(file.ID).Offset > offsetBefore
-	mayHold := s.keepsOpen && err == nil && !file.IsArchive()
+	mayHold := s.keepsOpen && err == nil && !file.IsArchive() && !file.IsPart()
 	if mayHold && (hadNews || !s.holds(file.ID)) {
 		s.release()
 		s.held = h
@@ -188,7 +205,7 @@ func (s *sender) sendLines(ctx context.Context, h *logfile.Handle) (tail *wire.L
 		if !errors.Is(err, errNULs) {
 			return tail, err
 		}
-		if s.positions.of(id).Offset >= suspectEnd {
+		if s.positions.of(id).next() >= suspectEnd {
 			suspectEnd = h.Size
 			deadline = time.Now().Add(settleTime)
 		}
@@ -203,7 +220,7 @@ func (s *sender) sendLines(ctx context.Context, h *logfile.Handle) (tail *wire.L
 // sendUntilNULs stops with errNULs before a line whose NULs may pass.
 func (s *sender) sendUntilNULs(ctx context.Context, h *logfile.Handle) (tail *wire.Line, err error) {
 	id := h.File().ID
-	tail, err = h.Lines(ctx, s.positions.of(id).Offset, func(line *wire.Line) error {
+	tail, err = h.Lines(ctx, s.positions.of(id).next(), func(line *wire.Line) error {
 		isSettled := s.nulsSettled.File == id && line.Offset < s.nulsSettled.Offset
 		if !isSettled && bytes.IndexByte(line.Text, 0) >= 0 && h.MayHavePassingNULs() {
 			return errNULs

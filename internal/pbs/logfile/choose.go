@@ -85,7 +85,7 @@ func (e *entry) isDated() bool { return Day(e.Name()) != "" }
 // firstDay is the day of the file's first line.
 func (e *entry) firstDay() string { return Day(string(e.ID)) }
 
-// whyStray recognises what grep, tail and cat make of logs. Taken for a log, it would repeat their records.
+// whyStray recognises what grep, tail and cp make of logs. Taken for a log, it would repeat their records.
 // SameDay are the dated files that begin on the day on which this one does.
 func (e *entry) whyStray(ctx context.Context, sameDay []*entry, wasRead bool) error {
 	if e.isTrusted() {
@@ -96,6 +96,9 @@ func (e *entry) whyStray(ctx context.Context, sameDay []*entry, wasRead bool) er
 		beginsLater := other.ID.Stamp() > e.ID.Stamp()
 		switch {
 		case isCopy && !e.isDated():
+			if isConcatenation, err := e.goesOnAfter(ctx, &other.File); isConcatenation || err != nil {
+				return err
+			}
 			return fmt.Errorf("it begins as %s does, which is read instead", other.Name())
 		case isCopy, wasRead, beginsLater:
 			continue
@@ -135,9 +138,12 @@ func (e *entry) beginsWithin(ctx context.Context, other *File) bool {
 }
 
 // group gathers the copies of each log: first the server's own file, then other plain ones, then archives.
+// Archives that hold several logs come last, since they cost the most to read.
 func group(files []*File) []Log {
 	rank := func(f *File) int {
 		switch {
+		case f.ArchiveKey() != f.Archive && f.IsArchive():
+			return 3
 		case f.IsArchive():
 			return 2
 		case !hasServersName(f.Name()):

@@ -41,8 +41,9 @@ func (e *entry) isUnchanged(info fs.FileInfo) bool {
 	return os.SameFile(info, e.info) && info.Size() == e.info.Size() && info.ModTime().Equal(e.info.ModTime())
 }
 
-// isListedAs reports whether a listing would give both entries the same place.
+// isListedAs reports whether a listing would give an entry that was read again the place that it had.
 func (e *entry) isListedAs(other *entry) bool {
 	sameLog := e.ID == other.ID && e.Unfinished == other.Unfinished && e.Archive == other.Archive
-	return sameLog && fmt.Sprint(e.err) == fmt.Sprint(other.err)
+	mayHaveOtherParts := e.err == nil && e.mayHoldDays()
+	return sameLog && !mayHaveOtherParts && fmt.Sprint(e.err) == fmt.Sprint(other.err)
 }

@@ -3,7 +3,7 @@
 //
 // A log is known by its first line, and not by a name or an inode: logs are renamed, compressed, and
 // copied to other hosts, and would then be counted twice. So a [Log] has copies, each a [File], and an
-// offset means the same in all of them.
+// offset means the same in all of them. A concatenation of several logs is a copy of each.
 //
 // [Read] goes through logs once. To follow them, list a [Folder] again and again, and read on in a [Handle].
 package logfile
@@ -49,6 +49,9 @@ type File struct {
 	Modified time.Time
 
 	startsWithNUL bool
+	// knownOutline is nil until it is needed, and part unless the file is a stretch of the one at Path.
+	knownOutline *outline
+	part         *part
 }
 
 // Name is the file's base name.

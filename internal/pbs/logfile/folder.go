@@ -33,6 +33,10 @@ type Folder struct {
 	Known func(job.FileID) bool
 	// Recall returns the id of an archive that has been read before, or "".
 	Recall func(archive string) job.FileID
+	// Reached returns the end of what has been read of a log, and Newest the last log of which something has.
+	// With these two, Known and Recall, concatenations are listed as their parts.
+	Reached func(job.FileID) job.Position
+	Newest  func() job.FileID
 	// NULTimeout is how long NULs in the first line of a file that is being written may take to pass.
 	NULTimeout time.Duration
 
@@ -66,8 +70,12 @@ func (f *Folder) List(ctx context.Context) (*Listing, error) {
 	if err := f.refresh(ctx, info); err != nil {
 		return nil, explain(f.Path, err)
 	}
-	if f.listing == nil {
-		f.listing = choose(ctx, slices.Collect(maps.Values(f.entries)), f.Known)
+	listing := f.listing
+	if listing == nil {
+		listing = choose(ctx, slices.Collect(maps.Values(f.entries)), f.Known)
+		if f.Reached == nil || f.splitFollowed(ctx, listing) {
+			f.listing = listing
+		}
 	}
 	if ctx.Err() != nil {
 		// Files whose reading was cut short must not be remembered as damaged.
@@ -76,7 +84,7 @@ func (f *Folder) List(ctx context.Context) (*Listing, error) {
 		f.Invalidate()
 		return nil, ctx.Err()
 	}
-	return f.listing, nil
+	return listing, nil
 }
 
 // refresh looks at every file if names may have come or gone, and otherwise only at the warm ones.

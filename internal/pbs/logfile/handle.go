@@ -3,6 +3,7 @@ package logfile
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"syscall"
@@ -49,7 +50,39 @@ func (h *Handle) MayHavePassingNULs() bool { return h.listed.mayHavePassingNULs(
 // Lines calls visit for each whole line from offset to the file's present end, and returns what follows
 // the last newline. A line is valid only during the call. An error of visit is returned as it is.
 func (h *Handle) Lines(ctx context.Context, offset int64, visit func(*wire.Line) error) (tail *wire.Line, err error) {
-	text, err := h.textFrom(ctx, offset)
+	if h.listed.part != nil {
+		return h.linesOfPart(ctx, offset, visit)
+	}
+	return h.linesFrom(ctx, 0, offset, visit)
+}
+
+// linesOfPart is Lines for a stretch of the file.
+func (h *Handle) linesOfPart(
+	ctx context.Context, offset int64, visit func(*wire.Line) error,
+) (tail *wire.Line, err error) {
+	part := h.listed.part
+	length := part.end - part.start
+	if offset > length || offset == length && !part.isLast {
+		return nil, nil
+	}
+	errEnd := errors.New("the part ends here")
+	tail, err = h.linesFrom(ctx, part.start, offset, func(line *wire.Line) error {
+		if line.Offset >= length {
+			return errEnd
+		}
+		return visit(line)
+	})
+	if errors.Is(err, errEnd) {
+		return nil, nil
+	}
+	return tail, err
+}
+
+// linesFrom reads a log that begins at base.
+func (h *Handle) linesFrom(
+	ctx context.Context, base, offset int64, visit func(*wire.Line) error,
+) (tail *wire.Line, err error) {
+	text, err := h.textFrom(ctx, base, base+offset)
 	if text == nil {
 		return nil, explain(h.listed.Path, err)
 	}
@@ -59,7 +92,7 @@ func (h *Handle) Lines(ctx context.Context, offset int64, visit func(*wire.Line)
 }
 
 // textFrom returns nil when there is nothing to read.
-func (h *Handle) textFrom(ctx context.Context, offset int64) (*bufio.Reader, error) {
+func (h *Handle) textFrom(ctx context.Context, base, offset int64) (*bufio.Reader, error) {
 	if err := h.stat(); err != nil {
 		return nil, err
 	}
@@ -69,7 +102,7 @@ func (h *Handle) textFrom(ctx context.Context, offset int64) (*bufio.Reader, err
 	if h.Size <= offset {
 		return nil, nil
 	}
-	if err := h.checkFirstLine(ctx); err != nil {
+	if err := h.checkFirstLine(ctx, base); err != nil {
 		return nil, err
 	}
 	// A follower comes for a few lines at a time, and needs no large buffer for them.
@@ -78,9 +111,9 @@ func (h *Handle) textFrom(ctx context.Context, offset int64) (*bufio.Reader, err
 }
 
 // checkFirstLine catches a file that was emptied and written again, whose offsets are another log's.
-func (h *Handle) checkFirstLine(ctx context.Context) error {
+func (h *Handle) checkFirstLine(ctx context.Context, base int64) error {
 	now := File{Path: h.listed.Path}
-	if _, err := now.readFirst(&lineReader{in: h.bytesFrom(ctx, 0, headBytes)}); err != nil {
+	if _, err := now.readFirst(&lineReader{in: h.bytesFrom(ctx, base, headBytes)}); err != nil {
 		return err
 	}
 	if now.ID != h.listed.ID {

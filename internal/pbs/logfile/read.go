@@ -24,8 +24,10 @@ type input interface {
 
 // reading is the state of one Read.
 type reading struct {
-	log    *slog.Logger
-	stdin  io.Reader
+	log   *slog.Logger
+	stdin io.Reader
+	// files wait until all paths are listed, as one may be a concatenation of logs in another.
+	files  []*File
 	copies map[job.FileID][]input
 	// unread has an error for each file that cannot be read to its end.
 	unread []error
@@ -62,6 +64,10 @@ func Read(
 		if err := r.add(ctx, path); err != nil {
 			return PassedOver{}, err
 		}
+	}
+	r.addCopies(ctx)
+	if ctx.Err() != nil {
+		return PassedOver{}, ctx.Err()
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.copies)) {
 		if err := r.readLog(ctx, r.copies[id], visit); err != nil {
@@ -127,11 +133,37 @@ func (r *reading) addFiles(ctx context.Context, path string) error {
 		r.unread = append(r.unread, finding.Why)
 	}
 	for _, log := range listing.Logs {
+		r.files = append(r.files, log.Copies...)
+	}
+	return nil
+}
+
+// addCopies adds each file to the copies of its log, and a concatenation to those of each log that it holds.
+func (r *reading) addCopies(ctx context.Context) {
+	ids := map[job.FileID]bool{}
+	for id := range r.copies {
+		ids[id] = true
+	}
+	for _, file := range r.files {
+		ids[file.ID] = true
+	}
+	var files []*File
+	for _, file := range r.files {
+		if len(ids) == 1 || !file.mayHoldDays() {
+			files = append(files, file)
+			continue
+		}
+		parts, err := file.split(ctx, func(id job.FileID) bool { return ids[id] })
+		if err != nil {
+			r.unread = append(r.unread, err)
+		}
+		files = append(files, parts...)
+	}
+	for _, log := range group(files) {
 		for _, file := range log.Copies {
 			r.copies[log.ID] = append(r.copies[log.ID], file)
 		}
 	}
-	return nil
 }
 
 // readLog visits each line of a log once, however its copies overlap. The tail comes after
