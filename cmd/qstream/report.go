@@ -33,12 +33,12 @@ func reportCommand() *cobra.Command {
 		Short: "Sum jobs, core-hours, wait and cost for each value of some fields",
 		Long: `Sum jobs, core-hours, wait and cost for each value of some fields.
 
-A FIELD is any of the job document's, or end_day or end_month. Without a PATH it reads the
-raw topic if there are brokers (all clusters, unless the flag --cluster is given), and
-otherwise --logs. A run belongs to the period of its end, in the zone of --timezone.
+A FIELD is any of the job document's (the prefix qstream. is optional), or end_day or end_month.
+Without a PATH it reads the raw topic if there are brokers (all clusters, unless the flag --cluster
+is given), and otherwise --logs. A run belongs to the period of its end, in the zone of --timezone.
 
 What the total may lack is said under the table, or for CSV and JSON on standard error: skipped
-files, rejected lines, days without a log, unpriced runs, and a --where that matches no run.`,
+files, rejected lines, days without a log, unpriced runs, and a field or value that no run has.`,
 		Example: `  qstream report --by edh_application --prices examples/prices.csv examples/logs
   qstream report --by project,user --from 2026-08 --to 2026-09 --where queue=gpu --format csv`,
 		RunE: withSettings(abandonable(f.run)),
@@ -126,7 +126,7 @@ func (f *reportFlags) period(zone *time.Location) (from, to time.Time, err error
 }
 
 func (f *reportFlags) write(r *report.Report, out, remarks io.Writer) error {
-	for _, remark := range r.Unknown() {
+	for _, remark := range r.EmptyColumns() {
 		fmt.Fprintln(remarks, remark)
 	}
 	if r.Total.Jobs == 0 {

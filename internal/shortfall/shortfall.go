@@ -22,7 +22,7 @@ type Shortfall struct {
 	Period Period
 	// Unpriced counts the runs without a cost.
 	Unpriced int64
-	// Unmatched has a sentence for each filter whose field or value no run has.
+	// Unmatched has a sentence for each field or value that was asked for, and that no run has.
 	Unmatched []string
 }
 
@@ -50,7 +50,7 @@ func (s *Shortfall) Err() error {
 		}
 	}
 	count("unpriced runs", s.Unpriced)
-	count("filters that match no run", int64(len(s.Unmatched)))
+	count("fields or values that no run has", int64(len(s.Unmatched)))
 	if len(parts) == 0 {
 		return nil
 	}

@@ -12,6 +12,9 @@ import (
 // none stands for the value of a field that a run lacks.
 const none = "(none)"
 
+// newFieldsPrefix is that of the fields under the document's qstream object. It may be left out.
+const newFieldsPrefix = "qstream."
+
 // periodLayouts has the fields that a report derives from a run's end.
 var periodLayouts = map[string]string{"end_day": time.DateOnly, "end_month": "2006-01"}
 
@@ -29,6 +32,9 @@ func fieldsOf(run document.Fields, zone *time.Location) fields {
 // plainName drops the suffix with which dashboards spell a field.
 func plainName(field string) string { return strings.TrimSuffix(field, ".keyword") }
 
+// shortestName is the same for all spellings of a field.
+func shortestName(field string) string { return strings.TrimPrefix(plainName(field), newFieldsPrefix) }
+
 // values spells a period, a field of the document, or failing that one under qstream.
 func (f fields) values(field string) []string {
 	if layout, isPeriod := periodLayouts[field]; isPeriod {
@@ -38,7 +44,7 @@ func (f fields) values(field string) []string {
 	if values := f.document.Values(name); values != nil {
 		return values
 	}
-	return f.document.Values("qstream." + name)
+	return f.document.Values(newFieldsPrefix + name)
 }
 
 // names lists the fields that the run has, each in its shortest spelling.
@@ -51,7 +57,7 @@ func (f fields) names() []string {
 		}
 		members, _ := document.Decode(value) // it was decoded once, as part of the document
 		for member := range members {
-			names = append(names, strings.TrimPrefix(name+"."+member, "qstream."))
+			names = append(names, shortestName(name+"."+member))
 		}
 	}
 	return names

@@ -66,9 +66,10 @@ func passes(filters []Filter, run fields) bool {
 	satisfied := map[string]bool{}
 	for _, filter := range filters {
 		matches := filter.matches(run.values(filter.Field))
+		field := shortestName(filter.Field)
 		switch {
 		case !filter.Not:
-			satisfied[filter.Field] = satisfied[filter.Field] || matches
+			satisfied[field] = satisfied[field] || matches
 		case matches:
 			return false
 		}

@@ -18,12 +18,31 @@ func (r *Report) Shortfall() *shortfall.Shortfall {
 	short := r.Short
 	short.Period = shortfall.Period{From: r.From, To: r.To}
 	short.Unpriced = r.Total.Unpriced
-	for _, search := range r.whereSearches {
-		if complaint := search.complaint(); complaint != "" {
-			short.Unmatched = append(short.Unmatched, complaint)
+	short.Unmatched = r.unmatched()
+	return &short
+}
+
+// unmatched has a sentence for each field or value that was asked for and may be misspelt.
+func (r *Report) unmatched() (complaints []string) {
+	if !r.hasReadRun { // every name would look misspelt
+		return nil
+	}
+	complain := func(complaint string) {
+		if !slices.Contains(complaints, complaint) {
+			complaints = append(complaints, complaint)
 		}
 	}
-	return &short
+	for _, search := range r.bySearches {
+		if !search.isSound() {
+			complain(search.complaint())
+		}
+	}
+	for _, search := range r.whereSearches {
+		if !search.isSound() {
+			complain(search.complaint())
+		}
+	}
+	return complaints
 }
 
 // WriteShortfall says what the total may lack, if anything.
@@ -56,13 +75,10 @@ func (r *Report) WriteUnpriced(w io.Writer) error {
 	return err
 }
 
-// Unknown has a sentence for each field of By that no run has. It may be misspelt, but takes nothing off the total.
-func (r *Report) Unknown() (remarks []string) {
-	if !r.hasReadRun {
-		return nil
-	}
+// EmptyColumns has a sentence for each field of By that is rightly spelt, but that no run has. That is no fault.
+func (r *Report) EmptyColumns() (remarks []string) {
 	for _, search := range r.bySearches {
-		if !search.found {
+		if r.hasReadRun && search.isDocumentsOwn && !search.found {
 			remarks = append(remarks, search.complaint())
 		}
 	}

@@ -19,27 +19,29 @@ var outcomes = []string{
 
 // fieldSearch looks for a run that has a field, and until then for the nearest name.
 type fieldSearch struct {
-	nearest.Search
-	found bool
+	name nearest.Search
+	// isDocumentsOwn says that the name is rightly spelt, whatever the runs have.
+	isDocumentsOwn bool
+	found          bool
 }
 
-func searchField(name string) *fieldSearch { return &fieldSearch{Search: nearest.Search{Wanted: name}} }
+func searchField(name string) *fieldSearch {
+	_, isOwn := document.Lookup(plainName(name))
+	return &fieldSearch{name: nearest.Search{Wanted: name}, isDocumentsOwn: isOwn}
+}
 
 func (s *fieldSearch) look(run fields) {
-	s.found = s.found || len(run.values(s.Wanted)) > 0
-	if !s.found && !s.isDocumentsOwn() {
-		s.Offer(run.names()...)
+	s.found = s.found || len(run.values(s.name.Wanted)) > 0
+	if !s.isSound() {
+		s.name.Offer(run.names()...)
 	}
 }
 
-// isDocumentsOwn reports whether the name is rightly spelt, whatever the runs have.
-func (s *fieldSearch) isDocumentsOwn() bool {
-	_, isOwn := document.Lookup(plainName(s.Wanted))
-	return isOwn
-}
+func (s *fieldSearch) isSound() bool { return s.found || s.isDocumentsOwn }
 
 func (s *fieldSearch) complaint() string {
-	return fmt.Sprintf("No run has a field %q; qstream convert --to jobs shows the fields.%s", s.Wanted, hint(s.Search))
+	const format = "No run has a field %q; qstream convert --to jobs shows the fields.%s"
+	return fmt.Sprintf(format, s.name.Wanted, hint(s.name))
 }
 
 // filterSearch looks for a run that has a filter's value, and until then for the nearest value.
@@ -53,7 +55,6 @@ type filterSearch struct {
 func searchFilter(filter Filter) *filterSearch {
 	s := &filterSearch{filter: filter, field: searchField(filter.Field), value: nearest.Search{Wanted: filter.Value}}
 	if filter.isOn("outcome") {
-		s.field.found = true
 		s.found = slices.Contains(outcomes, filter.Value)
 		s.value.Offer(outcomes...)
 	}
@@ -70,15 +71,14 @@ func (s *filterSearch) look(run fields) {
 	s.value.Offer(values...)
 }
 
-// complaint is empty if the filter is sound.
-func (s *filterSearch) complaint() string {
-	isField := s.field.found || s.field.isDocumentsOwn()
+func (s *filterSearch) isSound() bool {
 	// FIELD!= only asks that runs have the field, and all of them may.
-	isValue := s.found || s.filter.Not && s.filter.isForAbsence()
-	switch {
-	case isField && isValue:
-		return ""
-	case !s.field.found:
+	asksForField := s.filter.Not && s.filter.isForAbsence()
+	return s.field.isSound() && (s.found || asksForField)
+}
+
+func (s *filterSearch) complaint() string {
+	if !s.field.found {
 		return s.field.complaint()
 	}
 	return fmt.Sprintf("No run has the value %q in %q.%s", s.filter.Value, s.filter.Field, hint(s.value))
