@@ -112,3 +112,10 @@ func TestASitesResourceNeverReplacesOurField(t *testing.T) {
 		testenv.Equal(t, name, job.Fields[name], want)
 	}
 }
+
+func TestAPrunedJobPaysForTheInstancesThatItKept(t *testing.T) {
+	log := strings.ReplaceAll(lifecycle(t), " Resource_List.nodect=", " Resource_List.instance_type=a Resource_List.nodect=")
+	jobs := byID(jobsOf(t, withBook(t, "a,3600,\n"), log))
+	near(t, "job 116, which kept two of three for 12 seconds", jobs["116"].Cost, 2*12)
+	near(t, "job 118, which released one of its two", jobs["118"].Cost, 2*25)
+}

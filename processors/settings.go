@@ -27,6 +27,7 @@ func SettingsOf(cfg *config.Config) Settings {
 			Resources:         cfg.Usage.Resources,
 			NotResources:      slices.Concat(cfg.Attributes, []string{cfg.Priority.Resource, cfg.Owners.Resource}),
 			ReleasedOnSuspend: cfg.Usage.ReleasedOnSuspend,
+			Exclusive:         cfg.Costs.Exclusive,
 		},
 	}
 }

@@ -16,6 +16,16 @@ func (a Amount) Compare(b Amount) int {
 	return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.Value, b.Value))
 }
 
+// IsPossible is false for far more than the largest machine has. One such amount would swamp every sum.
+func (a Amount) IsPossible() bool {
+	const mostProcessors, mostBytes = 1e8, 1 << 60
+	switch a.Name {
+	case "ncpus", "ngpus", "nodect":
+		return a.Value < mostProcessors
+	}
+	return a.Value < mostBytes
+}
+
 // Amounts is a list and not a map, which would double the memory of a live job.
 type Amounts []Amount
 

@@ -11,8 +11,10 @@ type Details interface {
 	Alteration() Alteration
 	// Released is Live.Released, for an EventSuspended.
 	Released() string
-	// Allocation is what the job holds, host by host.
+	// Allocation is what the job was given, host by host. Of whole nodes, it has only what the job asked for.
 	Allocation() Allocation
+	// Assigned are the totals that an EventStarted or EventResized says the job holds, whole nodes included.
+	Assigned() Amounts
 	// Hosts are the names of the hosts that the job runs on, each once.
 	Hosts() []string
 	// Description is all else that a run's bill and document need.

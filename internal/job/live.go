@@ -39,6 +39,9 @@ type Live struct {
 	Subjobs int `json:"subjobs,omitempty"`
 	// Resources are the numbers and sizes of Resource_List, the rung among them.
 	Resources Amounts `json:"resources,omitempty"`
+	// WholeNodes has the totals that a started job holds, where its nodes have more than it asked for.
+	// Only the log tells them, so they are in no message.
+	WholeNodes Amounts `json:"-"`
 	// Released is the resources_released of a suspended job. Without it the job has released everything.
 	Released string `json:"released,omitempty"`
 

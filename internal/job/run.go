@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"slices"
 )
 
 // Outcome is how a run ended.
@@ -72,6 +73,13 @@ const lastSecond = 253402300799
 // IsTime reports whether a number from the log can be a time.
 func IsTime(seconds int64) bool { return 0 < seconds && seconds <= lastSecond }
 
+const (
+	// longestSeconds is more than any job runs or waits: ten years.
+	longestSeconds = 10 * 365 * 24 * 3600
+	// clockSlack is how far a server's clock may be set back while a job waits.
+	clockSlack = 24 * 3600
+)
+
 // CheckTimes says why a run has no duration.
 func (r *Run) CheckTimes() error {
 	switch {
@@ -81,8 +89,35 @@ func (r *Run) CheckTimes() error {
 		return errors.New("the end is before the start")
 	case !IsTime(r.End):
 		return errors.New("the end is not a possible time")
+	case r.startsBeforeItsJob():
+		return errors.New("the start is before the job was submitted")
+	case r.Span().Seconds() > longestSeconds:
+		return errors.New("the run is too long to be true")
 	}
 	return nil
+}
+
+func (r *Run) startsBeforeItsJob() bool { return r.Start < r.Attrs.Int("ctime")-clockSlack }
+
+// CheckAmounts says which of a run's amounts cannot be true.
+func (r *Run) CheckAmounts() error {
+	for _, name := range [...]string{"ncpus", "nodect"} {
+		if requested := (Amount{name, r.Resources.Get(name).Requested.Amount}); !requested.IsPossible() {
+			return tooLarge(requested)
+		}
+	}
+	for i := range r.Phases {
+		if err := r.Phases[i].check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// HasCoreHours reports whether the log tells enough for CoreHours to mean something.
+func (r *Run) HasCoreHours() bool {
+	isUnknown := func(phase Phase) bool { return phase.Knowledge == Unknown }
+	return r.CheckTimes() == nil && r.CheckAmounts() == nil && !slices.ContainsFunc(r.Phases, isUnknown)
 }
 
 // Span is the whole run.
@@ -93,7 +128,7 @@ func (r *Run) Hours() float64 { return float64(r.Span().Seconds()) / 60 / 60 }
 
 // Wait is the time from being queued to the start, if the log tells both.
 func (r *Run) Wait() (seconds int64, known bool) {
-	if r.Queued == 0 || !IsTime(r.Start) {
+	if r.Queued == 0 || !IsTime(r.Start) || r.startsBeforeItsJob() || r.Start-r.Queued > longestSeconds {
 		return 0, false
 	}
 	return max(r.Start-r.Queued, 0), true

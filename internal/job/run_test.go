@@ -21,11 +21,12 @@ func TestARunsIDIsTheStoredFormula(t *testing.T) {
 func TestARunHasADurationOnlyIfItsTimesMakeSense(t *testing.T) {
 	const endOf9999 = 253402300799
 	for span, want := range map[job.Span]string{
-		{From: 5, To: 5}:             "",
-		{From: 5, To: endOf9999}:     "",
-		{From: 0, To: 5}:             "the log gives no start time",
-		{From: 5, To: 4}:             "the end is before the start",
-		{From: 5, To: endOf9999 + 1}: "the end is not a possible time",
+		{From: 5, To: 5}:                     "",
+		{From: endOf9999 - 5, To: endOf9999}: "",
+		{From: 1, To: 1788260400}:            "the run is too long to be true",
+		{From: 0, To: 5}:                     "the log gives no start time",
+		{From: 5, To: 4}:                     "the end is before the start",
+		{From: 5, To: endOf9999 + 1}:         "the end is not a possible time",
 	} {
 		run := job.Run{Start: span.From, End: span.To}
 		var got string
@@ -40,7 +41,10 @@ func TestAWaitNeedsBothTimesAndIsNeverNegative(t *testing.T) {
 	for _, c := range []struct {
 		queued, start, want int64
 		known               bool
-	}{{100, 160, 60, true}, {160, 100, 0, true}, {0, 100, 0, false}, {100, 0, 0, false}} {
+	}{
+		{100, 160, 60, true}, {160, 100, 0, true}, {0, 100, 0, false}, {100, 0, 0, false},
+		{1, 1788260400, 0, false},
+	} {
 		run := job.Run{Start: c.start, Description: job.Description{Queued: c.queued}}
 		wait, known := run.Wait()
 		if wait != c.want || known != c.known {
@@ -109,4 +113,20 @@ func TestAmountsAddUpByName(t *testing.T) {
 	amounts.Add("ncpus", 3)
 	slices.SortFunc(amounts, job.Amount.Compare)
 	testenv.Equal(t, "amounts", amounts, job.Amounts{{Name: "mem", Value: 8}, {Name: "ncpus", Value: 5}})
+}
+
+func TestWhatIsKnownOnlyInTotalGoesToTheSmallestHostsFirst(t *testing.T) {
+	for total, want := range map[float64][3]float64{5: {1, 8, 2}, 14: {3, 8, 3}, 24: {8, 8, 8}, 48: {16, 16, 16}} {
+		held := job.Allocation{CPUs: 11}
+		for _, cpus := range []float64{1, 8, 2} {
+			held.Hosts = append(held.Hosts, job.Host{Placed: job.Amounts{{Name: "ncpus", Value: cpus}}})
+		}
+		held.Raise(job.Amount{Name: "ncpus", Value: total})
+		var got [3]float64
+		for i := range got {
+			got[i] = held.On(&held.Hosts[i], "ncpus")
+		}
+		testenv.Equal(t, "on each host", got, want)
+		testenv.Equal(t, "in all", held.CPUs, max(total, 11))
+	}
 }

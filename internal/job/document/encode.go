@@ -20,7 +20,7 @@ func Encode(envelope schemas.Envelope, run *job.Run, bill *job.Bill, classes *no
 	w.attributes(run)
 	w.times(run)
 	w.amounts(run.Resources)
-	w.nodes(run.Hosts, classes)
+	w.nodes(run, classes)
 	w.bill(bill)
 	return w.finish()
 }
@@ -64,7 +64,9 @@ func (w *writer) times(run *job.Run) {
 	w.float("simulation_time_minutes", float64(seconds)/60)
 	w.float("simulation_time_hours", run.Hours())
 	w.float("simulation_time_days", run.Hours()/24)
-	w.float("core_hours", run.CoreHours())
+	if run.HasCoreHours() {
+		w.float("core_hours", run.CoreHours())
+	}
 }
 
 // amounts writes the resources that are quantities, as numbers.
@@ -92,13 +94,20 @@ func (w *writer) kilobytes(name string, size job.Value) {
 	}
 }
 
-func (w *writer) nodes(hosts []string, classes *nodeclass.Set) {
+func (w *writer) nodes(run *job.Run, classes *nodeclass.Set) {
 	var names, theirClasses []string
-	for _, host := range hosts {
+	for _, host := range run.Hosts {
 		// exec_host keeps what is not a name. Escaped a second time, it could outgrow a Kafka message.
 		if !strings.ContainsFunc(host, needsEscape) {
 			names = append(names, host)
 			theirClasses = append(theirClasses, classes.Of(host)...)
+		}
+	}
+	for _, phase := range run.Phases {
+		for _, host := range phase.Hosts {
+			for _, vnode := range host.Vnodes {
+				theirClasses = append(theirClasses, classes.Of(vnode)...)
+			}
 		}
 	}
 	slices.Sort(theirClasses)

@@ -109,7 +109,10 @@ func TestQuantities(t *testing.T) {
 		got, _, ok := Quantity(text)
 		testenv.Equal(t, text, fmt.Sprint(got, ok), fmt.Sprint(want, true))
 	}
-	for _, text := range []string{"", "nan", "1e5", "0x10", "12d", "1:ncpus=1", "1.2.3", "-1gb", "."} {
+	for _, text := range []string{
+		"", "nan", "1e5", "0x10", "12d", "1:ncpus=1", "1.2.3", "-1gb", ".",
+		"27.84W", "27.84w", "300W", "2kW", "1.5kw",
+	} {
 		if _, _, ok := Quantity(text); ok {
 			t.Errorf("%q is taken for a quantity", text)
 		}

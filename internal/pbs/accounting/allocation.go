@@ -1,8 +1,8 @@
 package accounting
 
 import (
+	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/qstream-hpc/qstream/internal/job"
@@ -22,12 +22,28 @@ func (d *details) Allocation() job.Allocation {
 		p.host(host.Name).Weight = float64(max(host.CPUs, 0))
 	}
 	p.placeVnodes(d.get("exec_vnode"), d.get("exec_host"))
-	p.placeGPUs(d.get("exec_gpus"))
+	d.placeTorqueGPUs(&p, slots)
+	if len(p.hosts) == 0 {
+		p.host("").StandsFor = d.requestedNodes()
+	}
 	p.weighHosts()
 
 	cpus := d.cpus(slots)
 	isPlaced := func(amount job.Amount) bool { return slices.Contains(p.resources, amount.Name) }
-	return job.Allocation{CPUs: cpus, Hosts: p.hosts, Shared: slices.DeleteFunc(d.totals(cpus), isPlaced)}
+	held := job.Allocation{CPUs: cpus, Hosts: p.hosts, Shared: slices.DeleteFunc(d.totals(cpus), isPlaced)}
+	if crayCPUs := d.crayCPUs(); crayCPUs > cpus { // the host list names only the launch node
+		held.Raise(job.Amount{Name: "ncpus", Value: crayCPUs})
+		if len(held.Hosts) == 1 {
+			held.Hosts[0].StandsFor = d.crayNodes()
+		}
+	}
+	switch {
+	case held.CPUs == 0 && !d.asksForNoCPU():
+		held.Knowledge = job.Unknown
+	case d.asksForWholeNodes():
+		held.Knowledge = job.AtLeast
+	}
+	return held
 }
 
 // cpus counts those of all hosts.
@@ -38,6 +54,9 @@ func (d *details) cpus(slots []hostSlots) (total float64) {
 			total += amountOf(strings.TrimSuffix(part, afterNumber))
 		}
 		return total
+	}
+	if len(slots) == 0 {
+		return d.requestedCPUs()
 	}
 	for _, host := range slots {
 		total += float64(max(host.CPUs, 0))
@@ -54,14 +73,11 @@ func (d *details) totals(cpus float64) job.Amounts {
 			totals = append(totals, job.Amount{Name: name, Value: amount})
 		}
 	}
-	if _, ok := totals.Get("mem"); !ok { // Torque asks for each process
-		totals.Add("mem", amountOf(d.get(Requested+"pmem"))*cpus)
+	if _, ok := totals.Get("mem"); !ok {
+		totals.Add("mem", d.torqueMemory(cpus))
 	}
-	if _, ok := totals.Get("ngpus"); !ok { // Torque: nodes=2:ppn=8:gpus=1
-		for _, chunk := range ParseSelect(d.get(Requested + "nodes")) {
-			gpus, _ := strconv.Atoi(chunk.Resources.Get("gpus")) // none is 0
-			totals.Add("ngpus", float64(max(chunk.Count, 0))*float64(max(gpus, 0)))
-		}
+	if gpus := d.torqueGPUs(); gpus > 0 {
+		totals.Add("ngpus", gpus)
 	}
 	return totals
 }
@@ -104,11 +120,11 @@ func (p *placement) placeVnodes(execVnode, execHost string) {
 			paired, _, _ = strings.Cut(items[i], "/")
 		}
 		for _, vnode := range parseVnodes(chunk) {
-			name := paired
-			if name == "" {
-				name, _, _ = strings.Cut(vnode.Node, "[")
+			name, _, _ := strings.Cut(vnode.Node, "[")
+			host := p.host(cmp.Or(paired, name))
+			if name != paired {
+				host.Vnodes = append(host.Vnodes, name)
 			}
-			host := p.host(name)
 			for _, resource := range vnode.Resources {
 				p.place(host, resource.Key, amountOf(resource.Value))
 			}
@@ -116,21 +132,8 @@ func (p *placement) placeVnodes(execVnode, execHost string) {
 	}
 }
 
-// placeGPUs reads Torque's n1-gpu/0+n1-gpu/1.
-func (p *placement) placeGPUs(execGPUs string) {
-	for _, gpus := range parseHosts(execGPUs) {
-		name := strings.TrimSuffix(gpus.Name, "-gpu")
-		if i, known := p.index[name]; known {
-			p.place(&p.hosts[i], "ngpus", float64(gpus.CPUs))
-		}
-	}
-}
-
 // weighHosts gives each host its part of the whole: by its CPUs, or an equal one if no host has any.
 func (p *placement) weighHosts() {
-	if len(p.hosts) == 0 {
-		p.host("")
-	}
 	cpus := 0.0
 	for _, host := range p.hosts {
 		cpus += host.Weight

@@ -2,6 +2,7 @@ package accounting
 
 import (
 	"iter"
+	"math"
 	"strconv"
 	"strings"
 
@@ -69,8 +70,8 @@ func parseHosts(text string) (hosts []hostSlots) {
 // countSlots reads PBS's 0*4, and Torque's 0-3,8.
 func countSlots(slots string) int {
 	if _, times, ok := strings.Cut(slots, "*"); ok {
-		count, _ := strconv.Atoi(times) // what is no number is none
-		return count
+		count, _ := strconv.Atoi(times)  // what is no number is none
+		return min(count, math.MaxInt32) // so that a sum cannot wrap round
 	}
 	return max(ArraySize(slots), 1)
 }

@@ -35,7 +35,10 @@ func (d *details) nodeCount(resources job.Resources) float64 {
 	if err == nil && count > 0 {
 		return float64(count)
 	}
-	return float64(len(d.Hosts()))
+	if hosts := d.Hosts(); len(hosts) > 0 {
+		return float64(len(hosts))
+	}
+	return d.requestedNodes()
 }
 
 type cloudRequest struct {

@@ -1,6 +1,7 @@
 package accounting
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/qstream-hpc/qstream/internal/job"
@@ -8,6 +9,9 @@ import (
 
 func (d *details) Description() job.Description {
 	attrs, resources := d.separateResources()
+	if gpus := d.torqueGPUs(); gpus > 0 {
+		findOrAdd(&resources, "ngpus").Requested = valueOf(strconv.FormatFloat(gpus, 'f', -1, 64))
+	}
 	return job.Description{
 		Queue:     attrs.Get("queue"),
 		Queued:    queuedAt(attrs),
@@ -35,7 +39,7 @@ func (d *details) separateResources() (job.Attrs, job.Resources) {
 		case isUsed:
 			findOrAdd(&resources, used).Used = valueOf(attr.Value)
 			hasUsed = true
-		case !strings.HasPrefix(attr.Key, assigned): // those of an S record repeat the request
+		case !strings.HasPrefix(attr.Key, assigned): // those count in the phases
 			others = append(others, attr)
 		}
 	}

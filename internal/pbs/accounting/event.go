@@ -99,7 +99,7 @@ func EndOf(jobID string, attrs job.Attrs) job.Event {
 }
 
 // details are a record's attributes, read as job.Details. Its methods are in live.go for usage, and
-// in allocation.go, description.go and cloud.go for a run.
+// in allocation.go, description.go and cloud.go for a run. They draw on assigned.go, request.go and torque.go.
 type details job.Attrs
 
 func (d *details) attrs() job.Attrs { return job.Attrs(*d) }

@@ -35,6 +35,37 @@ func TestAnEndTellsItsAttempt(t *testing.T) {
 	})
 }
 
+const nodes, tasks = Requested + "nodes=", "Resource_Request_2.0="
+
+func TestTorquesGPUsAreNgpusInEverySpelling(t *testing.T) {
+	const r = Requested
+	for attrs, want := range map[string]float64{
+		nodes + "2:ppn=2:gpus=3":                                  6,
+		nodes + "2:ppn=2:gpu=3":                                   6,
+		nodes + "2:ppn=2:gpus=3:exclusive_process#shared":         6,
+		nodes + "2:ppn=2:gpus=3#shared " + r + "gres=gpus:6":      6,
+		nodes + "2:ppn=2:gpu":                                     0, // a property
+		r + "neednodes=2:ppn=2:gpus=3":                            6,
+		r + "nodect=2:ppn=2:gpu=3":                                6,
+		tasks + "-L tasks=2:lprocs=2:gpus=3:memory=1GB session=7": 6,
+		r + "gpus=2":                          2,
+		r + "gpu=2":                           2,
+		r + "gres=gpus:2":                     2,
+		r + "gres=matlab:4%gpu:k80:2":         2,
+		r + "gres=gpu":                        1,
+		r + "gres=gpu_licence:2":              0,
+		"exec_gpus=a-gpu/0-1+b-gpu/0":         3,
+		r + "ngpus=1 " + r + "gpus=2":         1,
+		r + "select=1:gpus=2 " + r + "gpus=2": 0, // a PBS site's own resource
+	} {
+		details := detailsOf("exec_host=a/0-1+b/0-1 " + attrs)
+		held := details.Allocation()
+		inUsage, _ := details.Live().Resources.Get("ngpus")
+		requested := details.Description().Resources.Get("ngpus").Requested.Amount
+		testenv.Equal(t, attrs, []float64{held.Total("ngpus"), inUsage, requested}, []float64{want, want, want})
+	}
+}
+
 func TestWhatEachHostHolds(t *testing.T) {
 	for _, c := range []struct{ attrs, resource, want string }{
 		{"exec_host=a/0*2+b/0*6 exec_vnode=(x:ncpus=2)+(y[0]:ncpus=3+y[1]:ncpus=3)", "ncpus", "a 2, b 6, "},
@@ -49,6 +80,22 @@ func TestWhatEachHostHolds(t *testing.T) {
 		{"exec_host=a/0+b/0 exec_gpus=b-gpu/0+b-gpu/1+c-gpu/0", "ngpus", "a 0, b 2, "},
 		{"exec_host=a/0+b/0 Resource_List.nodes=2:ppn=1:gpus=3", "ngpus", "a 3, b 3, "},
 		{"exec_host=a/0-1 Resource_List.pmem=1kb", "mem", "a 2048, "},
+		{"exec_host=a/0-1 " + tasks + "-L tasks=2:memory=1kb", "mem", "a 2048, "},
+		{"exec_host=a/0-17+b/0-1 " + nodes + "1:ppn=18+1:ppn=2:gpus=2", "ngpus", "a 0, b 2, "},
+		{"exec_host=a/0-17+b/0-1 " + nodes + "1:ppn=2:gpus=2+1:ppn=18", "ngpus", "a 0, b 2, "},
+		{"exec_host=a/0-7+b/0-3 " + nodes + "2:ppn=4+1:ppn=4:gpus=1", "ngpus", "a 0, b 1, "},
+		{"exec_host=a/0+b/0 " + nodes + "b.example.org:gpus=2+a", "ngpus", "a 0, b 2, "},
+		{"exec_host=a/0-1+b/0 " + tasks + "-L tasks=2 -L tasks=1:gpus=3:default", "ngpus", "a 0, b 3, "},
+		{"exec_host=a/0-3+b/0-3 " + nodes + "1+1:gpus=2", "ngpus", "a 1, b 1, "}, // which has them is not told
+		// no host list
+		{nodes + "2:ppn=14+n1:ppn=2 Resource_List.ncpus=1", "ncpus", " 30, "},
+		{nodes + "2 Resource_List.procs=5", "ncpus", " 7, "},
+		{tasks + "-L tasks=3:lprocs=4", "ncpus", " 12, "},
+		{"Resource_List.select=2:ncpus=4+3", "ncpus", " 11, "},
+		{"resources_used.ncpus=6", "ncpus", " 6, "},
+		// Cray
+		{"exec_host=a/17 exec_vnode=(a:ncpus=1) Resource_List.mppwidth=64", "ncpus", "a 64, "},
+		{"exec_host=a/17 Resource_List.mppwidth=64 Resource_List.mppdepth=2", "ncpus", "a 128, "},
 	} {
 		allocation := detailsOf(c.attrs).Allocation()
 		got := ""

@@ -9,14 +9,16 @@ import (
 )
 
 func (d *details) Live() job.Live {
+	resources := AmountsOf(d.attrs())
 	return job.Live{
-		User:      d.get("user"),
-		Group:     d.get("group"),
-		Project:   d.get("project"),
-		Queue:     d.get("queue"),
-		Created:   d.attrs().Int("ctime"),
-		Select:    d.get(Requested + "select"),
-		Resources: AmountsOf(d.attrs()),
+		User:       d.get("user"),
+		Group:      d.get("group"),
+		Project:    d.get("project"),
+		Queue:      d.get("queue"),
+		Created:    d.attrs().Int("ctime"),
+		Select:     d.get(Requested + "select"),
+		Resources:  resources,
+		WholeNodes: d.assignedBeyond(resources),
 	}
 }
 
@@ -33,7 +35,7 @@ func (d *details) Admission() job.Admission {
 func (d *details) Released() string { return d.get("resources_released") }
 
 func (d *details) Alteration() job.Alteration {
-	change := job.Alteration{Resources: AmountsOf(d.attrs())}
+	change := job.Alteration{Resources: d.appendRequested(nil)}
 	for _, attr := range d.attrs() {
 		switch attr.Key {
 		case "Hold_Types":
@@ -72,20 +74,27 @@ func (d *details) requests() iter.Seq2[string, string] {
 // and the server's listing both come through here, so that a snapshot agrees with the log.
 func AmountsOf(attrs job.Attrs) job.Amounts {
 	d := (*details)(&attrs)
-	found := make(job.Amounts, 0, 16)
-	for name, text := range d.requests() {
-		if value, unit, ok := Quantity(text); ok && unit != Seconds {
-			found = append(found, job.Amount{Name: name, Value: value})
-		}
+	found := d.appendRequested(make(job.Amounts, 0, 16))
+	requested, hasCPUs := found.Get("ncpus")
+	cpus := d.crayCPUs()
+	if !hasCPUs || !d.isPBS() { // Torque's CPUs may show only in exec_host or nodes
+		cpus = max(cpus, d.cpus(parseHosts(d.get("exec_host"))))
 	}
-	if _, ok := found.Get("ncpus"); !ok { // Torque's CPUs show only in exec_host
-		cpus := 0
-		for _, host := range parseHosts(d.get("exec_host")) {
-			cpus += host.CPUs
-		}
-		if cpus > 0 {
-			found = append(found, job.Amount{Name: "ncpus", Value: float64(cpus)})
-		}
+	if cpus > max(requested, 0) {
+		found.Add("ncpus", cpus-requested)
+	}
+	if gpus := d.torqueGPUs(); gpus > 0 {
+		found.Add("ngpus", gpus)
 	}
 	return append(job.Amounts(nil), found...) // a live job keeps it, so it should have no room to spare
+}
+
+// appendRequested appends the numbers and sizes of Resource_List.
+func (d *details) appendRequested(amounts job.Amounts) job.Amounts {
+	for name, text := range d.requests() {
+		if value, unit, ok := Quantity(text); ok && unit != Seconds {
+			amounts = append(amounts, job.Amount{Name: name, Value: value})
+		}
+	}
+	return amounts
 }

@@ -18,6 +18,9 @@ const (
 	Seconds
 )
 
+// mostDigits keeps sums finite. tooMuch stands for a number that has more.
+const mostDigits, tooMuch = 30, 1e30
+
 // Quantity reads a number (4, 0.5), a size (8gb, 40.5M, 2kw) or a time (120:00:00).
 func Quantity(text string) (value float64, unit Unit, ok bool) {
 	if text == "" || text[0] > ':' { // most values are words
@@ -38,8 +41,21 @@ func Quantity(text string) (value float64, unit Unit, ok bool) {
 	case suffix == "":
 		return value, Count, true
 	}
+	if isPower(unsigned, suffix) {
+		return 0, Count, false
+	}
 	scale, ok := sizeScale(strings.ToLower(suffix))
 	return value * scale, Bytes, ok && len(unsigned) == len(text)
+}
+
+// isPower tells the watts that hooks write (27.84W, 300W, 2kW) from PBS's sizes in words, which are whole numbers.
+func isPower(text, suffix string) bool {
+	switch suffix {
+	case "W", "kW", "mW":
+		return true
+	}
+	last := suffix[len(suffix)-1]
+	return (last == 'w' || last == 'W') && strings.Contains(text, ".")
 }
 
 func sizeScale(suffix string) (float64, bool) {
@@ -67,9 +83,9 @@ func duration(text string) (seconds float64, ok bool) {
 	return seconds, true
 }
 
-// decimal takes digits and a point, and so not nan, 1e5 or 0x10. The limit on length keeps sums finite.
+// decimal takes digits and a point, and so not nan, 1e5 or 0x10.
 func decimal(text string) (float64, bool) {
-	if text == "" || len(text) > 30 || numberLength(text) < len(text) {
+	if text == "" || len(text) > mostDigits || numberLength(text) < len(text) {
 		return 0, false
 	}
 	if len(text) <= 15 && !strings.Contains(text, ".") { // exact, and much quicker
@@ -83,6 +99,9 @@ func decimal(text string) (float64, bool) {
 func amountOf(text string) float64 {
 	if value, _, ok := Quantity(text); ok {
 		return max(value, 0)
+	}
+	if numberLength(text) > mostDigits {
+		return tooMuch // and not 0, which would make the run free
 	}
 	return 0
 }

@@ -32,10 +32,25 @@ func listPriceOf(run *job.Run, book *tariff.Book) (price tariff.Price, err error
 	return price, nil
 }
 
+// fleet is the instances of a run. Those that are up had booted for an earlier start, and refused it.
+type fleet struct{ booting, up float64 }
+
+// fleetOf is all of a run's instances.
+func fleetOf(run *job.Run) fleet {
+	all := run.Cloud.Instances
+	if len(run.Booted) == 0 {
+		return fleet{booting: all}
+	}
+	// A share and not a count, since nodect can be more than the number of hosts.
+	up := all * float64(len(run.Booted)) / float64(len(run.Hosts))
+	return fleet{booting: all - up, up: up}
+}
+
 // instanceCharge is for the run's time and the time that instances take to boot.
-func instanceCharge(run *job.Run, t *tariff.Tariff, hourly, instances float64) []job.Charge {
-	hours := run.Hours() + t.BootTime.Seconds()/3600
-	return []job.Charge{{Item: job.Instances, Amount: float64(hours * hourly * instances)}}
+func instanceCharge(run *job.Run, t *tariff.Tariff, hourly float64, instances fleet) []job.Charge {
+	withBoot := run.Hours() + t.BootTime.Seconds()/3600
+	amount := float64(withBoot*hourly*instances.booting) + float64(run.Hours()*hourly*instances.up)
+	return []job.Charge{{Item: job.Instances, Amount: amount}}
 }
 
 func instanceSource(run *job.Run) job.PriceSource {
@@ -46,6 +61,6 @@ func instanceSource(run *job.Run) job.PriceSource {
 }
 
 func estimate(run *job.Run, t *tariff.Tariff, hourly float64, storage []job.Charge) *job.Estimate {
-	instances := instanceCharge(run, t, hourly, run.Cloud.Instances)
+	instances := instanceCharge(run, t, hourly, fleetOf(run))
 	return &job.Estimate{Instances: job.Sum(instances), Total: job.Sum(append(instances, storage...))}
 }

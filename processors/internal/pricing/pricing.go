@@ -33,11 +33,17 @@ func price(run *job.Run, t *tariff.Tariff) (bill job.Bill, err error) {
 	if err := run.CheckTimes(); err != nil {
 		return bill, err
 	}
+	if err := run.CheckAmounts(); err != nil {
+		return bill, err
+	}
 	storage, err := storageCharges(run, t)
 	if err != nil {
 		return bill, err
 	}
-	site := priceBySiteRates(run, t)
+	site, err := priceBySiteRates(run, t)
+	if err != nil {
+		return bill, err
+	}
 	listPrice, listErr := listPriceOf(run, t.Book)
 
 	var hardware, extras []job.Charge

@@ -176,3 +176,30 @@ func TestARunThatCannotBePricedHasOnlyTheReason(t *testing.T) {
 		testenv.Equal(t, reason, bill, job.Bill{Unpriced: bill.Unpriced})
 	}
 }
+
+func TestAnInstanceThatIsUpPaysForNoBoot(t *testing.T) {
+	run := newRun(job.Cloud{InstanceType: "a", RootGB: 40, CreatesLustre: true})
+	run.Hosts = []string{"n001", "gpu1"}
+	run.Booted = []string{"n001"}
+	bill := pricing.Price(run, newTariff(t))
+	near(t, "instances", bill.For(job.Instances), 10*(2+billed))
+	near(t, "disks", bill.For(job.RootDisk), 40*0.08*(2+billed)/(30*24))
+	near(t, "Lustre", bill.For(job.Lustre), 1200*0.000194*2)
+
+	bill = pricing.Price(run, newTariff(t, gpuRate))
+	near(t, "the only instance is up", bill.For(job.Instances), 10*2)
+	bill = pricing.Price(run, newTariff(t, standardRate))
+	near(t, "the only instance boots", bill.For(job.Instances), 10*billed)
+}
+
+func TestAmountsInDoubtMatterOnlyToRatesThatGoByThem(t *testing.T) {
+	for knowledge, reason := range map[job.Knowledge]string{
+		job.AtLeast: "set costs.exclusive to requested", job.Unknown: "neither what the job held",
+	} {
+		run := newRun(job.Cloud{InstanceType: "a"})
+		run.Phases[0].Knowledge = knowledge
+		testenv.Contains(t, fmt.Sprint(pricing.Price(run, newTariff(t, gpuRate)).Unpriced), reason)
+		bill := pricing.Price(run, newTariff(t, licenceRate))
+		near(t, "instances and licences", bill.Cost(), 2*10*billed+2*licencesHourly)
+	}
+}

@@ -16,10 +16,13 @@ func storageCharges(run *job.Run, t *tariff.Tariff) (charges []job.Charge, err e
 		return nil, cloud.Unreadable
 	}
 	rates := &t.Storage
-	seconds := float64(run.Span().Seconds()) + t.BootTime.Seconds()
+	instances := fleetOf(run)
+	seconds := float64(run.Span().Seconds())
+	withBoot := seconds + t.BootTime.Seconds()
 	addDisks := func(item job.Item, each, monthly float64) {
 		if each > 0 {
-			amount := float64(each * monthly * seconds / secondsPerMonth * cloud.Instances)
+			amount := float64(each * monthly * withBoot / secondsPerMonth * instances.booting)
+			amount += float64(each * monthly * seconds / secondsPerMonth * instances.up)
 			charges = append(charges, job.Charge{Item: item, Amount: amount})
 		}
 	}
@@ -32,6 +35,9 @@ func storageCharges(run *job.Run, t *tariff.Tariff) (charges []job.Charge, err e
 		addDisks(job.ScratchDisk, cloud.ScratchGB, rates.GBMonth)
 	}
 	if cloud.CreatesLustre {
+		if instances.up == 0 { // otherwise it was made for the earlier start
+			seconds = withBoot
+		}
 		size := cmp.Or(cloud.LustreGB, rates.LustreDefaultGB)
 		amount := float64(size * rates.LustreGBHour * (seconds / 3600))
 		charges = append(charges, job.Charge{Item: job.Lustre, Amount: amount})

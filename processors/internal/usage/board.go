@@ -89,8 +89,10 @@ func intern(live *job.Live) {
 	for _, text := range []*string{&live.User, &live.Group, &live.Project, &live.Queue, &live.Select} {
 		*text = unique.Make(*text).Value()
 	}
-	for i := range live.Resources {
-		live.Resources[i].Name = unique.Make(live.Resources[i].Name).Value()
+	for _, amounts := range [...]job.Amounts{live.Resources, live.WholeNodes} {
+		for i := range amounts {
+			amounts[i].Name = unique.Make(amounts[i].Name).Value()
+		}
 	}
 }
 

@@ -208,3 +208,25 @@ func TestALoadedBoardHasTheJobsAndStillOwesTheLastZero(t *testing.T) {
 	_, applied := loaded.Correct(Snapshot{Position: listed})
 	testenv.Equal(t, "a snapshot from before the checkpoint is applied", applied, false)
 }
+
+func TestWholeNodesCountInUsageAndNotAgainstLimits(t *testing.T) {
+	for exclusive, want := range map[job.Exclusive]float64{job.ExclusiveHeld: 8, job.ExclusiveRequested: 1} {
+		r := newRig(Settings{Exclusive: exclusive})
+		r.feed(record("S", 1, "ada", "Resource_List.ncpus=1 resource_assigned.ncpus=8"))
+		requested := job.Amounts{{Name: "ncpus", Value: 1}}
+		r.Correct(Snapshot{Position: r.end, Jobs: []job.Live{
+			{ID: "1.h", User: "ada", State: job.Running, Resources: requested},
+		}})
+		usage := r.Changes().Users[0]
+		testenv.Equal(t, string(exclusive), usage.Resources, map[string]float64{"ncpus": want})
+		testenv.Equal(t, "against limits", usage.Holdings[0].Resources, requested)
+	}
+}
+
+func TestAResizeThatChangesOnlyWholeNodesIsReported(t *testing.T) {
+	r := newRig(Settings{})
+	r.feed(record("S", 1, "ada", "Resource_List.ncpus=1 resource_assigned.ncpus=16"))
+	r.Changes()
+	r.feed(record("c", 1, "ada", "Resource_List.ncpus=1 resource_assigned.ncpus=8"))
+	testenv.Equal(t, "usage", r.Changes().Users[0].Resources, map[string]float64{"ncpus": 8})
+}

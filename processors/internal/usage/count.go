@@ -45,7 +45,7 @@ func (b *Board) countHolding(u *user, live *job.Live, sign int) {
 	account := live.Account()
 	h := u.holdings[account]
 	if h == nil {
-		h = &holding{jobsWith: map[job.Amount]int{}}
+		h = &holding{requested: jobsWith{}}
 		u.holdings[account] = h
 	}
 	h.started += sign
@@ -54,12 +54,31 @@ func (b *Board) countHolding(u *user, live *job.Live, sign int) {
 	}
 	for _, amount := range live.Resources {
 		amount.Value = b.held(live, amount)
-		if amount.Value > 0 {
-			tally(h.jobsWith, amount, sign)
+		if amount.Value > 0 && amount.IsPossible() {
+			tally(h.requested, amount, sign)
 		}
+	}
+	// Other jobs may use the nodes of one that is suspended.
+	if live.State == job.Running && b.measure.Exclusive != job.ExclusiveRequested {
+		u.countSpare(live, sign)
 	}
 	if h.started == 0 {
 		delete(u.holdings, account)
+	}
+}
+
+// countSpare counts what a job's whole nodes have beyond its request.
+func (u *user) countSpare(live *job.Live, sign int) {
+	for _, amount := range live.WholeNodes {
+		requested, _ := live.Resources.Get(amount.Name)
+		amount.Value -= requested
+		if amount.Value <= 0 || !amount.IsPossible() {
+			continue
+		}
+		if u.spare == nil {
+			u.spare = jobsWith{}
+		}
+		tally(u.spare, amount, sign)
 	}
 }
 

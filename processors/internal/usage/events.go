@@ -144,7 +144,9 @@ func (b *Board) update(e *job.Event, known *entry, at job.Position) {
 		live.State = job.Running
 		live.Released = ""
 	case job.EventResized:
-		live.Resources = e.Details.Live().Resources
+		resized := e.Details.Live()
+		live.Resources = resized.Resources
+		live.WholeNodes = resized.WholeNodes
 	default:
 		return
 	}

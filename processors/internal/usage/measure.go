@@ -1,6 +1,10 @@
 package usage
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+)
 
 // Settings say which of a job's numbers are amounts that it holds. The log does not tell.
 type Settings struct {
@@ -9,6 +13,8 @@ type Settings struct {
 	NotResources []string
 	// ReleasedOnSuspend repeats the server's restrict_res_to_release_on_suspend, for use without snapshots.
 	ReleasedOnSuspend []string
+	// Exclusive says whether a job that has whole nodes holds all of them.
+	Exclusive job.Exclusive
 }
 
 var neverResources = []string{

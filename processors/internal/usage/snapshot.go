@@ -70,6 +70,9 @@ func (b *Board) believe(listed job.Live, taken job.Position) (wasWrong bool) {
 	if !wasWrong && listed.Released == "" {
 		listed.Released = known.Released // only an operator's listing shows it
 	}
+	if !known.IsPending() && !listed.IsPending() {
+		listed.WholeNodes = known.WholeNodes // no listing shows it
+	}
 	if isSince(known.altered, taken) {
 		listed.Resources = known.Resources
 		listed.Select = known.Select

@@ -14,6 +14,8 @@ type user struct {
 	jobs                       int
 	running, suspended, queued int
 	holdings                   map[job.Account]*holding
+	// spare is what whole nodes have beyond their jobs' requests. It is in no holding, since PBS's limits leave it out.
+	spare jobsWith
 	// reported is what Changes last said of the user.
 	reported *job.Usage
 }
@@ -21,13 +23,18 @@ type user struct {
 // holding is a user's started jobs of one account.
 type holding struct {
 	started, running int
-	// jobsWith counts the jobs that hold each amount. A running sum of floats would drift, and could end below zero.
-	jobsWith map[job.Amount]int
+	requested        jobsWith
 }
 
-func (h *holding) sums() (sums job.Amounts) {
-	for _, amount := range slices.SortedFunc(maps.Keys(h.jobsWith), job.Amount.Compare) {
-		sums.Add(amount.Name, amount.Value*float64(h.jobsWith[amount]))
+// jobsWith counts the jobs that hold each amount. A running sum of floats would drift, and could end below zero.
+type jobsWith map[job.Amount]int
+
+func (j jobsWith) sums() (sums job.Amounts) {
+	if len(j) == 0 {
+		return nil
+	}
+	for _, amount := range slices.SortedFunc(maps.Keys(j), job.Amount.Compare) {
+		sums.Add(amount.Name, amount.Value*float64(j[amount]))
 	}
 	return sums
 }
@@ -37,16 +44,20 @@ func (u *user) usage(name string, measure measure) job.Usage {
 		User: name, Running: u.running, Suspended: u.suspended, Queued: u.queued,
 		Resources: map[string]float64{},
 	}
-	for _, account := range slices.SortedFunc(maps.Keys(u.holdings), compareAccounts) {
-		held := u.holdings[account]
-		sums := held.sums()
-		usage.Holdings = append(usage.Holdings, job.Holding{Account: account, Running: held.running, Resources: sums})
+	add := func(sums job.Amounts) {
 		for _, sum := range sums {
 			if measure.counts(sum.Name) {
 				usage.Resources[sum.Name] += sum.Value
 			}
 		}
 	}
+	for _, account := range slices.SortedFunc(maps.Keys(u.holdings), compareAccounts) {
+		held := u.holdings[account]
+		sums := held.requested.sums()
+		usage.Holdings = append(usage.Holdings, job.Holding{Account: account, Running: held.running, Resources: sums})
+		add(sums)
+	}
+	add(u.spare.sums())
 	return usage
 }
 
@@ -54,10 +65,10 @@ func compareAccounts(a, b job.Account) int {
 	return cmp.Or(cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Project, b.Project))
 }
 
-// sameUsage need not compare Resources, which follow from Holdings.
 func sameUsage(a, b *job.Usage) bool {
 	sameCounts := a.Running == b.Running && a.Suspended == b.Suspended && a.Queued == b.Queued
-	return sameCounts && slices.EqualFunc(a.Holdings, b.Holdings, func(a, b job.Holding) bool {
+	sameResources := maps.Equal(a.Resources, b.Resources)
+	return sameCounts && sameResources && slices.EqualFunc(a.Holdings, b.Holdings, func(a, b job.Holding) bool {
 		return a.Account == b.Account && a.Running == b.Running && slices.Equal(a.Resources, b.Resources)
 	})
 }
