@@ -66,7 +66,8 @@ func Events(ctx context.Context, cfg Config, handle func(schemas.Event) error) e
 	return read(ctx, cfg, watch.Events, handle)
 }
 
-// Jobs reads the priced document of each run that has ended.
+// Jobs reads the priced document of each run that has ended. A document with the RunID
+// of an earlier one corrects it, as when a run that seemed lost turns out to have an end.
 func Jobs(ctx context.Context, cfg Config, handle func(schemas.Job) error) error {
 	return read(ctx, cfg, watch.Jobs, handle)
 }

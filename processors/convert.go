@@ -28,7 +28,7 @@ type Files struct {
 	Zone   *time.Location
 }
 
-// Convert processes files with no service. Usage comes last, as the state at the end.
+// Convert processes files with no service. Each run comes once, and usage last, as the state at the end.
 // What the files lack is noted in short. It is an error if they have no record at all.
 func Convert(
 	ctx context.Context, log *slog.Logger, settings Settings, files Files, out wire.Receiver, short *shortfall.Shortfall,
@@ -43,6 +43,10 @@ func Convert(
 	}
 	state := core.New(options)
 	state.Out = noting(short, out)
+	settler := wire.NewSettler(out.Job)
+	if out.Job != nil {
+		state.Out.Job = settler.Add
+	}
 
 	var seq int64
 	passed, readErr := logfile.Read(ctx, log, files.Paths, files.Stdin, func(line *wire.Line) error {
@@ -58,6 +62,7 @@ func Convert(
 	}
 	// What could be read is finished, even if some file could not.
 	state.Finish()
+	settler.Finish()
 	if out.Usage != nil {
 		source := state.Log(files.Source)
 		for _, usage := range source.Board().Usage() {

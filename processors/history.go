@@ -168,7 +168,7 @@ func (h *History) addLate(ctx context.Context, source job.Source, file *surveyed
 		return h.add(line)
 	})
 	if log := h.core.Log(source); log != nil {
-		log.EventSeq = -1 // so that seq stays the line's offset, though it falls
+		log.RestartSeq()
 	}
 	return err
 }

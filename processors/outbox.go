@@ -64,7 +64,7 @@ func (o *outbox) addEvent(source job.Source, event []byte) {
 }
 
 func (o *outbox) addDocument(document wire.Document) {
-	o.public = append(o.public, o.bus.Record(kafka.Jobs, document.Source, document.RunID, document.JSON))
+	o.public = append(o.public, o.bus.JobRecord(&document))
 	metrics := o.of(document.Source).metrics
 	metrics.runs.Inc()
 	if document.Unpriced {

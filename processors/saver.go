@@ -16,7 +16,7 @@ import (
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 )
 
-// A checkpoint is due after this many lines, or half as many as there are live jobs. So writing
+// A checkpoint is due after this many lines, or half as many as it would hold jobs. So writing
 // checkpoints takes a bounded share of the time, and a restart reads little more than it loads.
 const (
 	checkpointLines    = 20_000
@@ -86,7 +86,7 @@ func (s *saver) load(ctx context.Context, options core.Options) (state *core.Cor
 
 func (s *saver) saveIfDue(ctx context.Context, client *kgo.Client, state *core.Core, next int64) {
 	lines := next - s.lastNext
-	isDueByLines := lines >= max(checkpointLines, int64(state.LiveJobs()/2))
+	isDueByLines := lines >= max(checkpointLines, int64(state.Jobs()/2))
 	isDueByTime := lines > 0 && time.Since(s.lastTime) >= checkpointInterval
 	if !isDueByLines && !isDueByTime {
 		return

@@ -43,6 +43,7 @@ func printSpend(ctx context.Context, args []string, out io.Writer) error {
 
 	w := window{length: *length}
 	return consumer.Jobs(ctx, cfg, func(job schemas.Job) error {
+		w.remove(job.RunID)  // a second document of a run corrects the first
 		if job.Cost == nil { // job.UnpricedReason says why
 			return nil
 		}
@@ -50,13 +51,14 @@ func printSpend(ctx context.Context, args []string, out io.Writer) error {
 		if !named {
 			application = "(none)"
 		}
-		w.add(run{end: time.Unix(job.End, 0), application: application, cost: *job.Cost})
+		w.add(run{id: job.RunID, end: time.Unix(job.End, 0), application: application, cost: *job.Cost})
 		_, err := fmt.Fprintln(out, &w)
 		return err
 	})
 }
 
 type run struct {
+	id          string
 	end         time.Time
 	application string
 	cost        float64
@@ -76,6 +78,10 @@ func (w *window) add(r run) {
 	}
 	w.runs = append(w.runs, r)
 	w.runs = slices.DeleteFunc(w.runs, func(r run) bool { return w.end.Sub(r.end) >= w.length })
+}
+
+func (w *window) remove(id string) {
+	w.runs = slices.DeleteFunc(w.runs, func(r run) bool { return r.id == id })
 }
 
 // String sums the runs anew, since a sum that is kept running gathers rounding errors.

@@ -13,12 +13,13 @@ import (
 func TestEachPricedRunPrintsTheSpendOfTheLastHour(t *testing.T) {
 	b := kafkatest.Start(t)
 	for seq, fields := range []string{
-		`"end":0,"cost":1,"app":"cfd"`,
-		`"end":1800,"cost":2.5,"app":"cfd"`,
-		`"end":2000,"app":"unpriced"`,
-		`"end":3600,"cost":4`,
-		`"end":60,"cost":8,"app":"late"`,
-		`"end":0,"cost":16,"app":"too late"`,
+		`"run_id":"a","end":0,"cost":1,"app":"cfd"`,
+		`"run_id":"b","end":1800,"cost":2.5,"app":"cfd"`,
+		`"run_id":"c","end":2000,"app":"unpriced"`,
+		`"run_id":"d","end":3600,"cost":4`,
+		`"run_id":"e","end":60,"cost":8,"app":"late"`,
+		`"run_id":"f","end":0,"cost":16,"app":"too late"`,
+		`"run_id":"b","end":3000,"cost":5,"app":"cfd"`,
 	} {
 		b.WriteValues(kafka.Jobs, fmt.Sprintf(`{"schema_version":1,"seq":%d,%s}`, seq, fields))
 	}
@@ -32,5 +33,6 @@ func TestEachPricedRunPrintsTheSpendOfTheLastHour(t *testing.T) {
 1970-01-01T01:00:00Z  "(none)" $4.00  "cfd" $2.50
 1970-01-01T01:00:00Z  "(none)" $4.00  "cfd" $2.50  "late" $8.00
 1970-01-01T01:00:00Z  "(none)" $4.00  "cfd" $2.50  "late" $8.00
+1970-01-01T01:00:00Z  "(none)" $4.00  "cfd" $5.00  "late" $8.00
 `)
 }

@@ -46,10 +46,20 @@ type Event struct {
 
 	// Created, Start and End are 0 where the record does not give them.
 	Created, Start, End int64
+	// RunCount is 1 for a job's first run, or 0 where the record does not give it.
+	RunCount int64
+	// Eligible is when the job could first have started from its present queue, or 0.
+	Eligible int64
+	// Walltime is the job's limit in seconds, or 0.
+	Walltime int64
 	// HasStart tells a start of 0 from none.
 	HasStart bool
 	// Succeeded says that the exit status is 0.
 	Succeeded bool
+	// Refused says that the node did not start the job, and asks for it to be tried again.
+	Refused bool
+	// FromPBS marks the start or end of a run on OpenPBS or PBS Pro, as against Torque.
+	FromPBS bool
 	// Attempt is set when a run starts or ends.
 	Attempt Attempt
 	// Bare marks a record that says nothing but its kind.

@@ -25,6 +25,10 @@ type Run struct {
 	ID      string
 	JobID   string
 	Outcome Outcome
+	// Revision counts the times that a later record has corrected the run.
+	Revision int
+	// WaitedFrom is when the job began to wait for this run, or 0 if the log does not tell.
+	WaitedFrom int64
 	// Start is as logged, even if it is 0 or after End. CheckTimes says whether the two make sense.
 	Start, End int64
 	// EndUnknown marks a lost run whose End is only the last time that the log spoke of it.
@@ -132,6 +136,14 @@ func (r *Run) Wait() (seconds int64, known bool) {
 		return 0, false
 	}
 	return max(r.Start-r.Queued, 0), true
+}
+
+// OwnWait is the wait for this run alone, if the log tells it.
+func (r *Run) OwnWait() (seconds int64, known bool) {
+	if !IsTime(r.WaitedFrom) || r.CheckTimes() != nil {
+		return 0, false
+	}
+	return max(r.Start-r.WaitedFrom, 0), true
 }
 
 // SuspendedIn is how much of a span the run was suspended for.

@@ -36,6 +36,34 @@ func (b *Bus) RawRecord(line *wire.Line) *kgo.Record {
 	}
 }
 
+// JobRecord addresses a job document to its topic. Headers tell its standing, so that no sink need parse it.
+func (b *Bus) JobRecord(document *wire.Document) *kgo.Record {
+	record := b.Record(Jobs, document.Source, document.RunID, document.JSON)
+	if document.Revision > 0 {
+		revision := kgo.RecordHeader{Key: "revision", Value: []byte(strconv.Itoa(document.Revision))}
+		record.Headers = append(record.Headers, revision)
+	}
+	if document.Provisional {
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: "provisional", Value: []byte("true")})
+	}
+	return record
+}
+
+// ReadJob reads what JobRecord wrote.
+func ReadJob(r *kgo.Record) wire.Document {
+	document := wire.Document{Source: SourceOf(r), RunID: string(r.Key), JSON: r.Value}
+	for _, h := range r.Headers {
+		switch h.Key {
+		case "provisional":
+			document.Provisional = true
+		case "revision":
+			revision, _ := strconv.ParseUint(string(h.Value), 10, 31) // what is no number corrects nothing
+			document.Revision = int(revision)
+		}
+	}
+	return document
+}
+
 // RejectRecord addresses a reject to its topic.
 func (b *Bus) RejectRecord(reject schemas.Reject) *kgo.Record {
 	value, _ := json.Marshal(reject) // strings and integers cannot fail

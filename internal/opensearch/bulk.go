@@ -31,14 +31,14 @@ type Refusal struct {
 
 // WriteOptions are what a replay needs of Write.
 type WriteOptions struct {
-	// LogWins lets a document from the log replace a run that is there already.
+	// LogWins lets a document from the log replace a run's first, which may be an adopted one.
 	LogWins bool
 	// Refresh has the first request empty the index's buffer, on its own thread. Left to OpenSearch, that
 	// takes the refresh thread, of which a small node has one, and the serving index goes stale meanwhile.
 	Refresh bool
 }
 
-// Write stores documents through an alias. A run that is there already stays as it is.
+// Write stores documents through an alias. A run that is there already yields only to a correction.
 // If the alias is gone, the error is one for IsNotFound.
 //
 // The library's BulkIndexer would not do: it retries no document, and closes without an error when all have failed.

@@ -51,17 +51,24 @@ func (b *bulk) encode(documents []wire.Document) []byte {
 	}
 	body := make([]byte, 0, size)
 	for _, document := range documents {
-		action := `{"create":{"_id":`
-		if b.logWins && !document.Adopted {
-			action = `{"index":{"_id":`
-		}
-		body = append(body, action...)
-		body = jsonappend.String(body, document.RunID)
-		body = append(body, "}}\n"...)
+		body = b.appendAction(body, &document)
 		body = append(body, document.JSON...)
 		body = append(body, '\n')
 	}
 	return body
+}
+
+// appendAction has OpenSearch keep the document of the highest rank, in whatever order they arrive.
+// One that was created has version 1, and an external version is refused unless it is higher than the stored one.
+func (b *bulk) appendAction(body []byte, document *wire.Document) []byte {
+	mayReplace := document.Revision > 0 || b.logWins && !document.Adopted
+	if mayReplace {
+		body = fmt.Appendf(body, `{"index":{"version_type":"external","version":%d,"_id":`, 1+document.Rank())
+	} else {
+		body = append(body, `{"create":{"_id":`...)
+	}
+	body = jsonappend.String(body, document.RunID)
+	return append(body, "}}\n"...)
 }
 
 func parseResults(answer []byte) ([]Error, error) {

@@ -7,8 +7,24 @@ type Document struct {
 	job.Source
 	RunID string
 	JSON  []byte
+	// Revision is 0 for a run's first document. One with a higher revision replaces it.
+	Revision int
+	// Provisional says that a later record may yet correct the run.
+	Provisional bool
+	// Settles has the ids of provisional runs of which that is no longer so.
+	Settles []string
+	// Alias is a second id under which version 1 may have stored the run, if its end came late.
+	Alias string
 	// Unpriced says that the document has an unpriced_reason in place of a cost.
 	Unpriced bool
 	// Adopted marks a document from EDH's index. A document of the same run from the log replaces it.
 	Adopted bool
+}
+
+// Rank orders the documents of one run. The first of the highest rank stands.
+func (d *Document) Rank() int {
+	if d.Adopted {
+		return 0
+	}
+	return 1 + d.Revision
 }

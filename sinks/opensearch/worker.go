@@ -101,7 +101,7 @@ func (w *worker) index(ctx context.Context, records []*kgo.Record) error {
 func groupBySource(records []*kgo.Record) (bySource map[job.Source][]wire.Document, unfit []opensearch.Refusal) {
 	bySource = map[job.Source][]wire.Document{}
 	for _, record := range records {
-		doc := wire.Document{Source: kafka.SourceOf(record), RunID: string(record.Key), JSON: record.Value}
+		doc := kafka.ReadJob(record)
 		if isFit(doc) {
 			bySource[doc.Source] = append(bySource[doc.Source], doc)
 		} else {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"unique"
 
 	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
@@ -13,21 +14,36 @@ import (
 
 // summary is all that a comparison keeps of a document, so that years of runs fit in memory.
 type summary struct {
-	digest  uint64
-	cost    float64
-	adopted bool
+	jobID  string
+	digest uint64
+	rank   int
+	billing
+}
+
+// billing is what a run counts for in a report.
+type billing struct {
+	outcome         unique.Handle[string]
+	cost, coreHours float64
+	isPriced        bool
 }
 
 // summaries are by run_id.
-type summaries map[string]summary
+type summaries map[string]*summary
 
+// add keeps the document that an index would.
 func (s summaries) add(doc wire.Document) error {
+	if earlier := s[doc.RunID]; earlier != nil && earlier.rank >= doc.Rank() {
+		return nil
+	}
 	fields, err := document.Decode(doc.JSON)
 	if err != nil {
 		return fmt.Errorf("the document of run %s: %w", doc.RunID, err)
 	}
-	cost, _ := fields.Number("cost") // an unpriced run has none
-	s[doc.RunID] = summary{digest: fields.Digest(), cost: cost, adopted: doc.Adopted}
+	run := &summary{jobID: fields.Text("job_id"), digest: fields.Digest(), rank: doc.Rank()}
+	run.outcome = unique.Make(fields.Text("outcome"))
+	run.cost, run.isPriced = fields.Number("cost")
+	run.coreHours, _ = fields.Number("core_hours") // a run that lacks them counts for none
+	s[doc.RunID] = run
 	return nil
 }
 
@@ -64,6 +80,7 @@ func (r *replay) compare(ctx context.Context) error {
 	removed := len(old) + added - len(rebuilt)
 	r.say("A replay of %s would leave %d documents: %d added, %d removed, %d altered.",
 		r.source, len(rebuilt), added, removed, altered)
+	r.sayChanges(changesBetween(old, rebuilt))
 
 	oldCost := old.cost()
 	newCost := rebuilt.cost()
@@ -90,16 +107,10 @@ func (r *replay) summariseIndex(ctx context.Context) (summaries, error) {
 	return runs, err
 }
 
-// summariseRawTopic keeps a run's first document, except that one from the log replaces an adopted one.
 func (r *replay) summariseRawTopic(ctx context.Context) (summaries, error) {
 	runs := summaries{}
 	err := r.raw.CatchUp(ctx, "replaying", func(documents []wire.Document) error {
 		for _, doc := range documents {
-			earlier, isRepeat := runs[doc.RunID]
-			logWins := earlier.adopted && !doc.Adopted
-			if isRepeat && !logWins {
-				continue
-			}
 			if err := runs.add(doc); err != nil {
 				return err
 			}

@@ -3,7 +3,6 @@ package replay
 import (
 	"context"
 	"log/slog"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -22,6 +21,8 @@ type filler struct {
 	keepStored bool
 	// After an adopted document, one from the log may have to replace it.
 	sawAdopted bool
+	// aliases are the second ids of corrected runs.
+	aliases []string
 }
 
 // catchUp returns when all that the raw topic holds now is stored. It reads one batch while it writes another.
@@ -36,7 +37,9 @@ func (f *filler) catchUp(ctx context.Context, label string) error {
 		writer.Go(func() error { return f.write(ctx, full, options) })
 	}
 	readErr := f.raw.CatchUp(ctx, label, func(documents []wire.Document) error {
-		f.sawAdopted = f.sawAdopted || slices.ContainsFunc(documents, isAdopted)
+		for i := range documents {
+			f.note(&documents[i])
+		}
 		batch = append(batch, documents...)
 		// Larger batches are faster, but each one's refresh then holds up the serving index for longer.
 		if len(batch) >= opensearch.BatchDocuments {
@@ -54,7 +57,12 @@ func (f *filler) catchUp(ctx context.Context, label string) error {
 	return readErr
 }
 
-func isAdopted(document wire.Document) bool { return document.Adopted }
+func (f *filler) note(document *wire.Document) {
+	f.sawAdopted = f.sawAdopted || document.Adopted
+	if document.Alias != "" {
+		f.aliases = append(f.aliases, document.Alias)
+	}
+}
 
 func (f *filler) write(ctx context.Context, documents []wire.Document, options opensearch.WriteOptions) error {
 	refusals, err := f.client.Write(ctx, f.alias, documents, options)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/kafka"
@@ -47,7 +48,11 @@ func (r *replay) fillAndSwap(ctx context.Context, index, alias string, adoptedRu
 	if err != nil {
 		return err
 	}
-	if err := r.checkNoLoss(before, after); err != nil {
+	doubled, err := r.countDoubled(ctx, catalog.Serving, f.aliases)
+	if err != nil {
+		return err
+	}
+	if err := r.checkNoLoss(before-doubled, after); err != nil {
 		return err
 	}
 
@@ -89,6 +94,22 @@ func (r *replay) count(ctx context.Context, index string) (int64, error) {
 		return 0, err
 	}
 	return r.client.Count(ctx, index, nil)
+}
+
+// countDoubled is the number of runs that an index has under a second id. Version 1 stored a run twice if its end
+// came long after it had been closed, and to store it once is no loss.
+func (r *replay) countDoubled(ctx context.Context, index string, aliases []string) (doubled int64, err error) {
+	if index == "" {
+		return 0, nil
+	}
+	for ids := range slices.Chunk(aliases, opensearch.BatchDocuments) {
+		found, err := r.client.Count(ctx, index, opensearch.Object{"ids": opensearch.Object{"values": ids}})
+		if err != nil {
+			return 0, err
+		}
+		doubled += found
+	}
+	return doubled, nil
 }
 
 func (r *replay) checkNoLoss(before, after int64) error {

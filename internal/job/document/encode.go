@@ -22,6 +22,7 @@ func Encode(envelope schemas.Envelope, run *job.Run, bill *job.Bill, classes *no
 	w.amounts(run.Resources)
 	w.nodes(run, classes)
 	w.bill(bill)
+	w.additions(run)
 	return w.finish()
 }
 

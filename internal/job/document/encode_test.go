@@ -75,7 +75,8 @@ func TestADocumentByteForByte(t *testing.T) {
 		"simulation_time_seconds":21600,"simulation_time_minutes":360.0,"simulation_time_hours":6.0,
 		"simulation_time_days":0.25,"core_hours":20.0,
 		"requested":{"mem":1048576},"used":{"mem":2048},"mem_kb":2,
-		"exec_nodes":["n2","g1","n1"],"node_classes":["gpu","std"],"cost":3.0,"price_source":"site_rate"}`
+		"exec_nodes":["n2","g1","n1"],"node_classes":["gpu","std"],"cost":3.0,"price_source":"site_rate",
+		"qstream":{}}`
 	first := encode(t, run, bill)
 	encode(t, sixHours(), job.Bill{}) // must not write over the first
 	testenv.Equal(t, "the document", string(first), strings.ReplaceAll(want, "\n\t\t", ""))

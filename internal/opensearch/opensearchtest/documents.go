@@ -2,6 +2,7 @@ package opensearchtest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"net/http"
@@ -16,8 +17,10 @@ const fieldLimit = 2500
 type document struct {
 	ID     string          `json:"_id"`
 	Source json.RawMessage `json:"_source"`
-	seqNo  int
-	fields object
+	// Version is 0 in an action that gives no external one.
+	Version int `json:"version"`
+	seqNo   int
+	fields  object
 }
 
 func (x *index) refresh() { x.searchable = maps.Clone(x.stored) }
@@ -25,11 +28,11 @@ func (x *index) refresh() { x.searchable = maps.Clone(x.stored) }
 func (x *index) isBlocked() bool { return x.settings["index.blocks.write"] == true }
 
 // put knows one rule of the mapping: a cost is a number.
-func (x *index) put(id string, source []byte, mustBeNew bool) reply {
+func (x *index) put(id string, version int, source []byte, mustBeNew bool) reply {
 	var fields object
 	err := json.Unmarshal(source, &fields)
 	_, costIsText := fields["cost"].(string)
-	_, exists := x.stored[id]
+	earlier, exists := x.stored[id]
 	switch {
 	case x.isBlocked():
 		return failure(http.StatusForbidden, "cluster_block_exception", "index write (api)")
@@ -37,6 +40,8 @@ func (x *index) put(id string, source []byte, mustBeNew bool) reply {
 		return failure(http.StatusBadRequest, "mapper_parsing_exception", "failed to parse")
 	case exists && mustBeNew:
 		return failure(http.StatusConflict, "version_conflict_engine_exception", "document already exists")
+	case version != 0 && version <= earlier.Version:
+		return failure(http.StatusConflict, "version_conflict_engine_exception", "current version is higher or equal")
 	}
 	if x.dynamic {
 		mapped := maps.Clone(x.fields)
@@ -48,7 +53,7 @@ func (x *index) put(id string, source []byte, mustBeNew bool) reply {
 		}
 		x.fields = mapped
 	}
-	x.stored[id] = document{ID: id, Source: source, seqNo: x.writes, fields: fields}
+	x.stored[id] = document{ID: id, Source: source, Version: cmp.Or(version, earlier.Version+1), seqNo: x.writes, fields: fields}
 	x.writes++
 	return reply{http.StatusCreated, object{"status": http.StatusCreated}}
 }
@@ -78,7 +83,7 @@ func (s *standIn) putDocument(r request) reply {
 	if r.query.Has("refresh") {
 		defer x.refresh()
 	}
-	return x.put(r.argument, r.body, r.query.Get("op_type") == "create")
+	return x.put(r.argument, 0, r.body, r.query.Get("op_type") == "create")
 }
 
 func (s *standIn) bulk(r request) reply {
@@ -92,7 +97,7 @@ func (s *standIn) bulk(r request) reply {
 		for verb, on := range action {
 			result := noSuchIndex(r.target)
 			if isAlias || r.query.Get("require_alias") != "true" {
-				result = s.forWriting(r.target).put(on.ID, pair[1], verb == "create")
+				result = s.forWriting(r.target).put(on.ID, on.Version, pair[1], verb == "create")
 			}
 			items = append(items, object{verb: result.body})
 		}
@@ -116,12 +121,13 @@ func (c *scroll) next() object {
 	return object{"_scroll_id": c.id, "hits": object{"total": object{"value": c.total}, "hits": page}}
 }
 
-// search answers a count, a page and the aggregations of Spend at once. It knows one query: a term in any case.
+// search answers a count, a page and the aggregations of Spend at once. Its queries: a term in any case, and ids.
 func (s *standIn) search(indices []*index, r request) reply {
 	var search struct {
 		Size  int
 		Query struct {
 			Term map[string]struct{ Value string }
+			IDs  *struct{ Values []string }
 		}
 	}
 	r.decode(&search)
@@ -134,6 +140,9 @@ func (s *standIn) search(indices []*index, r request) reply {
 			text, _ := hit.fields[strings.TrimSuffix(field, ".keyword")].(string)
 			return !strings.EqualFold(text, term.Value)
 		})
+	}
+	if ids := search.Query.IDs; ids != nil {
+		hits = slices.DeleteFunc(hits, func(hit document) bool { return !slices.Contains(ids.Values, hit.ID) })
 	}
 	c := &scroll{id: strconv.Itoa(len(s.scrolls)), rest: hits, size: search.Size, total: len(hits)}
 	s.scrolls = append(s.scrolls, c)

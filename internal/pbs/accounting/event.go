@@ -2,6 +2,12 @@ package accounting
 
 import "github.com/qstream-hpc/qstream/internal/job"
 
+// The exit statuses of a start that a node, or a hook on it, has refused.
+const (
+	exitRetry     = "-3"
+	exitHookRerun = "-16"
+)
+
 // kind gives a record's letter its meaning. The grammar looks at letters too, but only to tell where
 // a record ends (whole.go, quotes.go) and which of its times should match its stamp (clock.go).
 func (r *Record) kind() job.EventKind {
@@ -23,6 +29,9 @@ func (r *Record) kind() job.EventKind {
 	case 'e':
 		return job.EventLastPhase
 	case 'C':
+		if r.Text == "Checkpointed" { // Torque's job goes on, unless it is "Checkpointed and held"
+			return job.EventOther
+		}
 		return job.EventCheckpointed
 	case 'T':
 		return job.EventRestarted
@@ -59,6 +68,8 @@ func (e *Entry) Event(written int64) job.Event {
 	switch event.Kind {
 	case job.EventQueued:
 		event.Created = r.Attrs.Int("ctime")
+	case job.EventAltered:
+		event.Walltime = walltimeOf(r.Attrs.Get(Requested + "walltime"))
 	case job.EventStarted, job.EventRequeued, job.EventEnded:
 		readAttempt(&event, r.Attrs)
 	}
@@ -71,6 +82,12 @@ func readAttempt(event *job.Event, attrs job.Attrs) {
 		case "ctime":
 			event.Created = job.WholeNumber(attr.Value)
 			event.Attempt.Created = attr.Value
+		case "qtime", "etime":
+			event.Eligible = max(event.Eligible, job.WholeNumber(attr.Value))
+		case Requested + "walltime":
+			event.Walltime = walltimeOf(attr.Value)
+		case "exec_vnode":
+			event.FromPBS = true
 		case "start":
 			event.Start = job.WholeNumber(attr.Value)
 			event.HasStart = true
@@ -78,11 +95,23 @@ func readAttempt(event *job.Event, attrs job.Attrs) {
 		case "end":
 			event.End = job.WholeNumber(attr.Value)
 		case "run_count":
+			event.RunCount = job.WholeNumber(attr.Value)
 			event.Attempt.Count = attr.Value
 		case "Exit_status":
 			event.Succeeded = attr.Value == "0"
+			event.Refused = attr.Value == exitRetry || attr.Value == exitHookRerun
 		}
 	}
+	event.Eligible = max(event.Eligible, event.Created)
+}
+
+// walltimeOf is 0 for what is no limit that a job could reach.
+func walltimeOf(text string) int64 {
+	const longest = 100 * 365 * 24 * 60 * 60
+	if seconds := amountOf(text); seconds < longest {
+		return int64(seconds)
+	}
+	return 0
 }
 
 // Reread returns the event of a text that was kept from Event.Record, without its Time.

@@ -20,6 +20,7 @@ func TestWhatEachLetterMeans(t *testing.T) {
 		"e;1.h;": job.EventLastPhase, "C;1.h;": job.EventCheckpointed, "T;1.h;": job.EventRestarted,
 		"R;1.h;": job.EventRequeued, "A;1.h;": job.EventAborted, "M;1.h;": job.EventMoved, "E;1.h;": job.EventEnded,
 		"D;1.h;requestor=ada": job.EventDeleteRequested, "D;1.h;the node is down": job.EventDiscarded,
+		"C;1.h;Checkpointed and held": job.EventCheckpointed, "C;1.h;Checkpointed": job.EventOther,
 		"X;1.h;": job.EventOther,
 	} {
 		testenv.Equal(t, record, eventOf(record).Kind, want)
@@ -31,7 +32,7 @@ func TestAnEndTellsItsAttempt(t *testing.T) {
 	got.Record, got.Details = "", nil
 	testenv.Equal(t, "event", got, job.Event{
 		Kind: job.EventEnded, JobID: "1.h", User: "ada", Created: 5, Start: 7, End: 9, HasStart: true, Succeeded: true,
-		Attempt: job.Attempt{Created: "5", Start: "007", Count: "2"},
+		RunCount: 2, Eligible: 5, Attempt: job.Attempt{Created: "5", Start: "007", Count: "2"},
 	})
 }
 

@@ -28,7 +28,7 @@ import (
 
 const partBytes = 512 << 10
 
-// ErrUnusable marks a checkpoint that is torn, or from another version or stream.
+// ErrUnusable marks a checkpoint that is torn, or from a later version or another stream.
 var ErrUnusable = errors.New("the checkpoint is unusable")
 
 var errManifestMissing = fmt.Errorf("%w: its manifest is missing", ErrUnusable)
@@ -72,7 +72,7 @@ type Store struct {
 	previous int64
 }
 
-// NewStore keeps state of the given version.
+// NewStore writes state of the given version, and reads that of earlier ones too.
 func NewStore(b *kafka.Bus, partition int32, version int) *Store {
 	return &Store{bus: b, partition: partition, version: version, previous: noManifest}
 }
@@ -125,8 +125,8 @@ func (s *Store) Load(ctx context.Context) (Checkpoint, error) {
 		return Checkpoint{}, err
 	case offset == noManifest:
 		return Checkpoint{}, nil
-	case m.Version != s.version:
-		return Checkpoint{}, fmt.Errorf("%w: it has version %d, not %d", ErrUnusable, m.Version, s.version)
+	case m.Version > s.version:
+		return Checkpoint{}, fmt.Errorf("%w: it has version %d, and this release reads up to %d", ErrUnusable, m.Version, s.version)
 	case m.Stream != s.bus.Stream:
 		return Checkpoint{}, fmt.Errorf("%w: it is of an earlier raw topic", ErrUnusable)
 	}

@@ -150,7 +150,7 @@ func TestAPartThatPointsNowhereIsUnusable(t *testing.T) {
 func TestACheckpointOfAnotherVersionIsUnusable(t *testing.T) {
 	r := newRig(t)
 	r.save(r.newStore(), twoParts(1))
-	r.expectUnusable(NewStore(r.Bus, 0, 2), "it has version 1, not 2")
+	r.expectUnusable(NewStore(r.Bus, 0, 0), "it has version 1, and this release reads up to 0")
 }
 
 func TestACheckpointOfAnotherStreamIsUnusable(t *testing.T) {

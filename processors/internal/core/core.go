@@ -134,10 +134,11 @@ func (c *Core) flush(log *Log, file *File) {
 	}
 }
 
-// LiveJobs is the number of jobs that wait or run, in all sources.
-func (c *Core) LiveJobs() (jobs int) {
+// Jobs is the number that a checkpoint would hold: those that wait or run, and those that are remembered.
+func (c *Core) Jobs() (jobs int) {
 	for _, log := range c.logs {
 		jobs += max(log.board.Len(), len(log.live.tracker.Jobs))
+		jobs += log.live.tracker.Memory.Len() + log.backfill.tracker.Memory.Len()
 	}
 	return jobs
 }

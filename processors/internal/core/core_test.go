@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/simulate"
@@ -100,7 +101,7 @@ func TestTooManyClustersAreRefused(t *testing.T) {
 func TestTooManyLiveJobsAreRefused(t *testing.T) {
 	r := newRig(t)
 	r.withoutEvents()
-	waiting := &runs.Job{}
+	waiting := &runs.Job{Heard: time.Date(2026, 12, 25, 0, 0, 0, 0, time.UTC).Unix()}
 	tracked := r.Log(source).live.tracker.Jobs
 	for n := range maxLiveJobs - 1 {
 		tracked[strconv.Itoa(n)] = waiting

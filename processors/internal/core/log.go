@@ -16,6 +16,8 @@ type Log struct {
 	Files  map[job.FileID]*File
 	// Seq is that of the last line that was not a repeat, and EventSeq that of the last event.
 	Seq, EventSeq int64
+	// FreeJobSeq is above the seq of the last job document.
+	FreeJobSeq int64
 	// Position is the end of what has been read of the newest file.
 	Position job.Position
 	// Current and Snapshot are as in wire.Progress.
@@ -82,6 +84,20 @@ func (l *Log) timeline(file *File) *Timeline {
 func (l *Log) nextEventSeq(lineSeq int64) int64 {
 	l.EventSeq = max(lineSeq, l.EventSeq+1)
 	return l.EventSeq
+}
+
+// nextJobSeq numbers a job document. That is nearly always as the event that led to it. But one record can
+// close several runs, and of messages with one seq, consumers take all but the first for repeats.
+func (l *Log) nextJobSeq() int64 {
+	seq := max(l.EventSeq, l.FreeJobSeq)
+	l.FreeJobSeq = seq + 1
+	return seq
+}
+
+// RestartSeq lets the next message have its line's offset for its seq, even if that is lower than the last.
+func (l *Log) RestartSeq() {
+	l.EventSeq = -1
+	l.FreeJobSeq = 0
 }
 
 func (l *Log) hasReached(p job.Position) bool {

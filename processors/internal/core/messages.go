@@ -24,6 +24,7 @@ func (c *Core) Document(envelope schemas.Envelope, run *job.Run, bill *job.Bill)
 		Source:   job.Source{Cluster: envelope.Cluster, Scheduler: envelope.Scheduler},
 		RunID:    run.ID,
 		JSON:     document.Encode(envelope, run, bill, c.options.Tariff().Classes),
+		Revision: run.Revision,
 		Unpriced: bill.Unpriced != nil,
 	}
 }

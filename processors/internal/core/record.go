@@ -42,24 +42,61 @@ func (c *Core) apply(log *Log, file *File, entry *accounting.Entry) {
 		c.eventJSON = appendEvent(c.eventJSON[:0], envelope, at, written, entry, user)
 		c.Out.Event(log.Source, c.eventJSON)
 	}
-	if !entry.Record.IsJob() {
-		return
-	}
-	if isOneTooMany(timeline.tracker, &event) {
+	switch {
+	case !entry.Record.IsJob():
+	case isOneTooMany(timeline.tracker, &event):
 		c.rejectEntry(log, at, entry, errTooManyJobs)
+	case !file.Old:
+		c.track(log, &event, at)
+	case log.live.tracker.Awaits(&event): // a restored day has the end of a run that the live log lacked
+		c.track(log, &event, log.Position)
+	default:
+		for _, closed := range log.backfill.tracker.Apply(&event).Closed {
+			c.emit(log, closed)
+		}
+	}
+	// Restored days need not follow each other, so their silence about a job says nothing.
+	if !file.Old {
+		c.expire(log, event.Time, at)
+	}
+}
+
+// track takes an event of the live timeline to its runs, and to usage.
+func (c *Core) track(log *Log, event *job.Event, at job.Position) {
+	result := log.live.tracker.Apply(event)
+	for _, closed := range result.Closed {
+		c.emit(log, closed)
+	}
+	if log.board != nil && !result.Outdated {
+		log.board.Apply(event, at) // whoever wants usage asks the board for its Changes, once for each batch
+	}
+}
+
+func (c *Core) expire(log *Log, now int64, at job.Position) {
+	for _, expiry := range log.live.tracker.Expire(now) {
+		if expiry.Closed != nil {
+			c.emit(log, expiry.Closed)
+		}
+		if log.board != nil {
+			log.board.Apply(&job.Event{Kind: job.EventAborted, JobID: expiry.JobID}, at)
+		}
+	}
+}
+
+// emit prices a run, and hands on its document.
+func (c *Core) emit(log *Log, closed *runs.Closed) {
+	seq := log.nextJobSeq() // also if nobody listens, as while a worker rebuilds its state
+	if c.Out.Job == nil {
 		return
 	}
-
-	result := timeline.tracker.Apply(&event)
-	if result.Closed != nil && c.Out.Job != nil {
-		tariff := c.options.Tariff()
-		run := result.Closed.Run(tariff.Exclusive)
-		bill := pricing.Price(run, tariff)
-		c.Out.Job(c.Document(envelope, run, &bill))
-	}
-	if log.board != nil && !file.Old && !result.Repeat {
-		log.board.Apply(&event, at) // whoever wants usage asks the board for its Changes, once for each batch
-	}
+	tariff := c.options.Tariff()
+	run := closed.Run(tariff.Exclusive)
+	bill := pricing.Price(run, tariff)
+	document := c.Document(c.Envelope(log.Source, seq), run, &bill)
+	document.Provisional = !closed.IsFinal()
+	document.Settles = closed.Settles
+	document.Alias = closed.Alias
+	c.Out.Job(document)
 }
 
 func isOneTooMany(tracker *runs.Tracker, e *job.Event) bool {

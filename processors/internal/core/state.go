@@ -12,13 +12,16 @@ import (
 
 // StateVersion is the format that Save writes. Gob goes by the names of exported fields, here and
 // in the packages runs, usage and job. Raise the version when one of those, or the meaning of the
-// state, changes: a checkpoint of another version is then rebuilt from the raw topic.
-const StateVersion = 1
+// state, changes, and have Load upgrade the earlier ones. A later one is rebuilt from the raw topic.
+const StateVersion = 2
 
 type savedTimeline struct {
 	Timeline Timeline
-	Recent   recent.Set[uint64]
 	Jobs     int
+	// Version 1 has Recent, and neither Version nor Memory.
+	Version int
+	Memory  runs.Memory
+	Recent  recent.Set[uint64]
 }
 
 type savedJob struct {
@@ -86,7 +89,8 @@ func loadLog(from *gob.Decoder, settings usage.Settings) (*Log, error) {
 }
 
 func (t *Timeline) save(to *gob.Encoder) error {
-	if err := to.Encode(savedTimeline{*t, t.tracker.Recent, len(t.tracker.Jobs)}); err != nil {
+	saved := savedTimeline{Timeline: *t, Jobs: len(t.tracker.Jobs), Version: StateVersion, Memory: t.tracker.Memory}
+	if err := to.Encode(saved); err != nil {
 		return err
 	}
 	for id, tracked := range t.tracker.Jobs {
@@ -104,13 +108,16 @@ func (t *Timeline) load(from *gob.Decoder, source job.Source) error {
 	}
 	*t = saved.Timeline
 	t.tracker = runs.NewTracker(source)
-	t.tracker.Recent = saved.Recent
+	t.tracker.Memory = saved.Memory
 	for range saved.Jobs {
 		var tracked savedJob
 		if err := from.Decode(&tracked); err != nil {
 			return err
 		}
 		t.tracker.Jobs[tracked.ID] = &tracked.Job
+	}
+	if saved.Version == 0 {
+		t.tracker.Upgrade(saved.Recent, t.Clock.Last)
 	}
 	return nil
 }

@@ -1,26 +1,44 @@
 package runs
 
 import (
+	"slices"
+
 	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 // Closed is a run that has just ended, of which the costly details have not been read yet.
 type Closed struct {
+	// Settles has the ids of the job's earlier runs, if none of them can be corrected any more.
+	Settles []string
+	// Alias is the id that the run's record gives it, if it has kept that of an earlier document.
+	Alias string
+
 	id          string
+	revision    int
+	by          basis
 	outcome     job.Outcome
 	describedBy job.Event
 	end         int64
 	endUnknown  bool
+	// written is the stamp of the record that closed it.
+	written    int64
+	waitedFrom int64
+	booted     []string
 	// open is nil if the log has nothing but the end.
 	open *OpenRun
 }
+
+// IsFinal reports whether no later record can correct the run.
+func (c *Closed) IsFinal() bool { return c.by == byEnd }
 
 // Run puts the whole run together. It must be called before the next record is read.
 func (c *Closed) Run(exclusive job.Exclusive) *job.Run {
 	run := &job.Run{
 		ID:          c.id,
+		Revision:    c.revision,
 		JobID:       c.describedBy.JobID,
 		Outcome:     c.outcome,
+		WaitedFrom:  c.waitedFrom,
 		Start:       c.describedBy.Start,
 		End:         c.end,
 		EndUnknown:  c.endUnknown,
@@ -30,19 +48,45 @@ func (c *Closed) Run(exclusive job.Exclusive) *job.Run {
 		c.addSuspensions(run)
 	}
 	c.addPhases(run, exclusive)
+	for _, host := range c.booted {
+		if slices.Contains(run.Hosts, host) {
+			run.Booted = append(run.Booted, host)
+		}
+	}
 	return run
 }
 
 func (c *Closed) addSuspensions(run *job.Run) {
-	for _, span := range c.open.Suspensions {
-		if span.To == 0 {
-			span.To = max(run.End, span.From)
-		}
-		if span.To < run.Start { // a restart from a checkpoint leaves earlier ones behind
+	logged := c.open.Suspensions
+	unresumed := -1
+	for i, span := range logged {
+		isOfEarlierStart := span.From < run.Start && c.open.Start != run.Start
+		if isOfEarlierStart {
 			continue
 		}
+		if span.To == 0 {
+			unresumed = len(run.Suspensions)
+			span.To = run.End
+			if i+1 < len(logged) {
+				span.To = logged[i+1].From
+			}
+		}
 		span.From = clamp(span.From, run.Span())
-		span.To = clamp(span.To, run.Span())
+		span.To = clamp(max(span.To, span.From), run.Span())
 		run.Suspensions = append(run.Suspensions, span)
+	}
+	if unresumed >= 0 {
+		shortenByWalltime(run, &run.Suspensions[unresumed])
+	}
+}
+
+// shortenByWalltime mends a suspension whose end the log lacks. The walltime that a run has used
+// leaves suspended time out, so if it is longer than the run seems to have been active, the job was resumed.
+func shortenByWalltime(run *job.Run, suspension *job.Span) {
+	const slackSeconds = 60
+	active := run.Span().Seconds() - run.SuspendedIn(run.Span())
+	unexplained := run.Resources.Get("walltime").Used.Amount - float64(active)
+	if unexplained > slackSeconds {
+		suspension.To -= int64(min(unexplained, float64(suspension.Seconds())))
 	}
 }

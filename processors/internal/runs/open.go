@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -12,12 +13,16 @@ type OpenRun struct {
 	// Record is that of the start, or empty if the run began before the log did.
 	Record         string
 	Created, Start int64
+	// Written is the stamp of that record.
+	Written int64
+	// Walltime is the run's limit in seconds, or 0.
+	Walltime int64
 	// Skew is what a wrong time zone adds to the times at which records were written.
 	Skew int64
 	// Last is when the log last spoke of the run.
-	Last                  int64
-	Deleted, Checkpointed bool
-	// A suspension that still lasts has no To.
+	Last                             int64
+	Deleted, Checkpointed, Restarted bool
+	// A suspension has no To while it lasts, or if the log lacks its end.
 	Suspensions []job.Span
 	// Releases are the phases that are over. Holding is the record of the present one, if it differs from the first.
 	Releases []Release
@@ -32,10 +37,12 @@ type Release struct {
 
 func newOpenRun(start *job.Event) *OpenRun {
 	run := &OpenRun{
-		Record:  strings.Clone(start.Record),
-		Created: start.Created,
-		Start:   start.Start,
-		Skew:    skewOf(start),
+		Record:   strings.Clone(start.Record),
+		Created:  start.Created,
+		Start:    start.Start,
+		Written:  start.Time,
+		Walltime: start.Walltime,
+		Skew:     skewOf(start),
 	}
 	run.Last = run.timeOf(start)
 	return run
@@ -65,23 +72,73 @@ func (o *OpenRun) isSuspended() bool {
 }
 
 func (o *OpenRun) note(e *job.Event) {
-	o.Last = o.timeOf(e)
+	at := o.timeOf(e)
+	if o.hasNoted(e, at) {
+		return
+	}
+	o.Last = at
 	switch e.Kind {
 	case job.EventSuspended:
-		if !o.isSuspended() {
-			o.Suspensions = append(o.Suspensions, job.Span{From: o.Last})
-		}
+		o.Suspensions = append(o.Suspensions, job.Span{From: at})
 	case job.EventResumed:
 		if o.isSuspended() {
-			o.Suspensions[len(o.Suspensions)-1].To = o.Last
+			o.Suspensions[len(o.Suspensions)-1].To = at
 		}
 	case job.EventReleased:
-		o.Releases = append(o.Releases, Release{At: o.Last, Record: strings.Clone(e.Record)})
+		o.Releases = append(o.Releases, Release{At: at, Record: strings.Clone(e.Record)})
 	case job.EventResized, job.EventLastPhase:
 		o.Holding = strings.Clone(e.Record)
 	case job.EventCheckpointed:
 		o.Checkpointed = true
 	case job.EventRestarted:
 		o.Checkpointed = false
+		o.Restarted = true
 	}
+}
+
+// hasNoted recognises a copy of a record. One that is as late as any may be a second event in the same second.
+func (o *OpenRun) hasNoted(e *job.Event, at int64) bool {
+	switch e.Kind {
+	case job.EventSuspended:
+		beganThen := slices.ContainsFunc(o.Suspensions, func(span job.Span) bool { return span.From == at })
+		return beganThen && (at < o.Last || o.isSuspended())
+	case job.EventResumed:
+		endedThen := slices.ContainsFunc(o.Suspensions, func(span job.Span) bool { return span.To == at })
+		return endedThen && at < o.Last
+	case job.EventReleased:
+		return slices.Contains(o.Releases, Release{At: at, Record: e.Record})
+	}
+	return len(o.Releases) > 0 && at < o.Releases[len(o.Releases)-1].At // it describes a phase that is over
+}
+
+// lastHeard is how a run seems to have ended, when the log says no more of it.
+func (o *OpenRun) lastHeard() guess {
+	switch {
+	case o.Checkpointed:
+		return guess{outcome: job.Requeued, end: o.Last}
+	case o.Deleted:
+		return guess{outcome: job.Deleted, end: o.Last}
+	}
+	return guess{outcome: job.Lost, end: o.Last, endUnknown: true}
+}
+
+// lastHeardBefore is lastHeard for a run that may have been given the records of the next, which began at a time.
+func (o *OpenRun) lastHeardBefore(nextStart int64) guess {
+	if o.Last < nextStart {
+		return o.lastHeard()
+	}
+	return guess{outcome: job.Lost, end: o.Start, endUnknown: true}
+}
+
+// since returns what has been noted from a time on, as a run whose start the log lacks.
+func (o *OpenRun) since(start int64) *OpenRun {
+	later := &OpenRun{}
+	if o.Last < start {
+		return later
+	}
+	later.Deleted = o.Deleted
+	later.Holding = o.Holding
+	later.Suspensions = slices.DeleteFunc(slices.Clone(o.Suspensions), func(s job.Span) bool { return s.From < start })
+	later.Releases = slices.DeleteFunc(slices.Clone(o.Releases), func(r Release) bool { return r.At < start })
+	return later
 }

@@ -1,28 +1,37 @@
 // Package runs follows each job through the log's events, and closes its runs.
 // It knows the log alone, and no snapshot, so that a replay closes the same runs.
+//
+// This file has the events that only move a job on. The others are:
+//   - end.go: records that describe a whole run
+//   - closure.go: whether a run is new, corrected or repeated
+//   - memory.go: what is kept of jobs that have left
+//   - expiry.go: jobs of which the log has stopped speaking
 package runs
 
 import (
 	"strings"
 
 	"github.com/qstream-hpc/qstream/internal/job"
-	"github.com/qstream-hpc/qstream/internal/lib/recent"
-	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 )
 
 // Tracker holds the jobs that have not ended. Its fields are for checkpoints.
 type Tracker struct {
 	Source job.Source
 	Jobs   map[string]*Job
-	// Recent has digests of the latest ends and deletions, since their repeats come close together.
-	Recent recent.Set[uint64]
+	Memory
 }
 
-// Job is a job that waits or runs.
+// Job is a job that waits or runs, or one that Memory keeps.
 type Job struct {
 	User string
 	// Run is nil while the job waits.
 	Run *OpenRun
+	// Heard is the stamp of its latest record.
+	Heard int64
+	// Closures are its earlier runs, oldest first.
+	Closures []Closure
+	// Booted are the hosts that have refused to start it since it last ran.
+	Booted []string
 }
 
 // NewTracker returns one that knows no job.
@@ -46,37 +55,63 @@ func (t *Tracker) UserOf(e *job.Event) string {
 
 // Result is what an event meant.
 type Result struct {
-	// Closed is the run that the event ended, if any.
-	Closed *Closed
-	// Repeat marks a second end for a run that is already closed.
-	Repeat bool
+	// Closed are the runs that the event ended or corrected.
+	Closed []*Closed
+	// Outdated marks an event that says nothing of the job as it is now: a repeat, or one of an earlier run.
+	Outdated bool
+}
+
+// add takes a run, or nil for none.
+func (r *Result) add(closed *Closed) {
+	if closed != nil {
+		r.Closed = append(r.Closed, closed)
+	}
 }
 
 // Apply takes the log's next event.
-func (t *Tracker) Apply(e *job.Event) Result {
-	if job.IsArrayParent(e.JobID) {
+func (t *Tracker) Apply(e *job.Event) (result Result) {
+	switch {
+	case job.IsArrayParent(e.JobID):
 		t.applyToParent(e)
-		return Result{}
+		return result
+	case describesRun(e):
+		return t.end(e)
+	case t.isOutdated(e):
+		return Result{Outdated: true}
 	}
 	switch e.Kind {
 	case job.EventQueued:
-		return Result{Closed: t.queue(e)}
+		result.add(t.queue(e))
 	case job.EventStarted:
-		return Result{Closed: t.start(e)}
+		result.add(t.start(e))
 	case job.EventRequeued:
-		if !e.HasStart {
-			return Result{Closed: t.requeueWithoutDetails(e)}
-		}
-		return t.end(e)
-	case job.EventEnded:
-		return t.end(e)
+		result.add(t.requeueWithoutDetails(e))
 	case job.EventDeleteRequested, job.EventDiscarded, job.EventAborted, job.EventMoved:
-		return Result{Closed: t.remove(e)}
+		result.add(t.remove(e))
 	case job.EventSuspended, job.EventResumed, job.EventCheckpointed, job.EventRestarted,
 		job.EventReleased, job.EventResized, job.EventLastPhase:
 		t.note(e)
+	case job.EventAltered:
+		t.alter(e)
 	}
-	return Result{}
+	return result
+}
+
+// isOutdated recognises a record that was written before what is known of its job. It is a copy,
+// or comes from the log of the server that the job was moved from.
+func (t *Tracker) isOutdated(e *job.Event) bool {
+	known := t.find(e.JobID)
+	if known != nil && known.Run.hasStart() && e.Kind != job.EventStarted {
+		return e.Time < known.Run.Written
+	}
+	if e.Kind != job.EventQueued && e.Kind != job.EventStarted {
+		return false
+	}
+	if ending, hasEnded := t.endingOf(e); hasEnded && e.Time < ending.Written {
+		return true
+	}
+	closure := known.closureOf(e)
+	return e.Kind == job.EventStarted && closure != nil && e.Time < closure.Written
 }
 
 // applyToParent follows an array's parent, which never runs, for the sake of its user.
@@ -89,16 +124,21 @@ func (t *Tracker) applyToParent(e *job.Event) {
 	}
 }
 
-// track returns an event's job, which it adds if need be.
+// track returns an event's job, which it makes a live one if need be.
 func (t *Tracker) track(e *job.Event) *Job {
 	tracked := t.Jobs[e.JobID]
 	if tracked == nil {
-		tracked = &Job{}
+		tracked = t.Departed[e.JobID]
+		delete(t.Departed, e.JobID)
+		if tracked == nil {
+			tracked = &Job{}
+		}
 		t.Jobs[strings.Clone(e.JobID)] = tracked
 	}
 	if e.User != "" && e.User != tracked.User {
 		tracked.User = strings.Clone(e.User)
 	}
+	tracked.Heard = e.Time
 	return tracked
 }
 
@@ -108,7 +148,7 @@ func (t *Tracker) queue(e *job.Event) *Closed {
 	if !isReusedID {
 		return nil
 	}
-	return t.abandon(tracked)
+	return t.abandon(tracked, e.Time)
 }
 
 func (t *Tracker) start(e *job.Event) (abandoned *Closed) {
@@ -117,7 +157,7 @@ func (t *Tracker) start(e *job.Event) (abandoned *Closed) {
 		return nil
 	}
 	if tracked.Run != nil {
-		abandoned = t.abandon(tracked)
+		abandoned = t.abandon(tracked, e.Time)
 	}
 	tracked.Run = newOpenRun(e)
 	return abandoned
@@ -125,113 +165,65 @@ func (t *Tracker) start(e *job.Event) (abandoned *Closed) {
 
 // note takes what happens in the middle of a run.
 func (t *Tracker) note(e *job.Event) {
+	if open := t.Departed[e.JobID].lostRun(); open != nil {
+		open.note(e) // it was given up too early, and its end will correct that
+		return
+	}
 	tracked := t.track(e)
 	if tracked.Run == nil {
-		tracked.Run = &OpenRun{} // it began before the log did
+		tracked.Run = &OpenRun{} // the log lacks its start
 	}
 	tracked.Run.note(e)
 }
 
-// abandon closes a run whose end the log has passed over.
-func (t *Tracker) abandon(tracked *Job) *Closed {
-	open := tracked.Run
-	if open.Checkpointed {
-		return t.closeByStart(tracked, job.Requeued, open.Last)
+func (t *Tracker) alter(e *job.Event) {
+	tracked := t.Jobs[e.JobID]
+	if tracked == nil {
+		return
 	}
-	closed := t.closeByStart(tracked, job.Lost, open.Last)
-	if closed != nil {
-		closed.endUnknown = true
+	tracked.Heard = e.Time
+	if tracked.Run != nil && e.Walltime > 0 {
+		tracked.Run.Walltime = e.Walltime
 	}
-	return closed
 }
 
-// requeueWithoutDetails is Torque's way.
+// abandon closes a run whose end the log has passed over.
+func (t *Tracker) abandon(tracked *Job, now int64) *Closed {
+	return t.closeByGuess(tracked, tracked.Run.lastHeard(), now)
+}
+
+// requeueWithoutDetails is Torque's way. It logs the attempt, which may fail.
 func (t *Tracker) requeueWithoutDetails(e *job.Event) *Closed {
-	tracked := t.Jobs[e.JobID]
-	if tracked == nil || tracked.Run == nil {
+	if t.Jobs[e.JobID] == nil {
 		return nil
 	}
-	return t.closeByStart(tracked, job.Requeued, tracked.Run.timeOf(e))
-}
-
-// end takes an event that describes a whole run. The first for a run closes it. A later one is never
-// billed, but may still move the job on: if the run was started again, or was requeued and now ends.
-func (t *Tracker) end(e *job.Event) Result {
-	tracked := t.Jobs[e.JobID]
-	var open *OpenRun
-	if tracked != nil {
-		open = tracked.Run
+	tracked := t.track(e)
+	if tracked.Run == nil {
+		return nil
 	}
-	wasOpen := open.beganAt(e.Start)
-	id, isNew := t.identify(e, wasOpen)
-	endsWaitingJob := e.Kind == job.EventEnded && tracked != nil && open == nil
-	changesJob := isNew || wasOpen || endsWaitingJob
-	if !changesJob {
-		return Result{Repeat: true}
-	}
-
-	if e.Kind == job.EventRequeued {
-		t.track(e).Run = nil
-	} else {
-		delete(t.Jobs, e.JobID)
-	}
-	if !isNew {
-		return Result{}
-	}
-	closed := &Closed{id: id, outcome: t.outcomeOf(e, open), describedBy: *e, end: e.End, open: open}
-	if closed.end == 0 {
-		closed.end = e.Time
-	}
-	return Result{Closed: closed}
-}
-
-func (t *Tracker) outcomeOf(e *job.Event, open *OpenRun) job.Outcome {
-	switch {
-	case e.Kind == job.EventRequeued:
-		return job.Requeued
-	case open != nil && open.Deleted:
-		return job.Deleted
-	case !open.hasStart() && t.wasDeleted(e.JobID):
-		return job.Deleted
-	case e.Succeeded:
-		return job.Completed
-	}
-	return job.Failed
+	return t.closeByGuess(tracked, guess{outcome: job.Requeued, end: tracked.Run.timeOf(e)}, e.Time)
 }
 
 // remove takes an event by which a job leaves the server without an end of its own.
 func (t *Tracker) remove(e *job.Event) (closed *Closed) {
-	tracked := t.Jobs[e.JobID]
+	tracked := t.track(e)
+	open := tracked.Run
 	isRequest := e.Kind == job.EventDeleteRequested
 	switch {
-	case tracked == nil || tracked.Run == nil:
-		if isRequest { // it may have started before the log did, and then its end is still to come
+	case open == nil:
+		if isRequest { // the log may lack its start, and then its end is still to come
 			t.rememberDeletion(e.JobID)
 		}
-	case tracked.Run.Checkpointed:
-		closed = t.closeByStart(tracked, job.Deleted, tracked.Run.Last)
+	case open.Checkpointed:
+		open.Deleted = true
+		closed = t.closeByGuess(tracked, guess{outcome: job.Deleted, end: open.Last}, e.Time)
 	case isRequest:
-		tracked.Run.Deleted = true
-		tracked.Run.Last = tracked.Run.timeOf(e)
+		open.Deleted = true
+		open.Last = open.timeOf(e)
 		return nil
 	default:
-		closed = t.closeByStart(tracked, job.Lost, tracked.Run.timeOf(e))
+		closed = t.closeByGuess(tracked, guess{outcome: job.Lost, end: open.timeOf(e)}, e.Time)
 	}
-	delete(t.Jobs, e.JobID)
+	t.dismiss(e.JobID, tracked)
 	return closed
-}
-
-// closeByStart closes a run of which its start is the only description.
-func (t *Tracker) closeByStart(tracked *Job, outcome job.Outcome, end int64) *Closed {
-	open := tracked.Run
-	tracked.Run = nil
-	if !open.hasStart() {
-		return nil
-	}
-	start := accounting.Reread(open.Record)
-	id, isNew := t.identify(&start, true)
-	if !isNew {
-		return nil
-	}
-	return &Closed{id: id, outcome: outcome, describedBy: start, end: max(end, open.Start), open: open}
 }

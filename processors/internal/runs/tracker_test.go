@@ -22,7 +22,7 @@ func at(seconds int64, record string) *job.Event {
 
 func closeAll(tracker *Tracker, events ...*job.Event) (runs []*job.Run) {
 	for _, event := range events {
-		if closed := tracker.Apply(event).Closed; closed != nil {
+		for _, closed := range tracker.Apply(event).Closed {
 			runs = append(runs, closed.Run(job.ExclusiveHeld))
 		}
 	}
@@ -67,7 +67,7 @@ func TestTheOutcomeAndEndOfEachWayToStop(t *testing.T) {
 func TestPhasesFollowEachOtherAndSuspensionsLieWithin(t *testing.T) {
 	run := closeAll(NewTracker(job.Source{}),
 		at(20, "z;1.h;"), at(30, "r;1.h;"), // of a run before the log began
-		at(90, "z;1.h;"), at(110, "r;1.h;"),
+		at(90, "z;1.h;"), at(110, "r;1.h;"), // begun before this run, so not its own
 		at(150, "u;1.h;user=ada exec_host=a/0*4+b/0*4+c/0"),
 		at(160, "z;1.h;"), at(170, "z;1.h;"),
 		at(180, "u;1.h;user=ada exec_host=a/0*4+b/0*4"),
@@ -79,7 +79,7 @@ func TestPhasesFollowEachOtherAndSuspensionsLieWithin(t *testing.T) {
 		phases = append(phases, fmt.Sprint(phase.From, phase.To, phase.CPUs))
 	}
 	testenv.Equal(t, "phases", phases, []string{"100 150 9", "150 180 8", "180 200 4"})
-	testenv.Equal(t, "suspensions", run.Suspensions, []job.Span{{From: 100, To: 110}, {From: 160, To: 200}})
+	testenv.Equal(t, "suspensions", run.Suspensions, []job.Span{{From: 160, To: 170}, {From: 170, To: 200}})
 	testenv.Equal(t, "hosts", run.Hosts, []string{"b", "a", "c"})
 }
 
@@ -95,11 +95,11 @@ func TestASecondEndIsARepeatUnlessTheJobHasStartedAgain(t *testing.T) {
 	end := func(count int) Result {
 		return tracker.Apply(at(100, fmt.Sprint("E;1.h;user=ada ctime=5 start=100 end=100 run_count=", count)))
 	}
-	first := end(1).Closed.Run(job.ExclusiveHeld)
-	testenv.Equal(t, "the same", end(1), Result{Repeat: true})
-	testenv.Equal(t, "with another count", end(2), Result{Repeat: true})
+	first := end(1).Closed[0].Run(job.ExclusiveHeld)
+	testenv.Equal(t, "the same", end(1), Result{Outdated: true})
+	testenv.Equal(t, "with another count", end(2), Result{Outdated: true})
 	tracker.Apply(at(100, "S;1.h;user=ada ctime=5 start=100"))
-	if second := end(3).Closed; second == nil || second.Run(job.ExclusiveHeld).ID == first.ID {
+	if second := end(3).Closed; len(second) != 1 || second[0].Run(job.ExclusiveHeld).ID == first.ID {
 		t.Error("a run that began in the same second has no id of its own")
 	}
 }

@@ -46,6 +46,20 @@ func TestARunCountsOnce(t *testing.T) {
 	}
 }
 
+func TestACorrectionTakesThePlaceOfTheGuess(t *testing.T) {
+	guess := object{"run_id": "x", "user": "ada", "cost": 8, "end": noon.Add(-3 * time.Hour).Unix()}
+	correction := object{"run_id": "x", "user": "ada", "cost": 80, "Exit_status": 0, "qstream": object{"revision": 1}}
+	for name, runs := range map[string][]object{
+		"once":           {guess, correction},
+		"both come anew": {guess, correction, guess, correction},
+	} {
+		shown := pastOfRuns(t, "day", runs...)
+		testenv.Equal(t, name+": the total", shown.Spend.Total, sum{Cost: 80, Runs: 1})
+		testenv.Equal(t, name+": the guess's hour", shown.Spend.Bars[20].Total, sum{})
+		testenv.Equal(t, name+": the latest runs", len(shown.Latest), 1)
+	}
+}
+
 func TestWhatIsNoJobDocumentIsPassedOver(t *testing.T) {
 	shown := pastOfRuns(t, "day", object{"run_id": ""}, object{"seq": "1"}, object{"cost": "dear"}, object{"end": "x"})
 	testenv.Equal(t, "the latest runs", shown.Latest, nil)
@@ -94,7 +108,7 @@ func TestBarsThatLeaveThePeriodAreForgotten(t *testing.T) {
 	var s spending
 	for hour := range 100 {
 		now := noon.Add(time.Duration(hour) * time.Hour)
-		s.add(run{End: now.Unix()}, now)
+		s.add(run{End: now.Unix()}, sum{Runs: 1}, now)
 	}
 	testenv.Equal(t, "the day's buckets", len(s[0]), 24)
 }
@@ -103,7 +117,7 @@ func TestManyUsersKeepTheTotalExactAndTheMemoryBounded(t *testing.T) {
 	const users = 20_000
 	var s spending
 	for i := 1; i <= users; i++ {
-		s.add(run{End: noon.Unix(), Cost: new(float64(i)), values: []string{fmt.Sprint("u", i)}}, noon)
+		s.add(run{End: noon.Unix(), values: []string{fmt.Sprint("u", i)}}, sum{Cost: float64(i), Runs: 1}, noon)
 	}
 	for _, b := range s[0] {
 		testenv.Equal(t, "at most 400 names are kept", len(b.tallies[0].values) <= 400, true)

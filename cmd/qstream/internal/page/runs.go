@@ -1,9 +1,12 @@
 package page
 
 import (
+	"maps"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/schemas"
 )
@@ -24,7 +27,10 @@ type run struct {
 
 	envelope schemas.Envelope
 	id       string
-	values   []string // one for each dimension
+	revision int
+	// mayChange is true unless the run has had its end record. The topic's older messages have no header that says so.
+	mayChange bool
+	values    []string // one for each dimension
 }
 
 // decodeRun reports false for a message that is no job document.
@@ -57,7 +63,9 @@ func decodeRun(message []byte, dimensions []string) (run, bool) {
 		Unpriced:  text("unpriced_reason"),
 		envelope:  envelope,
 		id:        text("run_id"),
+		revision:  fields.Revision(),
 	}
+	r.mayChange = r.Outcome == string(job.Requeued) || fields.Text("Exit_status") == ""
 	if fields.Text("cost") != "" {
 		r.Cost = new(number("cost"))
 	}
@@ -73,6 +81,9 @@ type finishedRuns struct {
 	seen     repeatFilter
 	latest   []run // newest first
 	spending spending
+	// inDoubt has the runs that a correction may take back, by id. It is pruned when it reaches pruneAt.
+	inDoubt map[string]run
+	pruneAt int
 }
 
 func (f *finishedRuns) add(r run, now time.Time) {
@@ -80,14 +91,41 @@ func (f *finishedRuns) add(r run, now time.Time) {
 	if f.stream != r.envelope.Stream {
 		*f = finishedRuns{stream: r.envelope.Stream}
 	}
-	if !f.seen.admit(r.envelope.Seq, r.id) {
+	earlier, wasInDoubt := f.inDoubt[r.id]
+	isOutdated := wasInDoubt && r.revision <= earlier.revision
+	if isOutdated || !f.seen.admit(r.envelope.Seq, r.id+" "+strconv.Itoa(r.revision)) {
 		return
 	}
-	f.spending.add(r, now)
+	if wasInDoubt {
+		f.takeBack(earlier, now)
+	}
+	if r.mayChange {
+		f.doubt(r, now)
+	}
+	f.spending.add(r, sumOf(r), now)
 	// An old file can arrive late, so the newest message need not be the latest run.
 	place := slices.IndexFunc(f.latest, func(other run) bool { return other.End <= r.End })
 	if place < 0 {
 		place = len(f.latest)
 	}
 	f.latest = first(slices.Insert(f.latest, place, r), runsShown)
+}
+
+func (f *finishedRuns) takeBack(r run, now time.Time) {
+	delete(f.inDoubt, r.id)
+	f.spending.add(r, sumOf(r).negated(), now)
+	f.latest = slices.DeleteFunc(f.latest, func(other run) bool { return other.id == r.id })
+}
+
+// doubt keeps a run for as long as some period shows it.
+func (f *finishedRuns) doubt(r run, now time.Time) {
+	if f.inDoubt == nil {
+		f.inDoubt = map[string]run{}
+	}
+	if len(f.inDoubt) >= f.pruneAt {
+		oldest := periods[len(periods)-1].start(now)
+		maps.DeleteFunc(f.inDoubt, func(_ string, kept run) bool { return kept.End < oldest })
+		f.pruneAt = max(2*len(f.inDoubt), idsKept)
+	}
+	f.inDoubt[r.id] = r
 }

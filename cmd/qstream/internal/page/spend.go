@@ -50,7 +50,14 @@ func sumOf(r run) sum {
 	return sum{Cost: *r.Cost, CoreHours: r.CoreHours, Runs: 1}
 }
 
+func (s sum) negated() sum {
+	return sum{Cost: -s.Cost, CoreHours: -s.CoreHours, Runs: -s.Runs, Unpriced: -s.Unpriced}
+}
+
 func (s sum) plus(other sum) sum {
+	if s.Runs+other.Runs == 0 {
+		return sum{} // without what rounding has left over
+	}
 	return sum{
 		Cost:      s.Cost + other.Cost,
 		CoreHours: s.CoreHours + other.CoreHours,
@@ -77,7 +84,14 @@ func (t *tally) add(value string, amount sum) {
 	if t.values == nil {
 		t.values = map[string]sum{}
 	}
-	t.values[value] = t.values[value].plus(amount)
+	switch total := t.values[value].plus(amount); {
+	case total.Runs < 0: // the run that is taken back has been moved
+		t.unnamed = t.unnamed.plus(amount)
+	case total.Runs == 0:
+		delete(t.values, value)
+	default:
+		t.values[value] = total
+	}
 	if len(t.values) > 2*valuesKept {
 		for _, cheap := range largestFirst(t.values, compareSums)[valuesKept:] {
 			t.unnamed = t.unnamed.plus(t.values[cheap])
@@ -95,8 +109,8 @@ type bucket struct {
 // spending holds each period's buckets, by the time at which they begin.
 type spending [len(periods)]map[int64]*bucket
 
-func (s *spending) add(r run, now time.Time) {
-	amount := sumOf(r)
+// add counts an amount where a run belongs. A negated one takes the run back.
+func (s *spending) add(r run, amount sum, now time.Time) {
 	for i, p := range periods {
 		oldest := p.start(now)
 		if r.End < oldest || r.End > now.Add(clockSkew).Unix() {

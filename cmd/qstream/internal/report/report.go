@@ -4,7 +4,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -13,8 +12,6 @@ import (
 	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/internal/shortfall"
 )
-
-var runIDSeed = maphash.MakeSeed()
 
 // Row is the runs that share a value for each field of Options.By.
 type Row struct {
@@ -31,8 +28,6 @@ type Report struct {
 	rows  map[string]*Row
 	// unpriced counts the runs without a cost, by the reason.
 	unpriced map[string]int64
-	// seen has a hash of each run's id, so that a repeat counts once, as it does in the index.
-	seen map[uint64]bool
 	// hasReadRun and the searches go by all runs, whether they count or not.
 	hasReadRun    bool
 	bySearches    []*fieldSearch
@@ -46,7 +41,6 @@ func New(options Options) *Report {
 		Options:  options,
 		rows:     map[string]*Row{},
 		unpriced: map[string]int64{},
-		seen:     map[uint64]bool{},
 	}
 	for _, field := range options.By {
 		r.bySearches = append(r.bySearches, searchField(field))
@@ -57,7 +51,7 @@ func New(options Options) *Report {
 	return r
 }
 
-// Add counts a job document in some reports. It takes several, because decoding is most of the work.
+// Add counts a run's final document in some reports. It takes several, because decoding is most of the work.
 func Add(data []byte, reports ...*Report) error {
 	run, err := document.Decode(data)
 	if err != nil {
@@ -79,13 +73,7 @@ func (r *Report) add(run document.Fields) {
 		search.look(fields)
 	}
 
-	id := maphash.String(runIDSeed, run.Text("run_id"))
-	if r.seen[id] || !r.covers(fields.end) {
-		return
-	}
-	r.seen[id] = true
-
-	if !passes(r.Where, fields) {
+	if !r.covers(fields.end) || !passes(r.Where, fields) {
 		return
 	}
 	group := make([]string, len(r.By))

@@ -17,7 +17,6 @@ var documents = []string{
 		"cost":1.5,"Cost":"9","core_hours":2,"wait_seconds":10,"node_classes":["a","b"]}`,
 	`{"run_id":"2","end":1788213600,"user":"ada","jobname":"x\u001b[2J",
 		"cost":2.25,"core_hours":4,"wait_seconds":30,"node_classes":["a"]}`,
-	`{"run_id":"2","end":1788213600,"user":"ada","cost":2.25}`,
 	`{"run_id":"3","end":1788213601,"user":"bob","unpriced_reason":"no type","core_hours":1,"requested":{"ncpus":4}}`,
 }
 
@@ -42,7 +41,7 @@ func asTable(t *testing.T, r *Report, limit int) string {
 	return text.String()
 }
 
-func TestARepeatCountsOnceAndAnUnpricedRunIsNotFree(t *testing.T) {
+func TestAnUnpricedRunIsNotFree(t *testing.T) {
 	want := `user.keyword,jobs,core_hours,mean_wait_seconds,cost,unpriced
 ada,2,6.000000,20.0,3.750000,0
 bob,1,1.000000,0.0,,1

@@ -54,7 +54,7 @@ func BeginSummary(ctx context.Context, options SummaryOptions) (*Summary, error)
 
 // Write reads what is new, and says what it was. Indexed is a sentence about the index, or empty.
 func (s *Summary) Write(ctx context.Context, w io.Writer, indexed string) error {
-	records, err := s.scan(ctx, kafka.Events, func([]byte) error { return nil })
+	records, err := s.scan(ctx, kafka.Events, func(*kgo.Record) error { return nil })
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (s *Summary) Write(ctx context.Context, w io.Writer, indexed string) error 
 	if len(s.options.Attributes) > 0 {
 		reports = append(reports, New(Options{By: s.options.Attributes[:1]}))
 	}
-	runs, err := s.scan(ctx, kafka.Jobs, func(message []byte) error { return Add(message, reports...) })
+	runs, err := s.scanRuns(ctx, reports)
 	if err != nil {
 		return err
 	}
@@ -91,13 +91,23 @@ func (s *Summary) Write(ctx context.Context, w io.Writer, indexed string) error 
 	return reports[0].WriteUnpriced(w)
 }
 
+func (s *Summary) scanRuns(ctx context.Context, reports []*Report) (count int, err error) {
+	runs := newCounter(reports...)
+	_, err = s.scan(ctx, kafka.Jobs, func(record *kgo.Record) error { return runs.add(ctx, kafka.ReadJob(record)) })
+	if err != nil {
+		return 0, err
+	}
+	err = runs.finish()
+	return runs.runs, err
+}
+
 func (s *Summary) scanRejects(ctx context.Context) (count int, first []schemas.Reject, err error) {
-	count, err = s.scan(ctx, kafka.Rejects, func(message []byte) error {
+	count, err = s.scan(ctx, kafka.Rejects, func(record *kgo.Record) error {
 		if len(first) == summaryRejects {
 			return nil
 		}
 		var reject schemas.Reject
-		if err := json.Unmarshal(message, &reject); err != nil {
+		if err := json.Unmarshal(record.Value, &reject); err != nil {
 			return err
 		}
 		first = append(first, reject)
@@ -107,22 +117,18 @@ func (s *Summary) scanRejects(ctx context.Context) (count int, first []schemas.R
 }
 
 // scan hands the source's new messages in a topic to visit, and counts them.
-func (s *Summary) scan(ctx context.Context, topic kafka.Topic, visit func([]byte) error) (count int, err error) {
+func (s *Summary) scan(ctx context.Context, topic kafka.Topic, visit func(*kgo.Record) error) (count int, err error) {
 	bus := s.options.Bus
 	_, end, err := bus.Span(ctx, topic, s.partition)
 	if err != nil {
 		return 0, err
 	}
 	err = bus.Scan(ctx, topic, s.partition, s.from[topic], end, func(record *kgo.Record) error {
-		// Summing is slower than fetching, so there may never be a wait at which the end of ctx is noticed.
-		if err := ctx.Err(); err != nil {
-			return err
-		}
 		if kafka.SourceOf(record) != s.options.Source {
 			return nil
 		}
 		count++
-		return visit(record.Value)
+		return visit(record)
 	})
 	return count, err
 }

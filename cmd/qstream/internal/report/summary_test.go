@@ -17,10 +17,10 @@ import (
 func TestASummaryCountsOnlyItsSourcesNewMessages(t *testing.T) {
 	t.Parallel()
 	broker := kafkatest.Start(t)
-	run := func(source job.Source, text string) *kgo.Record {
-		return broker.Record(kafka.Jobs, source, "", []byte(text))
+	run := func(source job.Source, id, text string) *kgo.Record {
+		return broker.Record(kafka.Jobs, source, id, []byte(text))
 	}
-	broker.Write(run(hpc1, `{"run_id":"old","user":"cy"}`))
+	broker.Write(run(hpc1, "old", `{"run_id":"old","user":"cy"}`))
 	options := SummaryOptions{Bus: broker.Bus, Source: hpc1, Attributes: []string{"node_classes", "jobname"}}
 	summary, err := BeginSummary(t.Context(), options)
 	testenv.Must(t, err)
@@ -33,9 +33,10 @@ func TestASummaryCountsOnlyItsSourcesNewMessages(t *testing.T) {
 
 	records := []*kgo.Record{
 		broker.Record(kafka.Events, hpc1, "", []byte("{}")),
-		run(hpc1, documents[0]),
-		run(hpc1, documents[3]),
-		run(job.Source{Cluster: "hpc2", Scheduler: "pbs"}, documents[1]),
+		run(hpc1, "1", documents[0]),
+		run(hpc1, "1", documents[0]),
+		run(hpc1, "3", documents[2]),
+		run(job.Source{Cluster: "hpc2", Scheduler: "pbs"}, "2", documents[1]),
 	}
 	envelope := schemas.Envelope{Cluster: hpc1.Cluster, Scheduler: hpc1.Scheduler}
 	for i := range 6 {

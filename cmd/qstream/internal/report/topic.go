@@ -62,8 +62,6 @@ func (r *Report) AddTopic(ctx context.Context, topic RawTopic) error {
 	return nil
 }
 
-// addPartition counts the documents adopted from EDH last. A run may be both among them and in the log, and only
-// its first document counts. The index keeps the log's, so the report would otherwise disagree with the index.
 func (r *Report) addPartition(ctx context.Context, topic RawTopic, partition int32) error {
 	reader, err := processors.OpenHistory(topic.Bus, topic.Log, topic.Settings, partition, topic.wants)
 	if err != nil {
@@ -72,33 +70,18 @@ func (r *Report) addPartition(ctx context.Context, topic RawTopic, partition int
 	defer reader.Close()
 	reader.NoteIn(&r.Short, topic.Reject)
 
-	var adopted []wire.Document
+	runs := newCounter(r)
 	label := fmt.Sprint("reading partition ", partition)
 	err = reader.CatchUp(ctx, label, func(batch []wire.Document) error {
-		var logged []wire.Document
 		for _, run := range batch {
-			if run.Adopted {
-				adopted = append(adopted, run)
-			} else {
-				logged = append(logged, run)
+			if err := runs.add(ctx, run); err != nil {
+				return err
 			}
 		}
-		return r.addAll(ctx, logged)
+		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return r.addAll(ctx, adopted)
-}
-
-func (r *Report) addAll(ctx context.Context, runs []wire.Document) error {
-	for _, run := range runs {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := Add(run.JSON, r); err != nil {
-			return err
-		}
-	}
-	return nil
+	return runs.finish()
 }

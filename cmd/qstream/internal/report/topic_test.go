@@ -1,8 +1,6 @@
 package report
 
 import (
-	"context"
-	"errors"
 	"log/slog"
 	"strings"
 	"testing"
@@ -73,13 +71,4 @@ func TestTheLogWinsOverAnAdoptedDocumentThatCameFirst(t *testing.T) {
 	testenv.Equal(t, "one run in both", groupsInTopic(t, broker, "jobname", hpc1), "logged")
 	writeAdopted(broker, "18")
 	testenv.Equal(t, "with one that only EDH has", groupsInTopic(t, broker, "jobname", hpc1), "adopted logged")
-}
-
-func TestSummingStopsWhenTheContextEnds(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	r := New(Options{By: []string{"user"}})
-	err := r.addAll(ctx, []wire.Document{{JSON: []byte(documents[0])}})
-	testenv.Equal(t, "cancelled", errors.Is(err, context.Canceled), true)
-	testenv.Equal(t, "runs", r.Total.Jobs, 0)
 }
