@@ -3,7 +3,6 @@ package acceptance_test
 import (
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"regexp"
 	"strings"
@@ -61,9 +60,29 @@ func TestWhatTheReleaseStoredOpensWhole(t *testing.T) {
 	warnings := strings.Count(upgraded.stderr.String(), "WARN")
 	testenv.Equal(t, "warnings, as of a checkpoint that was not used", warnings, 0)
 	testenv.Equal(t, "lines in the raw topic", int(s.ends(kadm.NewClient(s.kafka()), "raw")), len(lines)-1)
-	testenv.Must(t, errors.Join(s.checkIndex(), s.checkUsage()))
+	testenv.Must(t, s.checkUsage())
+	s.expectRightButForCorrections()
 	s.run("replay")
 	testenv.Must(t, s.checkIndex())
+}
+
+// expectRightButForCorrections compares the index with convert. Only a replay changes what the release has stored.
+func (s *site) expectRightButForCorrections() {
+	s.search(http.MethodPost, "/"+s.alias()+"/_refresh", "", nil)
+	indexed := s.documents()
+	for line := range strings.Lines(s.run("convert", "--to", "jobs")) {
+		now := fieldsOf(s.t, line)
+		id, _ := now["run_id"].(string)
+		if indexed[id] == nil {
+			s.t.Fatal("the index lacks", line)
+		}
+		then := corrected(fieldsOf(s.t, string(indexed[id])))
+		delete(then, "stream")
+		delete(then, "seq")
+		testenv.Equal(s.t, "the field that differs in run "+id, changedField(now, then), "")
+		delete(indexed, id)
+	}
+	testenv.Equal(s.t, "documents that convert does not print", len(indexed), 0)
 }
 
 func (s *site) dump() stored {
@@ -71,7 +90,7 @@ func (s *site) dump() stored {
 	all := stored{
 		Topics:    map[string][]storedRecord{},
 		Offsets:   map[string]int64{},
-		Documents: map[string]json.RawMessage{},
+		Documents: s.documents(),
 	}
 	for _, topic := range allTopics {
 		reader := s.kafka(kgo.ConsumeTopics(s.topic(topic)))
@@ -90,6 +109,11 @@ func (s *site) dump() stored {
 	for name, definition := range indices {
 		all.Index, all.Definition = name, definition
 	}
+	return all
+}
+
+// documents are those of a small index, by id.
+func (s *site) documents() map[string]json.RawMessage {
 	var answer struct {
 		Hits struct {
 			Hits []struct {
@@ -99,8 +123,9 @@ func (s *site) dump() stored {
 		}
 	}
 	s.search(http.MethodGet, "/"+s.alias()+"/_search?size=1000", "", &answer)
+	all := map[string]json.RawMessage{}
 	for _, hit := range answer.Hits.Hits {
-		all.Documents[hit.ID] = hit.Source
+		all[hit.ID] = hit.Source
 	}
 	return all
 }

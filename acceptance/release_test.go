@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -61,6 +62,12 @@ var recordedLogs = map[string]string{
 	"sample":     testenv.Root("examples", "logs"),
 }
 
+// corrections are the fields that the release had wrong, by run_id.
+var corrections = map[string]map[string]any{
+	// Job 44 of the lifecycle asked for 8 CPUs with place=excl. Its S record says that it held 40, for 2 seconds.
+	"ca8a74a38b334f3fef3d24b156a3ea90": {"core_hours": json.Number("0.022222222222222223")},
+}
+
 func TestTheReleasesMessagesKeepTheirFields(t *testing.T) {
 	t.Parallel()
 	s := releaseSite(t)
@@ -74,7 +81,7 @@ func TestTheReleasesMessagesKeepTheirFields(t *testing.T) {
 				continue
 			}
 			for i := range want {
-				if field := changedField(t, got[i], want[i]); field != "" {
+				if field := changedField(fieldsOf(t, got[i]), corrected(fieldsOf(t, want[i]))); field != "" {
 					t.Errorf("%s: %s differs in line %d of the %s:\n got %swant %s",
 						name, field, i+1, kind, got[i], want[i])
 					break
@@ -84,17 +91,25 @@ func TestTheReleasesMessagesKeepTheirFields(t *testing.T) {
 	}
 }
 
-// changedField names a field that a message has lost or changed. It may have gained others.
-func changedField(t *testing.T, now, then string) string {
-	decode := func(message string) (fields map[string]any) {
-		decoder := json.NewDecoder(strings.NewReader(message))
-		decoder.UseNumber() // so that 2.0 is not 2
-		testenv.Must(t, decoder.Decode(&fields))
-		return fields
+func fieldsOf(t testing.TB, message string) (fields map[string]any) {
+	decoder := json.NewDecoder(strings.NewReader(message))
+	decoder.UseNumber() // so that 2.0 is not 2
+	testenv.Must(t, decoder.Decode(&fields))
+	return fields
+}
+
+// corrected puts the right values into a message of the release.
+func corrected(fields map[string]any) map[string]any {
+	if id, isRun := fields["run_id"].(string); isRun && !*recording {
+		maps.Copy(fields, corrections[id])
 	}
-	got := decode(now)
-	for name, value := range decode(then) {
-		if !reflect.DeepEqual(got[name], value) {
+	return fields
+}
+
+// changedField names a field that a message has lost or changed. It may have gained others.
+func changedField(now, then map[string]any) string {
+	for name, value := range then {
+		if !reflect.DeepEqual(now[name], value) {
 			return name
 		}
 	}
@@ -103,7 +118,7 @@ func changedField(t *testing.T, now, then string) string {
 
 func TestTheReleasesReportsAreTheSame(t *testing.T) {
 	t.Parallel()
-	s := releaseSite(t)
+	s := releaseSite(t).set("costs_exclusive", "requested") // the release's figure for job 44: see corrections
 	for name, log := range recordedLogs {
 		now := s.run("report", "--by", "user,outcome", log) +
 			s.run("report", "--by", "end_day,edh_application", "--format", "csv", log) +
