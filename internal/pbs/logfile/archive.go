@@ -59,7 +59,7 @@ func formatOf(start []byte) *format {
 	return nil
 }
 
-// unpack returns the text of in, whether or not it is packed.
+// unpack returns the text of in, whether or not it is packed. A failure of in must last, as that of buffered does.
 func unpack(ctx context.Context, in *bufio.Reader) (*bufio.Reader, error) {
 	for range maxLayers {
 		start, _ := in.Peek(longestMagic) // a failure comes again with the first read
@@ -72,10 +72,15 @@ func unpack(ctx context.Context, in *bufio.Reader) (*bufio.Reader, error) {
 		if err != nil {
 			return nil, source.blame(err)
 		}
-		unpacked := &stickyReader{in: archiveReader{text, source}}
-		in = bufio.NewReaderSize(contextReader{ctx, unpacked}, in.Size())
+		in = buffered(ctx, archiveReader{text, source}, in.Size())
 	}
 	return in, nil
+}
+
+// buffered returns a reader that repeats its first error. Peek forgets an error once it has returned it,
+// so after one that passes, an archive whose first bytes were not seen would be read as plain text.
+func buffered(ctx context.Context, in io.Reader, size int) *bufio.Reader {
+	return bufio.NewReaderSize(contextReader{ctx, &stickyReader{in: in}}, size)
 }
 
 // stickyReader remembers its first error, and reads no further.

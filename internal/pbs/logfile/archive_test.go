@@ -2,7 +2,6 @@ package logfile
 
 import (
 	"archive/tar"
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"testing/iotest"
 
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
@@ -59,15 +57,28 @@ func TestAnArchiveThatIsCutAnywhereIsDamaged(t *testing.T) {
 	}
 }
 
-func TestADisksErrorIsNotDamage(t *testing.T) {
+// hiccup fails once, as a file server does that is away for a moment.
+type hiccup struct{ hasPassed bool }
+
+func (h *hiccup) Read([]byte) (int, error) {
+	if h.hasPassed {
+		return 0, io.EOF
+	}
+	h.hasPassed = true
+	return 0, syscall.EIO
+}
+
+func TestADisksErrorIsNeitherDamageNorOverlooked(t *testing.T) {
 	for name, packed := range packings(t) {
-		failing := io.MultiReader(strings.NewReader(packed[:40]), iotest.ErrReader(syscall.EIO))
-		text, err := unpack(t.Context(), bufio.NewReader(failing))
-		if err == nil {
-			_, err = io.Copy(io.Discard, text)
-		}
-		if !errors.Is(err, syscall.EIO) || IsDamaged(err) {
-			t.Errorf("%s: %v", name, err)
+		for at := range len(packed) {
+			disk := io.MultiReader(strings.NewReader(packed[:at]), &hiccup{}, strings.NewReader(packed[at:]))
+			text, err := unpack(t.Context(), buffered(t.Context(), disk, headBytes))
+			if err == nil {
+				_, err = io.Copy(io.Discard, text)
+			}
+			if !errors.Is(err, syscall.EIO) || IsDamaged(err) {
+				t.Errorf("at byte %d of %s: %v", at, name, err)
+			}
 		}
 	}
 }
@@ -98,12 +109,16 @@ func tarred(t *testing.T, format tar.Format, text string) string {
 
 func TestAFormThatIsNotReadIsAFailureWithItsRemedy(t *testing.T) {
 	text := records(19, 1, 2)
+	wide := strings.Join(strings.Split(text, ""), "\x00")
 	for name, c := range map[string]struct{ content, complaint string }{
 		"old.tar":      {tarred(t, tar.FormatUSTAR, text), "tar -xf"},
 		"old.tgz":      {gzipped(t, tarred(t, tar.FormatGNU, text)), "tar -xf"},
 		"20261219.tgz": {gzipped(t, tarred(t, tar.FormatPAX, text)), "tar -xf"},
 		"old.zip":      {"PK\x03\x04", "unpack it"},
 		"20261219":     {strings.ReplaceAll(text, "\n", "\r"), "CR alone"},
+		"20261219.txt": {strings.ReplaceAll(text, "\n", "\r") + "\n", "CR alone"},
+		"little.log":   {wide + "\x00", "iconv -f UTF-16LE"},
+		"big.log":      {"\x00" + wide, "iconv -f UTF-16BE"},
 	} {
 		dir := folderOf(t, map[string]string{name: c.content, "20261220": records(20, 3)})
 		for path, want := range map[string]string{dir: records(20, 3), filepath.Join(dir, name): "", "-": ""} {
@@ -111,5 +126,15 @@ func TestAFormThatIsNotReadIsAFailureWithItsRemedy(t *testing.T) {
 			testenv.Equal(t, "text", lines.text(), want)
 			testenv.Contains(t, fmt.Sprint(err), c.complaint)
 		}
+	}
+}
+
+func TestACRInAUsersTextLeavesTheLogReadable(t *testing.T) {
+	text := strings.Replace(records(20, 1, 2, 3), "\n", "\r", 1)
+	path := testenv.Write(t, filepath.Join(t.TempDir(), "20261220"), text)
+	for _, path := range []string{path, "-"} {
+		lines, err := readAll(t, text, path)
+		testenv.Must(t, err)
+		testenv.Equal(t, "text", lines.text(), text)
 	}
 }

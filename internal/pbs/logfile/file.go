@@ -108,7 +108,7 @@ func (f *File) readFirst(lines *lineReader) (*wire.Line, error) {
 	if first == nil {
 		return nil, nil
 	}
-	if err := cmp.Or(refuseTar(first.Text), refuseCRs(first)); err != nil {
+	if err := cmp.Or(refuseTar(first.Text), refuseCRs(first, lines.in)); err != nil {
 		return nil, err
 	}
 	f.ID = idOf(f.Name(), first.Text)

@@ -171,6 +171,5 @@ func (h *Handle) stat() error {
 
 // bytesFrom ends at Size, so that a file which grows all the time still has an end.
 func (h *Handle) bytesFrom(ctx context.Context, offset int64, buffer int) *bufio.Reader {
-	section := io.NewSectionReader(h.file, offset, h.Size-offset)
-	return bufio.NewReaderSize(contextReader{ctx, section}, buffer)
+	return buffered(ctx, io.NewSectionReader(h.file, offset, h.Size-offset), buffer)
 }
