@@ -33,10 +33,12 @@ func convertCommand() *cobra.Command {
 		Short: "Turn log files into JSON Lines, with no service",
 		Long: `Turn log files into JSON Lines, with no service.
 
-A PATH is a file (plain, .gz or .bz2), a folder, or - for standard input; the default is
---logs. Usage is the state at the end. Lines that cannot be read are reported on standard
-error, and the rest goes on. A last line there says what the output may lack: skipped files,
-rejected lines, days without a log, and for jobs the unpriced runs.`,
+A PATH is a file (plain, .gz, .bz2, .xz or .zst), a folder with its subfolders of years and
+months, or - for standard input; the default is --logs. Usage is the state at the end.
+
+Lines that cannot be read are reported on standard error, and the rest goes on. A last line
+there says what the output may lack: skipped files, rejected lines, days without a log, and
+for jobs the unpriced runs.`,
 		Example: `  qstream convert --to jobs --prices examples/prices.csv examples/logs | jq .cost
   zcat 20260824.gz | qstream convert --to events -`,
 		RunE: withSettings(abandonable(f.run)),

@@ -97,6 +97,17 @@ func TestLogsThatAreMissingOrSayNothingOfTheZone(t *testing.T) {
 	expect(t, cfg, "-     time zone   UTC; the newest log has no record to check it by")
 }
 
+func TestWhatIsNotReadAmongTheLogsIsNamed(t *testing.T) {
+	t.Parallel()
+	cfg := newConfig()
+	dir := t.TempDir()
+	cfg.Logs = config.Path(dir)
+	testenv.Must(t, os.Mkdir(filepath.Join(dir, "old"), 0o755))
+	testenv.Write(t, filepath.Join(dir, "2025.zip"), "PK\x03\x04")
+	output := expect(t, cfg, `WARN  logs        "old" is not read: it is a folder`, "2025.zip: it is compressed with zip")
+	expectNot(t, output, "no accounting log yet")
+}
+
 func TestPricesAreCountedAndABrokenBookFails(t *testing.T) {
 	t.Parallel()
 	cfg := newConfig()

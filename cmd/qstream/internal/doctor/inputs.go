@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
@@ -27,12 +28,15 @@ func (c *checker) checkLogs(ctx context.Context) {
 	for _, file := range listing.Unreadable {
 		c.fail("logs", file.Why.Error(), "")
 	}
+	c.warnOfIgnored(listing.Ignored)
 	zone, zoneErr := c.cfg.Zone()
 	if zoneErr != nil {
 		c.fail("time zone", zoneErr.Error(), "")
 	}
 	if len(listing.Logs) == 0 {
-		c.warn("logs", path+" holds no accounting log yet", "check the path; PBS writes a log with its first job")
+		if len(listing.Unreadable) == 0 {
+			c.warn("logs", path+" holds no accounting log yet", "check the path; PBS writes a log with its first job")
+		}
 		return
 	}
 	newest := listing.Logs[len(listing.Logs)-1].Copies[0]
@@ -40,6 +44,23 @@ func (c *checker) checkLogs(ctx context.Context) {
 	if zoneErr == nil {
 		c.checkZone(ctx, zone, newest.Path)
 	}
+}
+
+// warnOfIgnored names what the producer passes over, since a folder of old logs may be among it.
+func (c *checker) warnOfIgnored(files []logfile.Finding) {
+	const filesShown = 10
+	if len(files) == 0 {
+		return
+	}
+	var lines []string
+	for _, file := range files[:min(len(files), filesShown)] {
+		lines = append(lines, fmt.Sprintf("%q is not read: %v", file.Name, file.Why))
+	}
+	if len(files) > filesShown {
+		lines = append(lines, fmt.Sprintf("and %d more", len(files)-filesShown))
+	}
+	c.warn("logs", strings.Join(lines, "\n"),
+		"keep logs in the accounting folder or in its folders of years and months, and move the rest away")
 }
 
 // checkZone compares stamps with the epoch times in the same records.
