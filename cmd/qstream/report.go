@@ -34,6 +34,7 @@ func reportCommand() *cobra.Command {
 		Long: `Sum jobs, core-hours, wait and cost for each value of some fields.
 
 A FIELD is any of the job document's (the prefix qstream. is optional), or end_day or end_month.
+A PATH is a file (plain, .gz, .bz2, .xz or .zst), a folder, or - for standard input.
 Without a PATH it reads the raw topic if there are brokers (all clusters, unless the flag --cluster
 is given), and otherwise --logs. A run belongs to the period of its end, in the zone of --timezone.
 
@@ -129,9 +130,12 @@ func (f *reportFlags) write(r *report.Report, out, remarks io.Writer) error {
 	for _, remark := range r.EmptyColumns() {
 		fmt.Fprintln(remarks, remark)
 	}
-	if r.Total.Jobs == 0 {
+	switch {
+	case r.Total.Jobs == 0 && len(f.where) > 0:
 		const remedy = "Names and values must match exactly; for several values, repeat --where."
 		fmt.Fprintln(remarks, "No run was found.", remedy)
+	case r.Total.Jobs == 0:
+		fmt.Fprintln(remarks, "No run was found.")
 	}
 	var err error
 	switch f.format {

@@ -68,6 +68,19 @@ func TestAnEmptyFileStandsForAnIdleDay(t *testing.T) {
 	run(t, "report", "--by", "user", "--strict", logs)
 }
 
+func TestAPeriodOutsideTheLogsFailsAStrictReport(t *testing.T) {
+	log := testenv.Write(t, filepath.Join(t.TempDir(), "20261221"), "12/21/2026 10:00:00;Q;1.h;queue=workq \n")
+	for period, want := range map[string]string{
+		"--from 2026-12-22":           "no day of the period has a log",
+		"--to 2026-12-21":             "no day of the period has a log",
+		"--from 2026-12 --to 2027-01": "<nil>",
+	} {
+		stdout, _, err := try(t, append(strings.Fields("report --by user --strict "+period), log)...)
+		testenv.Equal(t, period, fmt.Sprint(err), want)
+		testenv.Contains(t, stdout, "which cover 2026-12-21")
+	}
+}
+
 func TestAnInputWithNoRecordIsAFailure(t *testing.T) {
 	for text, cause := range map[string]string{"": "it is empty", "not a record\n": "every line was rejected"} {
 		log := testenv.Write(t, filepath.Join(t.TempDir(), "20261225"), text)

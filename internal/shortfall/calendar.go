@@ -77,6 +77,18 @@ func (c *Calendar) Spans(source job.Source, period Period) bool {
 	return span.contains(asked.First) && span.contains(asked.Last)
 }
 
+// Misses reports whether there are logs, and a period lies wholly before or after those of every source.
+func (c *Calendar) Misses(period Period) bool {
+	for source := range c.sources {
+		span := c.Span(source)
+		asked := c.asked(source, period)
+		if asked.First <= span.Last && span.First <= asked.Last {
+			return false
+		}
+	}
+	return len(c.sources) > 0
+}
+
 // asked is the source's days that a period touches. Where the period has no bound, it takes the logs'.
 func (c *Calendar) asked(source job.Source, period Period) Range {
 	zone := c.sources[source].zone

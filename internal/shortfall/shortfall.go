@@ -49,6 +49,9 @@ func (s *Shortfall) Err() error {
 			parts = append(parts, fmt.Sprintf("days without a log%s: %s", s.of(source), gaps))
 		}
 	}
+	if s.Logged.Misses(s.Period) {
+		parts = append(parts, "no day of the period has a log")
+	}
 	count("unpriced runs", s.Unpriced)
 	count("fields or values that no run has", int64(len(s.Unmatched)))
 	if len(parts) == 0 {

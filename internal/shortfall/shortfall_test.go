@@ -43,7 +43,7 @@ func TestAPeriodBeyondTheLogsIsNotedButNoError(t *testing.T) {
 	s := withLogsOf(2, 3)
 	s.Period = Period{From: august(2), To: august(4)}
 	testenv.Equal(t, "remarks on just the logs' days", len(s.Remarks()), 0)
-	for _, s.Period = range []Period{{From: august(1)}, {To: august(5)}, {From: august(9)}} {
+	for _, s.Period = range []Period{{From: august(1)}, {To: august(5)}, {From: august(3), To: august(9)}} {
 		testenv.Must(t, s.Err())
 		want := []string{"The period reaches beyond the logs, which cover 2026-08-02 to 2026-08-03."}
 		testenv.Equal(t, "remarks", s.Remarks(), want)
