@@ -1,6 +1,7 @@
 package producers
 
 import (
+	"fmt"
 	"os"
 	"testing"
 
@@ -63,6 +64,26 @@ func TestAConcatenationThatIsStillBeingWrittenAddsOnlyWhatIsNew(t *testing.T) {
 		testenv.Must(t, p.backfill.pass(t.Context(), repeatedPass))
 	}
 	testenv.Equal(t, "text", s.raw(), records(20, 1)+records(21, 2)+records(23, 4)+records(22, 3))
+}
+
+func TestADayThatAConcatenationLacksIsSentInItsPlaceOrOnceItComes(t *testing.T) {
+	for want, comesLate := range map[string]bool{
+		records(20, 1) + records(21, 2) + records(22, 3): false,
+		records(20, 1) + records(22, 3) + records(21, 2): true,
+	} {
+		t.Run(fmt.Sprint("late ", comesLate), func(t *testing.T) {
+			s := newSite(t)
+			s.addOld("all.log", records(20, 1)+records(22, 3))
+			if comesLate {
+				testenv.Must(t, s.once())
+			}
+			s.addOld("20261221", records(21, 2))
+			for range 2 {
+				testenv.Must(t, s.once())
+				testenv.Equal(t, "text", s.raw(), want)
+			}
+		})
+	}
 }
 
 func TestADayThatIsLongerThanInTheConcatenationCoversNothingOfTheNext(t *testing.T) {

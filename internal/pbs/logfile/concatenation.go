@@ -2,8 +2,9 @@ package logfile
 
 // A concatenation, as cat makes of a month, has the id of its first day. Read as a copy of that day, it would
 // give the later days a second time, under offsets that nothing knows for repeats. So it is split where
-// another log begins, and each part is a copy of that log. Days that are nowhere else stay in the part
-// before them: an archive has to be unpacked from its beginning for each part that has news.
+// another log begins, and each part is a copy of that log. It is also split where it lacks another log, so
+// that this one is read in its turn. Other days stay in the part before them: an archive has to be unpacked
+// from its beginning for each part that has news.
 
 import (
 	"context"
@@ -57,14 +58,18 @@ func (f *File) wasNamed(name string) bool {
 }
 
 // split returns a file's parts, of which there is one if no other log begins in it.
-func (f *File) split(ctx context.Context, isLog func(job.FileID) bool) ([]*File, error) {
+// Listed are the ids of the logs at hand, in order. Known may be nil.
+func (f *File) split(ctx context.Context, listed []job.FileID, known func(job.FileID) bool) ([]*File, error) {
 	o, err := f.outline(ctx)
 	if err != nil {
 		return nil, err
 	}
 	starts := []dayStart{o.days[0]}
-	for _, day := range o.days[1:] {
-		if isLog(day.id) {
+	for i, day := range o.days[1:] {
+		place, isListed := slices.BinarySearch(listed, day.id)
+		dayBefore := o.days[i]
+		followsOtherLog := place > 0 && listed[place-1] > dayBefore.id
+		if isListed || followsOtherLog || known != nil && known(day.id) {
 			starts = append(starts, day)
 		}
 	}
@@ -103,8 +108,9 @@ func (f *File) goesOnAfter(ctx context.Context, day *File) (bool, error) {
 
 // splitFollowed splits the concatenations among a folder's logs, and reports whether it could read them all.
 func (f *Folder) splitFollowed(ctx context.Context, listing *Listing) (isSettled bool) {
-	isLog := func(id job.FileID) bool {
-		return f.Known(id) || slices.ContainsFunc(listing.Logs, func(log Log) bool { return log.ID == id })
+	var listed []job.FileID
+	for _, log := range listing.Logs {
+		listed = append(listed, log.ID)
 	}
 	isSettled = true
 	var files []*File
@@ -118,7 +124,7 @@ func (f *Folder) splitFollowed(ctx context.Context, listing *Listing) (isSettled
 				files = append(files, file)
 				continue
 			}
-			parts, err := file.split(ctx, isLog)
+			parts, err := file.split(ctx, listed, f.Known)
 			if err != nil {
 				listing.Unreadable = append(listing.Unreadable, Finding{f.entries[file.Path].relative, err})
 				isSettled = false

@@ -22,6 +22,7 @@ func TestAConcatenationBesideItsDaysGivesEachLineOnceAndInOrder(t *testing.T) {
 		"a day that is cut":    {all, files{"20261221": second[:50], "20261222": third}},
 		"a day that has grown": {all[:len(all)-5], files{"20261222": third}},
 		"a day that it lacks":  {first + third, files{"20261221": second, "20261222": third}},
+		"only a day it lacks":  {first + third, files{"20261221": second}},
 		"the newest day first": {third + second + first, files{"20261220": first, "20261221": second}},
 		"another of its kind":  {all, files{"later": second + third}},
 	} {

@@ -147,13 +147,14 @@ func (r *reading) addCopies(ctx context.Context) {
 	for _, file := range r.files {
 		ids[file.ID] = true
 	}
+	listed := slices.Sorted(maps.Keys(ids))
 	var files []*File
 	for _, file := range r.files {
-		if len(ids) == 1 || !file.mayHoldDays() {
+		if len(listed) == 1 || !file.mayHoldDays() {
 			files = append(files, file)
 			continue
 		}
-		parts, err := file.split(ctx, func(id job.FileID) bool { return ids[id] })
+		parts, err := file.split(ctx, listed, nil)
 		if err != nil {
 			r.unread = append(r.unread, err)
 		}
