@@ -32,7 +32,7 @@ func TestWhatATotalLacksIsUnderATableAndApartFromData(t *testing.T) {
 	testenv.Write(t, filepath.Join(logs, "notes.txt"), "moved the old logs\n")
 	want := []string{"Unpriced runs:", `notes.txt": `, "Rejected lines: 1.", missingDays, `The nearest is "requeued".`}
 	for _, format := range reportFormats {
-		stdout, stderr, err := try(t, "report", "--by", "user", "--where", "outcome!=Requeued", "--format", format, logs)
+		stdout, stderr, err := try(t, "report", "--by", "user", "--where=outcome!=Requeued", "--format", format, logs)
 		testenv.Must(t, err)
 		if format == "table" {
 			testenv.Contains(t, stdout, want...)

@@ -36,7 +36,8 @@ func TestAPackedLogIsACopyOfThePlainOne(t *testing.T) {
 			testenv.Must(t, err)
 			testenv.Equal(t, "from a stream", lines.text(), records(20, 1, 2))
 
-			lines, err = readAll(t, "", folderOf(t, map[string]string{"20261220": records(20, 1), "20261220.z": packed}))
+			dir := folderOf(t, map[string]string{"20261220": records(20, 1), "20261220.z": packed})
+			lines, err = readAll(t, "", dir)
 			testenv.Must(t, err)
 			testenv.Equal(t, "beside a shorter copy", lines.text(), records(20, 1, 2))
 		})

@@ -59,10 +59,11 @@ func TestFoldersOfYearsAndMonthsAreEnteredAndFollowed(t *testing.T) {
 	folder := &Folder{Path: dir}
 	listing := list(t, folder)
 	testenv.Equal(t, "logs", logNames(listing), "20261217=20261217 20261218.gz 20261219 log")
-	testenv.Equal(t, "ignored", listing.Ignored, []Finding{{"2026/12/README", errNoRecord}, {"2026/cluster2", errFolder}})
+	ignored := []Finding{{"2026/12/README", errNoRecord}, {"2026/cluster2", errFolder}}
+	testenv.Equal(t, "ignored", listing.Ignored, ignored)
 
 	testenv.Write(t, filepath.Join(dir, "2026/12/20261221"), records(21, 6))
-	testenv.Must(t, os.Chtimes(filepath.Join(dir, "2026/12"), time.Time{}, time.Unix(1e9, 0))) // the clock may be coarse
+	testenv.Must(t, os.Chtimes(filepath.Join(dir, "2026/12"), time.Time{}, time.Unix(1e9, 0))) // clocks are coarse
 	testenv.Contains(t, logNames(list(t, folder)), "log 20261221")
 }
 

@@ -38,7 +38,8 @@ func refuseFormat(start []byte) error {
 	}
 	for name, beginning := range unmarkedUTF16 {
 		if beginning.Match(start) {
-			return formatError("it is in UTF-16 with no byte order mark; convert it with iconv -f " + name + " -t UTF-8")
+			remedy := "convert it with iconv -f " + name + " -t UTF-8"
+			return formatError("it is in UTF-16 with no byte order mark; " + remedy)
 		}
 	}
 	return nil

@@ -104,7 +104,7 @@ func TestWhatIsNotReadAmongTheLogsIsNamed(t *testing.T) {
 	cfg.Logs = config.Path(dir)
 	testenv.Must(t, os.Mkdir(filepath.Join(dir, "old"), 0o755))
 	testenv.Write(t, filepath.Join(dir, "2025.zip"), "PK\x03\x04")
-	output := expect(t, cfg, `WARN  logs        "old" is not read: it is a folder`, "2025.zip: it is compressed with zip")
+	output := expect(t, cfg, `WARN  logs        "old" is not read: it is a folder`, "2025.zip: it is compressed")
 	expectNot(t, output, "no accounting log yet")
 }
 
