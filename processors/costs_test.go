@@ -114,8 +114,13 @@ func TestASitesResourceNeverReplacesOurField(t *testing.T) {
 }
 
 func TestAPrunedJobPaysForTheInstancesThatItKept(t *testing.T) {
-	log := strings.ReplaceAll(lifecycle(t), " Resource_List.nodect=", " Resource_List.instance_type=a Resource_List.nodect=")
+	const nodect = " Resource_List.nodect="
+	log := strings.ReplaceAll(lifecycle(t), nodect, " Resource_List.instance_type=a"+nodect)
 	jobs := byID(jobsOf(t, withBook(t, "a,3600,\n"), log))
 	near(t, "job 116, which kept two of three for 12 seconds", jobs["116"].Cost, 2*12)
 	near(t, "job 118, which released one of its two", jobs["118"].Cost, 2*25)
+
+	withoutRelease := regexp.MustCompile(`.*;[uc];118\..*\n`).ReplaceAllString(log, "")
+	jobs = byID(jobsOf(t, withBook(t, "a,3600,\n"), withoutRelease))
+	near(t, "job 118, in a log that lacks the release", jobs["118"].Cost, 2*25)
 }

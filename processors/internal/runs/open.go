@@ -24,15 +24,19 @@ type OpenRun struct {
 	Deleted, Checkpointed, Restarted bool
 	// A suspension has no To while it lasts, or if the log lacks its end.
 	Suspensions []job.Span
-	// Releases are the phases that are over. Holding is the record of the present one, if it differs from the first.
+	// Releases are the phases that are over. Holding is the record of the latest resize, if there was one.
 	Releases []Release
 	Holding  string
+	// LastPhase is the record that comes just before the end of a run that was resized.
+	LastPhase string
 }
 
 // Release is the end of a phase, and the record that describes it.
 type Release struct {
 	At     int64
 	Record string
+	// Holding is the run's at that time.
+	Holding string
 }
 
 func newOpenRun(start *job.Event) *OpenRun {
@@ -67,6 +71,10 @@ func (o *OpenRun) timeOf(e *job.Event) int64 { return e.Time - o.Skew }
 func (o *OpenRun) hasStart() bool           { return o != nil && o.Record != "" }
 func (o *OpenRun) beganAt(start int64) bool { return o.hasStart() && o.Start == start }
 
+func (o *OpenRun) wasResized() bool {
+	return len(o.Releases) > 0 || o.Holding != "" || o.LastPhase != ""
+}
+
 func (o *OpenRun) isSuspended() bool {
 	return len(o.Suspensions) > 0 && o.Suspensions[len(o.Suspensions)-1].To == 0
 }
@@ -85,9 +93,11 @@ func (o *OpenRun) note(e *job.Event) {
 			o.Suspensions[len(o.Suspensions)-1].To = at
 		}
 	case job.EventReleased:
-		o.Releases = append(o.Releases, Release{At: at, Record: strings.Clone(e.Record)})
-	case job.EventResized, job.EventLastPhase:
+		o.Releases = append(o.Releases, Release{At: at, Record: strings.Clone(e.Record), Holding: o.Holding})
+	case job.EventResized:
 		o.Holding = strings.Clone(e.Record)
+	case job.EventLastPhase:
+		o.LastPhase = strings.Clone(e.Record)
 	case job.EventCheckpointed:
 		o.Checkpointed = true
 	case job.EventRestarted:
@@ -106,7 +116,7 @@ func (o *OpenRun) hasNoted(e *job.Event, at int64) bool {
 		endedThen := slices.ContainsFunc(o.Suspensions, func(span job.Span) bool { return span.To == at })
 		return endedThen && at < o.Last
 	case job.EventReleased:
-		return slices.Contains(o.Releases, Release{At: at, Record: e.Record})
+		return slices.ContainsFunc(o.Releases, func(r Release) bool { return r.At == at && r.Record == e.Record })
 	}
 	return len(o.Releases) > 0 && at < o.Releases[len(o.Releases)-1].At // it describes a phase that is over
 }
@@ -138,6 +148,7 @@ func (o *OpenRun) since(start int64) *OpenRun {
 	}
 	later.Deleted = o.Deleted
 	later.Holding = o.Holding
+	later.LastPhase = o.LastPhase
 	later.Suspensions = slices.DeleteFunc(slices.Clone(o.Suspensions), func(s job.Span) bool { return s.From < start })
 	later.Releases = slices.DeleteFunc(slices.Clone(o.Releases), func(r Release) bool { return r.At < start })
 	return later

@@ -1,63 +1,80 @@
 package runs
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 )
 
+// phase is a time in which a run held the same.
+type phase struct {
+	end         int64
+	describedBy job.Details
+	// beginnings are the records that may have begun it, the likelier first. Only those give the size of whole nodes.
+	beginnings []string
+}
+
 // addPhases says what a run held, and when.
 func (c *Closed) addPhases(run *job.Run, exclusive job.Exclusive) {
 	run.Hosts = c.describedBy.Details.Hosts()
-	if c.open == nil || run.CheckTimes() != nil {
-		run.Phases = []job.Phase{{Span: run.Span(), Allocation: c.held(c.describedBy.Details, exclusive)}}
-		return
+	phases := c.phases(run)
+	if c.open != nil && c.open.wasResized() {
+		leaveOutPruned(run, phases[0].describedBy)
+		for _, p := range phases {
+			run.Hosts = union(run.Hosts, p.describedBy.Hosts())
+		}
 	}
 	rest := run.Span()
-	add := func(end int64, phase job.Details) {
-		span := job.Span{From: rest.From, To: clamp(end, rest)}
-		run.Phases = append(run.Phases, job.Phase{Span: span, Allocation: c.held(phase, exclusive)})
+	for _, p := range phases {
+		span := job.Span{From: rest.From, To: clamp(p.end, rest)}
+		run.Phases = append(run.Phases, job.Phase{Span: span, Allocation: p.held(exclusive)})
 		rest.From = span.To
-	}
-	addKept := func(end int64, record string) {
-		phase := accounting.Reread(record).Details
-		if len(run.Phases) == 0 {
-			leaveOutPruned(run, phase)
-		}
-		add(end, phase)
-		run.Hosts = union(run.Hosts, phase.Hosts())
-	}
-	for _, release := range c.open.Releases {
-		addKept(release.At, release.Record)
-	}
-	if c.open.Holding != "" {
-		addKept(run.End, c.open.Holding)
-	} else {
-		add(run.End, c.describedBy.Details)
 	}
 }
 
-// leaveOutPruned counts only the instances of a run's first phase. Its end counts those that were pruned, too.
+// phases are at least one.
+func (c *Closed) phases(run *job.Run) (all []phase) {
+	last := phase{end: run.End, describedBy: c.describedBy.Details}
+	if c.open == nil || run.CheckTimes() != nil {
+		return []phase{last}
+	}
+	for _, release := range c.open.Releases {
+		all = append(all, phase{
+			end:         release.At,
+			describedBy: accounting.Reread(release.Record).Details,
+			beginnings:  []string{release.Holding, c.open.Record},
+		})
+	}
+	last.beginnings = []string{c.open.Holding, c.open.Record}
+	if record := cmp.Or(c.open.LastPhase, c.open.Holding); record != "" { // the end has the first request
+		last.describedBy = accounting.Reread(record).Details
+	}
+	return append(all, last)
+}
+
+// leaveOutPruned counts only the instances of a run's first phase. The nodect of its end has the pruned ones too.
 func leaveOutPruned(run *job.Run, first job.Details) {
+	if len(first.Hosts()) < len(run.Hosts) {
+		return // the end names no pruned host, so these were released, and the log lacks the phase before
+	}
 	if kept := first.Description().Cloud.Instances; kept > 0 {
 		run.Cloud.Instances = min(run.Cloud.Instances, kept)
 	}
 }
 
-// held is what a run had in a phase. Only the record that began the phase tells the size of whole nodes.
-func (c *Closed) held(phase job.Details, exclusive job.Exclusive) job.Allocation {
-	held := phase.Allocation()
-	switch {
-	case exclusive == job.ExclusiveRequested:
+func (p *phase) held(exclusive job.Exclusive) job.Allocation {
+	held := p.describedBy.Allocation()
+	if exclusive == job.ExclusiveRequested {
 		if held.Knowledge == job.AtLeast {
 			held.Knowledge = job.Known
 		}
-	case c.open != nil:
-		for _, record := range [...]string{c.open.Holding, c.open.Record} {
-			if addAssigned(&held, record) {
-				break
-			}
+		return held
+	}
+	for _, record := range p.beginnings {
+		if record != "" && addAssigned(&held, record) {
+			break
 		}
 	}
 	return held
