@@ -108,7 +108,8 @@ func (d *details) torqueGPUs() float64 {
 	if gpus > 0 || d.isPBS() { // where a resource called gpus is the site's own
 		return gpus
 	}
-	return cmp.Or(amountOf(d.get(Requested+"gpus")), amountOf(d.get(Requested+"gpu")), gresGPUs(d.get(Requested+"gres")))
+	named := cmp.Or(amountOf(d.get(Requested+"gpus")), amountOf(d.get(Requested+"gpu")))
+	return cmp.Or(named, gresGPUs(d.get(Requested+"gres")))
 }
 
 // mentionsGPUs spares most records a search for each spelling.
