@@ -37,22 +37,10 @@ var (
 func TestWhatTheReleaseStoredOpensWhole(t *testing.T) {
 	t.Parallel()
 	s := releaseSite(t).onServices()
-	deleteIndices := func() { s.search(http.MethodDelete, "/qstream_jobs_pinned_*", "", nil) }
-	deleteIndices()
-	t.Cleanup(deleteIndices)
 	// At this line, jobs wait, run and are suspended.
 	lines := strings.SplitAfter(lifecycle(t), "\n")
 	s.writeLog("20261225", strings.Join(lines[:250], ""))
-	if *recording {
-		s.run("run", "--once")
-		text, err := json.Marshal(s.dump())
-		testenv.Must(t, err)
-		released(t, "stored.json.gz", string(text))
-		return
-	}
-	var then stored
-	testenv.Must(t, json.Unmarshal([]byte(released(t, "stored.json.gz", "")), &then))
-	s.restore(then)
+	s.runRelease(t, "stored.json.gz")
 
 	s.appendLog("20261225", strings.Join(lines[250:], ""))
 	upgraded := s.start("run", "--once")
@@ -83,6 +71,23 @@ func (s *site) expectRightButForCorrections() {
 		delete(indexed, id)
 	}
 	testenv.Equal(s.t, "documents that convert does not print", len(indexed), 0)
+}
+
+// runRelease leaves the services as the release's run --once did on the site's logs. When recording, it ends the test.
+func (s *site) runRelease(t *testing.T, recorded string) {
+	deleteIndices := func() { s.search(http.MethodDelete, "/qstream_jobs_"+s.cluster+"_*", "", nil) }
+	deleteIndices()
+	t.Cleanup(deleteIndices)
+	if *recording {
+		s.run("run", "--once")
+		text, err := json.Marshal(s.dump())
+		testenv.Must(t, err)
+		released(t, recorded, string(text))
+		t.Skip("recorded")
+	}
+	var then stored
+	testenv.Must(t, json.Unmarshal([]byte(released(t, recorded, "")), &then))
+	s.restore(then)
 }
 
 func (s *site) dump() stored {
