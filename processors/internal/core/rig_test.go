@@ -2,9 +2,11 @@ package core
 
 import (
 	"bytes"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/nodeclass"
 	"github.com/qstream-hpc/qstream/internal/pbs/simulate"
@@ -46,6 +48,13 @@ func (r *rig) reset() {
 		Job:    func(d wire.Document) { r.output = append(r.output, string(d.JSON)) },
 		Reject: func(reject schemas.Reject) { r.output = append(r.output, "reject "+reject.Reason) },
 	}
+}
+
+func (r *rig) configure(yaml string) {
+	cfg, err := config.Load(testenv.Write(r.t, filepath.Join(r.t.TempDir(), "qstream.yaml"), yaml))
+	testenv.Must(r.t, err)
+	r.tariff, err = tariff.New(cfg.Costs, cfg.Nodes)
+	testenv.Must(r.t, err)
 }
 
 func (r *rig) withoutEvents() { r.Out.Event = nil }

@@ -6,11 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
-	"github.com/qstream-hpc/qstream/internal/tariff"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
@@ -82,13 +80,6 @@ func (s *scenario) command(line string) {
 	default:
 		s.t.Fatalf("%s: %q is neither a record nor a command", s.place, command)
 	}
-}
-
-func (s *scenario) configure(yaml string) {
-	cfg, err := config.Load(testenv.Write(s.t, filepath.Join(s.t.TempDir(), "qstream.yaml"), yaml))
-	testenv.Must(s.t, err)
-	s.tariff, err = tariff.New(cfg.Costs, cfg.Nodes)
-	testenv.Must(s.t, err)
 }
 
 func (s *scenario) arrive(listed []string) {

@@ -65,6 +65,7 @@ func (j *Job) closureOf(e *job.Event) *Closure {
 //
 // Without a start in between, two records with the same start time are of one run, whatever their
 // run_count. With one, the job was started again in the same second, and run_count tells the runs apart.
+// A guess has none, and is taken for the refused run's second try.
 func (j *Job) sameRun(closed *Closed) *Closure {
 	e := &closed.describedBy
 	wasOpen := closed.open.beganAt(e.Start)
@@ -75,10 +76,12 @@ func (j *Job) sameRun(closed *Closed) *Closure {
 			}
 		}
 	}
-	if wasOpen {
+	latest := j.closureOf(e)
+	isSecondTry := closed.by == byGuess && latest != nil && latest.By != byEnd
+	if wasOpen && !isSecondTry {
 		return nil
 	}
-	return j.closureOf(e)
+	return latest
 }
 
 // guess is how a run seems to have ended, of which the start is the only description.
@@ -150,7 +153,8 @@ func (c *Closed) corrects(earlier *Closure, wasOpen bool) bool {
 	case wasOpen: // a refused start shares its identity with this one, which may have been refused too
 		return isLater || c.outcome != job.Requeued
 	case earlier.By == byGuess:
-		return true
+		isCopyOfRefusal := c.by == byRequeue && c.end == earlier.Start && earlier.Revision > 0
+		return !isCopyOfRefusal
 	}
 	return c.by == byEnd && isLater
 }

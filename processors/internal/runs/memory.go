@@ -126,8 +126,8 @@ func (m *Memory) tidy(now int64) {
 	}
 }
 
-// needsItsID reports whether a record of the run, should one come, might give it another id than it has.
-func needsItsID(c Closure) bool { return c.Aliased || c.By == byGuess && !c.Settled }
+// needsItsID reports whether a record of the run, should one come, might give it another id, or correct it.
+func needsItsID(c Closure) bool { return c.Aliased || !c.Settled }
 
 // digest is part of the checkpoints' format.
 func digest(key string) uint64 {
