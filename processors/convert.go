@@ -31,7 +31,8 @@ type Files struct {
 // Convert processes files with no service. Each run comes once, and usage last, as the state at the end.
 // What the files lack is noted in short. It is an error if they have no record at all.
 func Convert(
-	ctx context.Context, log *slog.Logger, settings Settings, files Files, out wire.Receiver, short *shortfall.Shortfall,
+	ctx context.Context, log *slog.Logger, settings Settings, files Files,
+	out wire.Receiver, short *shortfall.Shortfall,
 ) error {
 	prices, err := loadPrices(settings)
 	if err != nil {

@@ -52,6 +52,25 @@ func TestOnlyADocumentFromTheLogReplacesARunAndOnlyIfAskedTo(t *testing.T) {
 	})
 }
 
+func TestTheHighestRevisionStandsWhateverTheOrderOfTheWrites(t *testing.T) {
+	t.Parallel()
+	opensearchtest.Both(t, func(t *testing.T, s *opensearchtest.Server) {
+		alias := serving(t, s)
+		want := map[string]string{}
+		for _, order := range [][]int{{0, 1, 2}, {2, 1, 0}, {1, 0, 2, 2}, {0, 2, 1}} {
+			id := fmt.Sprint(order)
+			var documents []wire.Document
+			for _, revision := range order {
+				text := fmt.Appendf(nil, `{"cost":%d}`, revision)
+				documents = append(documents, wire.Document{RunID: id, JSON: text, Revision: revision})
+			}
+			testenv.Equal(t, "refusals of "+id, len(write(t, s, documents...)), 0)
+			want[id] = `{"cost":2}`
+		}
+		testenv.Equal(t, "documents", s.Documents(alias), want)
+	})
+}
+
 func TestADocumentThatDoesNotFitTheMappingIsRefusedAlone(t *testing.T) {
 	t.Parallel()
 	opensearchtest.Both(t, func(t *testing.T, s *opensearchtest.Server) {

@@ -55,7 +55,8 @@ func TestALongDoubtHoldsUpNoOtherRun(t *testing.T) {
 	for i := range lineLength {
 		documents = append(documents, Document{RunID: strconv.Itoa(i)})
 	}
-	documents = append(documents, Document{RunID: "corrected", JSON: []byte("!"), Revision: 1, Settles: []string{"settled"}})
+	correction := Document{RunID: "corrected", JSON: []byte("!"), Revision: 1, Settles: []string{"settled"}}
+	documents = append(documents, correction)
 	early, all := settled(documents...)
 	testenv.Equal(t, "the first", early[0], "0")
 	testenv.Equal(t, "the last before the end", early[lineLength:], []string{"settled", "corrected!"})

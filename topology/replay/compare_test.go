@@ -40,7 +40,8 @@ func TestADryRunCountsWhatWouldChangeAndChangesNothing(t *testing.T) {
 		s.Put(s.alias, "elsewhere", `{"cost":10,"Cost":500}`)
 		s.produce(ended(3), ended(4))
 		testenv.Contains(t, s.replay(Options{DryRun: true}),
-			"4 documents: 2 added, 1 removed, 1 altered", "from $13.88 to $11.52 (-2.36). Nothing was changed.")
+			"4 documents: 2 added, 1 removed, 1 altered", "from $13.88 to $11.52 (-2.36). Nothing was changed.",
+			"of 4 runs would change", `job "3": from no run to completed`, "$1.00) to completed", "$10.00) to no run")
 	})
 }
 

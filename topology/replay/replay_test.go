@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/internal/opensearch/opensearchtest"
 	"github.com/qstream-hpc/qstream/internal/testenv"
@@ -47,6 +48,22 @@ func TestAReplayThatWouldLoseRunsNeedsForce(t *testing.T) {
 		testenv.Equal(t, "the catalog, with nothing unfinished", s.Catalog(), before)
 		s.replay(Options{Force: true})
 		testenv.Equal(t, "jobs", s.jobIDs(), []string{"1"})
+	})
+}
+
+// The first release stored a run again, under its end's own id, if that came long after a guess.
+func TestToStoreADoubledRunOnceIsNoLoss(t *testing.T) {
+	t.Parallel()
+	onBoth(t, func(t *testing.T, s *testSite) {
+		s.produce("08/24/2026 13:00:00;S;1.h;user=ada ctime=1787570000 start=1787576400 ", "08/24/2026 13:30:00;A;1.h;")
+		s.replay(Options{})
+		endsID := job.RunID(s.Source, "1.h", job.Attempt{Created: "1787570000", Start: "1787576400", Count: "1"})
+		s.Put(s.alias, endsID, `{"job_id":"1"}`)
+		s.produce(ended(1) + " run_count=1")
+
+		s.replay(Options{})
+		testenv.Equal(t, "documents", len(s.Documents(s.alias)), 1)
+		testenv.Equal(t, "outcomes", s.served("outcome"), map[string]string{"1": "completed"})
 	})
 }
 

@@ -53,7 +53,8 @@ func (x *index) put(id string, version int, source []byte, mustBeNew bool) reply
 		}
 		x.fields = mapped
 	}
-	x.stored[id] = document{ID: id, Source: source, Version: cmp.Or(version, earlier.Version+1), seqNo: x.writes, fields: fields}
+	version = cmp.Or(version, earlier.Version+1)
+	x.stored[id] = document{ID: id, Source: source, Version: version, seqNo: x.writes, fields: fields}
 	x.writes++
 	return reply{http.StatusCreated, object{"status": http.StatusCreated}}
 }

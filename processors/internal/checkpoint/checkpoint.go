@@ -126,7 +126,8 @@ func (s *Store) Load(ctx context.Context) (Checkpoint, error) {
 	case offset == noManifest:
 		return Checkpoint{}, nil
 	case m.Version > s.version:
-		return Checkpoint{}, fmt.Errorf("%w: it has version %d, and this release reads up to %d", ErrUnusable, m.Version, s.version)
+		return Checkpoint{}, fmt.Errorf("%w: it has version %d, and this release reads up to %d",
+			ErrUnusable, m.Version, s.version)
 	case m.Stream != s.bus.Stream:
 		return Checkpoint{}, fmt.Errorf("%w: it is of an earlier raw topic", ErrUnusable)
 	}

@@ -138,7 +138,7 @@ func (c *Core) flush(log *Log, file *File) {
 func (c *Core) Jobs() (jobs int) {
 	for _, log := range c.logs {
 		jobs += max(log.board.Len(), len(log.live.tracker.Jobs))
-		jobs += log.live.tracker.Memory.Len() + log.backfill.tracker.Memory.Len()
+		jobs += log.live.tracker.Remembered() + log.backfill.tracker.Remembered()
 	}
 	return jobs
 }

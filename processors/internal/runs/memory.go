@@ -45,8 +45,8 @@ type Ending struct {
 	Start, Count, Written int64
 }
 
-// Len is the number of jobs that are remembered.
-func (m *Memory) Len() int { return len(m.Departed) + len(m.Endings) + len(m.OlderEndings) }
+// Remembered is the number of jobs of which something is kept.
+func (m *Memory) Remembered() int { return len(m.Departed) + len(m.Endings) + len(m.OlderEndings) }
 
 // find returns a job that is live or has departed, or nil.
 func (t *Tracker) find(id string) *Job {
