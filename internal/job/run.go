@@ -31,6 +31,8 @@ type Run struct {
 	WaitedFrom int64
 	// Start is as logged, even if it is 0 or after End. CheckTimes says whether the two make sense.
 	Start, End int64
+	// Written is the stamp of the record that closed the run, or 0 if it is not from a log.
+	Written int64
 	// EndUnknown marks a lost run whose End is only the last time that the log spoke of it.
 	EndUnknown bool
 	// Phases follow each other from Start to End. There is just one unless the job released nodes.
@@ -82,7 +84,12 @@ const (
 	longestSeconds = 10 * 365 * 24 * 3600
 	// clockSlack is how far a server's clock may be set back while a job waits.
 	clockSlack = 24 * 3600
+	// zoneSlack is more than a wrong time zone can move a record's stamp.
+	zoneSlack = 2 * 24 * 3600
 )
+
+// IsAfterItsRecord reports whether a time was still far in the future when its record was written.
+func IsAfterItsRecord(seconds, written int64) bool { return written != 0 && seconds > written+zoneSlack }
 
 // CheckTimes says why a run has no duration.
 func (r *Run) CheckTimes() error {
@@ -93,6 +100,8 @@ func (r *Run) CheckTimes() error {
 		return errors.New("the end is before the start")
 	case !IsTime(r.End):
 		return errors.New("the end is not a possible time")
+	case IsAfterItsRecord(r.End, r.Written):
+		return errors.New("the end is more than two days after its record was written")
 	case r.startsBeforeItsJob():
 		return errors.New("the start is before the job was submitted")
 	case r.Span().Seconds() > longestSeconds:

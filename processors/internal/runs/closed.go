@@ -41,6 +41,7 @@ func (c *Closed) Run(exclusive job.Exclusive) *job.Run {
 		WaitedFrom:  c.waitedFrom,
 		Start:       c.describedBy.Start,
 		End:         c.end,
+		Written:     c.written,
 		EndUnknown:  c.endUnknown,
 		Description: c.describedBy.Details.Description(),
 	}

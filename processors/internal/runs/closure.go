@@ -215,7 +215,7 @@ func (j *Job) waitedFrom(closed *Closed) int64 {
 		return 0
 	case previous == nil || e.Eligible > previous.End:
 		return e.Eligible
-	case previous.EndUnknown:
+	case previous.EndUnknown || job.IsAfterItsRecord(previous.End, previous.Written):
 		return 0
 	}
 	return previous.End
