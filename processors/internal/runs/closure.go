@@ -257,3 +257,14 @@ func (j *Job) lostRun() *OpenRun {
 	}
 	return nil
 }
+
+// guessedRun returns the job's latest run if a guess has closed it, and otherwise nil.
+func (j *Job) guessedRun() *OpenRun {
+	if len(j.Closures) == 0 {
+		return nil
+	}
+	if latest := j.Closures[len(j.Closures)-1]; latest.By == byGuess {
+		return latest.Open
+	}
+	return nil
+}

@@ -174,6 +174,9 @@ func (t *Tracker) note(e *job.Event) {
 		tracked.Run = &OpenRun{} // the log lacks its start
 	}
 	tracked.Run.note(e)
+	if guessed := tracked.guessedRun(); guessed != nil && !tracked.Run.hasStart() {
+		guessed.note(e) // only the end will tell whether that run went on, or another began
+	}
 }
 
 func (t *Tracker) alter(e *job.Event) {
