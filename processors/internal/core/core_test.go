@@ -87,6 +87,22 @@ func TestARestoredOldFileGivesDocumentsAndLeavesUsageAlone(t *testing.T) {
 	testenv.Contains(t, r.output[len(r.output)-1], `"run_id"`, `"user":"bob"`)
 }
 
+func TestTheEndsOfRestoredDaysAreForgottenInTime(t *testing.T) {
+	const days, endsADay = 12, 1500
+	r := newRig(t)
+	r.withoutEvents()
+	r.Out.Job = nil
+	r.feed("12/25/2026 10:00:00;Q;1.h;queue=workq \n")
+	r.end = job.Position{File: "20250101T000000-b"}
+	for n := range days * endsADay {
+		r.feed(fmt.Sprintf("01/%02d/2025 10:00:00;E;%d.h;user=bob ctime=1 start=2 end=3 Exit_status=0\n", 1+n/endsADay, n))
+	}
+	// Two periods are kept, and each takes three of these days to fill.
+	if kept := r.Log(source).backfill.tracker.Len(); kept == 0 || kept > 6*endsADay {
+		t.Errorf("%d of %d ends are remembered", kept, days*endsADay)
+	}
+}
+
 func TestTooManyClustersAreRefused(t *testing.T) {
 	r := newRig(t)
 	line := r.cut("12/25/2026 10:00:00;r;1.h;")[0]

@@ -55,8 +55,10 @@ func (c *Core) apply(log *Log, file *File, entry *accounting.Entry) {
 			c.emit(log, closed)
 		}
 	}
-	// Restored days need not follow each other, so their silence about a job says nothing.
-	if !file.Old {
+	if file.Old {
+		// Restored days need not follow each other, so their silence about a job says nothing, and none expires.
+		log.backfill.tracker.Tidy(event.Time)
+	} else {
 		c.expire(log, event.Time, at)
 	}
 }

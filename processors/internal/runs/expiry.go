@@ -39,10 +39,7 @@ func (t *Tracker) Expire(now int64) (expired []Expiry) {
 		return nil
 	}
 	t.Swept = now
-	if isDue(t.Tidied, day, now) {
-		t.Tidied = now
-		t.tidy(now)
-	}
+	t.Tidy(now)
 	for id, tracked := range t.Jobs {
 		if now-tracked.Heard > tracked.Run.patience() {
 			expired = append(expired, Expiry{JobID: id})

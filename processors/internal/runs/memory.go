@@ -36,7 +36,7 @@ type Memory struct {
 
 	// CountsRuns says that the latest end had a run_count, if HasSeenEnd.
 	CountsRuns, HasSeenEnd bool
-	// Swept and Tidied are when Expire last looked at the live jobs, and at these.
+	// Swept and Tidied are when Expire last looked at the live jobs, and Tidy at these.
 	Swept, Tidied int64
 }
 
@@ -106,8 +106,18 @@ func (m *Memory) rememberDeletion(id string) { m.Recent.Add(digest(id+" deleted"
 
 func (m *Memory) wasDeleted(id string) bool { return m.Recent.Has(digest(id + " deleted")) }
 
-// tidy forgets what has been kept for long enough.
-func (m *Memory) tidy(now int64) {
+// Tidy forgets what has been kept for long enough. It looks once in each day of the log.
+func (m *Memory) Tidy(now int64) {
+	if !isDue(m.Tidied, day, now) {
+		return
+	}
+	// It goes by the earlier of two looks, or one record with the wrong year would make it forget everything.
+	agreed := min(now, m.Tidied)
+	m.Tidied = now
+	m.forget(agreed)
+}
+
+func (m *Memory) forget(now int64) {
 	for id, departed := range m.Departed {
 		idIsNeeded := slices.ContainsFunc(departed.Closures, needsItsID)
 		switch age := now - departed.Heard; {
