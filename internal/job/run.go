@@ -89,7 +89,9 @@ const (
 )
 
 // IsAfterItsRecord reports whether a time was still far in the future when its record was written.
-func IsAfterItsRecord(seconds, written int64) bool { return written != 0 && seconds > written+zoneSlack }
+func IsAfterItsRecord(seconds, written int64) bool {
+	return written != 0 && seconds > written+zoneSlack
+}
 
 // CheckTimes says why a run has no duration.
 func (r *Run) CheckTimes() error {

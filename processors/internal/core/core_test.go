@@ -95,10 +95,11 @@ func TestTheEndsOfRestoredDaysAreForgottenInTime(t *testing.T) {
 	r.feed("12/25/2026 10:00:00;Q;1.h;queue=workq \n")
 	r.end = job.Position{File: "20250101T000000-b"}
 	for n := range days * endsADay {
-		r.feed(fmt.Sprintf("01/%02d/2025 10:00:00;E;%d.h;user=bob ctime=1 start=2 end=3 Exit_status=0\n", 1+n/endsADay, n))
+		day := 1 + n/endsADay
+		r.feed(fmt.Sprintf("01/%02d/2025 10:00:00;E;%d.h;user=bob ctime=1 start=2 end=3 Exit_status=0\n", day, n))
 	}
 	// Two periods are kept, and each takes three of these days to fill.
-	if kept := r.Log(source).backfill.tracker.Len(); kept == 0 || kept > 6*endsADay {
+	if kept := r.Log(source).backfill.tracker.Remembered(); kept == 0 || kept > 6*endsADay {
 		t.Errorf("%d of %d ends are remembered", kept, days*endsADay)
 	}
 }
