@@ -71,6 +71,8 @@ func TestAnEndCorrectsWhatTheReleaseGuessed(t *testing.T) {
 	s.appendLog("20260901", strings.Join(lines[cut:], ""))
 	s.run("run", "--once")
 	testenv.Equal(t, "documents", s.count(""), runs)
+	noWait := s.count(`{"query":{"term":{"qstream.queued_seconds":0}}}`)
+	testenv.Equal(t, "runs that did not wait, as only the first of job 601", noWait, 1)
 	// Job 302 needs the replay: the release's checkpoint does not tell its A from an earlier end.
 	for id, cost := range map[string]float64{"301": 80, "204[1]": 40, "401": 80} {
 		testenv.Equal(t, "the cost of "+id, s.totalCost(fmt.Sprintf(`{"term":{"job_id.keyword":%q}}`, id)), cost)

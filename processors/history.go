@@ -161,16 +161,18 @@ func (h *History) addInOrder(ctx context.Context, line *wire.Line) error {
 }
 
 func (h *History) addLate(ctx context.Context, source job.Source, file *surveyedFile) error {
-	err := h.scan(ctx, file.lateFrom, file.lateTo, func(line *wire.Line) error {
+	log := h.core.Log(source)
+	if log == nil {
+		return nil // there is no room for the source, and its lines are rejected in their turn
+	}
+	log.Reordered = true
+	defer log.RestartSeq()
+	return h.scan(ctx, file.lateFrom, file.lateTo, func(line *wire.Line) error {
 		if line.Source != source || line.File != file.id {
 			return nil
 		}
 		return h.add(line)
 	})
-	if log := h.core.Log(source); log != nil {
-		log.RestartSeq()
-	}
-	return err
 }
 
 func (h *History) add(line *wire.Line) error {

@@ -21,7 +21,8 @@ It shows new messages of every cluster until it is interrupted. The flags --clus
 --scheduler narrow that; the same settings in a file or a variable do not. It creates
 nothing, and needs only the right to read the topic.
 
-A group also moves past the messages that a filter hides, so give each filter its own.`,
+A group also moves past the messages that a filter hides, so give each filter its own.
+A job document with the run_id of an earlier one corrects it, so do not add the two up.`,
 		Example: `  qstream watch events --brokers kafka1:9092 --user alice
   qstream watch jobs --brokers kafka1:9092 --once --cluster hpc1 | jq .cost
   qstream watch jobs --brokers kafka1:9092 --once --group billing >> new-jobs.jsonl`,

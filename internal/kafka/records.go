@@ -39,12 +39,20 @@ func (b *Bus) RawRecord(line *wire.Line) *kgo.Record {
 // JobRecord addresses a job document to its topic. Headers tell its standing, so that no sink need parse it.
 func (b *Bus) JobRecord(document *wire.Document) *kgo.Record {
 	record := b.Record(Jobs, document.Source, document.RunID, document.JSON)
+	add := func(key, value string) {
+		record.Headers = append(record.Headers, kgo.RecordHeader{Key: key, Value: []byte(value)})
+	}
 	if document.Revision > 0 {
-		revision := kgo.RecordHeader{Key: "revision", Value: []byte(strconv.Itoa(document.Revision))}
-		record.Headers = append(record.Headers, revision)
+		add("revision", strconv.Itoa(document.Revision))
 	}
 	if document.Provisional {
-		record.Headers = append(record.Headers, kgo.RecordHeader{Key: "provisional", Value: []byte("true")})
+		add("provisional", "true")
+	}
+	if document.Replaces != "" {
+		add("replaces", document.Replaces)
+	}
+	if document.YieldsTo != "" {
+		add("yields_to", document.YieldsTo)
 	}
 	return record
 }
@@ -56,6 +64,10 @@ func ReadJob(r *kgo.Record) wire.Document {
 		switch h.Key {
 		case "provisional":
 			document.Provisional = true
+		case "replaces":
+			document.Replaces = string(h.Value)
+		case "yields_to":
+			document.YieldsTo = string(h.Value)
 		case "revision":
 			revision, _ := strconv.ParseUint(string(h.Value), 10, 31) // what is no number corrects nothing
 			document.Revision = int(revision)

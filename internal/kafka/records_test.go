@@ -16,7 +16,8 @@ func TestAJobsStandingTravelsInItsHeaders(t *testing.T) {
 	source := job.Source{Cluster: "hpc1", Scheduler: "pbs"}
 	for _, sent := range []wire.Document{
 		{Source: source, RunID: "a", JSON: []byte("{}")},
-		{Source: source, RunID: "b", JSON: []byte("{}"), Revision: 12, Provisional: true},
+		{Source: source, RunID: "b", JSON: []byte("{}"), Revision: 12, Provisional: true, YieldsTo: "x"},
+		{Source: source, RunID: "c", JSON: []byte("{}"), Replaces: "y"},
 	} {
 		testenv.Equal(t, sent.RunID, kafka.ReadJob(broker.JobRecord(&sent)), sent)
 	}

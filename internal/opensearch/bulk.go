@@ -39,7 +39,7 @@ type WriteOptions struct {
 }
 
 // Write stores documents through an alias. A run that is there already yields only to a correction.
-// If the alias is gone, the error is one for IsNotFound.
+// A document without JSON deletes its run. If the alias is gone, the error is one for IsNotFound.
 //
 // The library's BulkIndexer would not do: it retries no document, and closes without an error when all have failed.
 func (c *Client) Write(
@@ -175,6 +175,7 @@ func (d *delivery) settle(sent []wire.Document, results []Error) (again []wire.D
 		switch {
 		case result.Status < http.StatusMultipleChoices:
 		case result.Status == http.StatusConflict: // the run is there already
+		case result.Status == http.StatusNotFound && result.Type == "": // there was nothing to delete
 		case strings.Contains(result.Reason, "Limit of total fields"):
 			d.overLimit = append(d.overLimit, document)
 		case blamesTheDocument(result):

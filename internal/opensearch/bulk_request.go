@@ -52,8 +52,10 @@ func (b *bulk) encode(documents []wire.Document) []byte {
 	body := make([]byte, 0, size)
 	for _, document := range documents {
 		body = b.appendAction(body, &document)
-		body = append(body, document.JSON...)
-		body = append(body, '\n')
+		if document.JSON != nil {
+			body = append(body, document.JSON...)
+			body = append(body, '\n')
+		}
 	}
 	return body
 }
@@ -62,9 +64,12 @@ func (b *bulk) encode(documents []wire.Document) []byte {
 // One that was created has version 1, and an external version is refused unless it is higher than the stored one.
 func (b *bulk) appendAction(body []byte, document *wire.Document) []byte {
 	mayReplace := document.Revision > 0 || b.logWins && !document.Adopted
-	if mayReplace {
+	switch {
+	case document.JSON == nil:
+		body = append(body, `{"delete":{"_id":`...)
+	case mayReplace:
 		body = fmt.Appendf(body, `{"index":{"version_type":"external","version":%d,"_id":`, 1+document.Rank())
-	} else {
+	default:
 		body = append(body, `{"create":{"_id":`...)
 	}
 	body = jsonappend.String(body, document.RunID)

@@ -13,8 +13,9 @@ type Document struct {
 	Provisional bool
 	// Settles has the ids of provisional runs of which that is no longer so.
 	Settles []string
-	// Alias is a second id under which version 1 may have stored the run, if its end came late.
-	Alias string
+	// An index may hold the run under another id: from version 1, or from reading restored files in another order.
+	// A record's document Replaces that one, and a guess YieldsTo it.
+	Replaces, YieldsTo string
 	// Unpriced says that the document has an unpriced_reason in place of a cost.
 	Unpriced bool
 	// Adopted marks a document from EDH's index. A document of the same run from the log replaces it.

@@ -40,7 +40,7 @@ func (x *indices) write(
 			}
 			x.bySource[source] = &target{name: name, checkedAt: time.Now()}
 		}
-		refusals, err := x.client.Write(ctx, alias, documents, opensearch.WriteOptions{})
+		refusals, err := x.client.WriteOnce(ctx, alias, documents)
 		if !opensearch.IsNotFound(err) {
 			x.bySource[source].writtenAt = time.Now()
 			return refusals, err

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -17,6 +18,8 @@ type summary struct {
 	jobID  string
 	digest uint64
 	rank   int
+	// otherID is one under which the serving index may have the run.
+	otherID string
 	billing
 }
 
@@ -40,11 +43,22 @@ func (s summaries) add(doc wire.Document) error {
 		return fmt.Errorf("the document of run %s: %w", doc.RunID, err)
 	}
 	run := &summary{jobID: fields.Text("job_id"), digest: fields.Digest(), rank: doc.Rank()}
+	run.otherID = cmp.Or(doc.Replaces, doc.YieldsTo)
 	run.outcome = unique.Make(fields.Text("outcome"))
 	run.cost, run.isPriced = fields.Number("cost")
 	run.coreHours, _ = fields.Number("core_hours") // a run that lacks them counts for none
 	s[doc.RunID] = run
 	return nil
+}
+
+// takeIDsOf moves each run that a replay gives another id, so that it is compared with itself.
+func (s summaries) takeIDsOf(rebuilt summaries) {
+	for runID, run := range rebuilt {
+		if s[runID] == nil && s[run.otherID] != nil && rebuilt[run.otherID] == nil {
+			s[runID] = s[run.otherID]
+			delete(s, run.otherID)
+		}
+	}
 }
 
 func (s summaries) cost() (total float64) {
@@ -64,6 +78,7 @@ func (r *replay) compare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	old.takeIDsOf(rebuilt)
 	var added, altered int
 	for runID, after := range rebuilt {
 		if err := ctx.Err(); err != nil {

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 
@@ -21,8 +22,8 @@ type filler struct {
 	keepStored bool
 	// After an adopted document, one from the log may have to replace it.
 	sawAdopted bool
-	// aliases are the second ids of corrected runs.
-	aliases []string
+	// replaces has the other id of each run that has one.
+	replaces map[string]string
 }
 
 // catchUp returns when all that the raw topic holds now is stored. It reads one batch while it writes another.
@@ -59,15 +60,30 @@ func (f *filler) catchUp(ctx context.Context, label string) error {
 
 func (f *filler) note(document *wire.Document) {
 	f.sawAdopted = f.sawAdopted || document.Adopted
-	if document.Alias != "" {
-		f.aliases = append(f.aliases, document.Alias)
+	if document.Replaces != "" {
+		f.replaces[document.RunID] = document.Replaces
 	}
 }
 
 func (f *filler) write(ctx context.Context, documents []wire.Document, options opensearch.WriteOptions) error {
+	documents, err := f.missing(ctx, documents)
+	if err != nil {
+		return err
+	}
 	refusals, err := f.client.Write(ctx, f.alias, documents, options)
 	for _, refusal := range refusals {
 		f.log.Warn("a document was not indexed", "run_id", refusal.Document.RunID, "reason", refusal.Reason)
 	}
 	return err
+}
+
+// missing leaves out of a rollback the runs that the previous index has under their other id.
+func (f *filler) missing(ctx context.Context, documents []wire.Document) ([]wire.Document, error) {
+	if !f.keepStored {
+		return documents, nil
+	}
+	for i := range documents {
+		documents[i].YieldsTo = cmp.Or(documents[i].YieldsTo, documents[i].Replaces)
+	}
+	return f.client.WithoutYielding(ctx, f.alias, documents)
 }

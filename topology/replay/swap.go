@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -24,6 +25,7 @@ var followFor = time.Second
 // fillAndSwap fills an index through the alias that it has, and then gives it the source's.
 func (r *replay) fillAndSwap(ctx context.Context, index, alias string, adoptedRuns int64) error {
 	f := &filler{raw: r.raw, client: r.client, log: r.log, alias: alias, keepStored: r.Rollback}
+	f.replaces = map[string]string{}
 	if err := f.catchUp(ctx, "replaying"); err != nil {
 		return err
 	}
@@ -48,7 +50,7 @@ func (r *replay) fillAndSwap(ctx context.Context, index, alias string, adoptedRu
 	if err != nil {
 		return err
 	}
-	doubled, err := r.countDoubled(ctx, catalog.Serving, f.aliases)
+	doubled, err := r.countDoubled(ctx, catalog.Serving, f.replaces)
 	if err != nil {
 		return err
 	}
@@ -96,20 +98,21 @@ func (r *replay) count(ctx context.Context, index string) (int64, error) {
 	return r.client.Count(ctx, index, nil)
 }
 
-// countDoubled is the number of runs that an index has under a second id. Version 1 stored a run twice if its end
+// countDoubled is the number of runs that an index has under both their ids. Version 1 stored a run twice if its end
 // came long after it had been closed, and to store it once is no loss.
-func (r *replay) countDoubled(ctx context.Context, index string, aliases []string) (doubled int64, err error) {
+func (r *replay) countDoubled(ctx context.Context, index string, otherIDs map[string]string) (int64, error) {
 	if index == "" {
 		return 0, nil
 	}
-	for ids := range slices.Chunk(aliases, opensearch.BatchDocuments) {
-		found, err := r.client.Count(ctx, index, opensearch.Object{"ids": opensearch.Object{"values": ids}})
-		if err != nil {
-			return 0, err
+	ids := slices.AppendSeq(slices.Collect(maps.Keys(otherIDs)), maps.Values(otherIDs))
+	stored, err := r.client.Stored(ctx, index, ids)
+	var doubled int64
+	for id, other := range otherIDs {
+		if stored[id] && stored[other] {
+			doubled++
 		}
-		doubled += found
 	}
-	return doubled, nil
+	return doubled, err
 }
 
 func (r *replay) checkNoLoss(before, after int64) error {

@@ -59,6 +59,15 @@ func (x *index) put(id string, version int, source []byte, mustBeNew bool) reply
 	return reply{http.StatusCreated, object{"status": http.StatusCreated}}
 }
 
+func (x *index) remove(id string) reply {
+	status := http.StatusNotFound
+	if _, exists := x.stored[id]; exists {
+		status = http.StatusOK
+	}
+	delete(x.stored, id)
+	return reply{status, object{"status": status}}
+}
+
 func (x *index) getDocument(id string) reply {
 	stored, found := x.stored[id]
 	if !found {
@@ -90,15 +99,24 @@ func (s *standIn) putDocument(r request) reply {
 func (s *standIn) bulk(r request) reply {
 	isAlias := s.indices[r.target] == nil && len(s.match(r.target)) > 0
 	var items []object
-	for pair := range slices.Chunk(bytes.Split(bytes.TrimSpace(r.body), []byte("\n")), 2) {
+	for lines := json.NewDecoder(bytes.NewReader(r.body)); lines.More(); {
 		var action map[string]document
-		if len(pair) < 2 || json.Unmarshal(pair[0], &action) != nil {
+		err := lines.Decode(&action)
+		var source json.RawMessage
+		if _, isDeletion := action["delete"]; err == nil && !isDeletion {
+			err = lines.Decode(&source)
+		}
+		if err != nil {
 			return failure(http.StatusBadRequest, "illegal_argument_exception", "Malformed action/metadata line")
 		}
 		for verb, on := range action {
 			result := noSuchIndex(r.target)
-			if isAlias || r.query.Get("require_alias") != "true" {
-				result = s.forWriting(r.target).put(on.ID, on.Version, pair[1], verb == "create")
+			switch {
+			case !isAlias && r.query.Get("require_alias") == "true":
+			case verb == "delete":
+				result = s.forWriting(r.target).remove(on.ID)
+			default:
+				result = s.forWriting(r.target).put(on.ID, on.Version, source, verb == "create")
 			}
 			items = append(items, object{verb: result.body})
 		}

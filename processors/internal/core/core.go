@@ -109,6 +109,7 @@ func borrow(line []byte) string { return unsafe.String(unsafe.SliceData(line), l
 // open puts a new file on the live timeline, or on the other if it is older than the newest.
 func (c *Core) open(log *Log, id job.FileID) *File {
 	file := &File{ID: id, Old: id.Stamp() < log.live.Newest.Stamp()}
+	log.Reordered = log.Reordered || file.Old
 	timeline := log.timeline(file)
 	c.flush(log, log.Files[timeline.Newest])
 	if id.Stamp() < timeline.Newest.Stamp() { // a second restoration, which reaches further back than the first

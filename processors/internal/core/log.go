@@ -22,6 +22,8 @@ type Log struct {
 	Position job.Position
 	// Current and Snapshot are as in wire.Progress.
 	Current, Snapshot time.Time
+	// Reordered says that a file has come after a newer one, so that a replay reads the log in another order.
+	Reordered bool
 
 	// Old files that are restored later have a timeline of their own, which leaves usage alone.
 	live, backfill Timeline
@@ -42,6 +44,8 @@ type File struct {
 	Name, Timezone string
 	// Old marks a file that came after a newer one.
 	Old bool
+	// Began is the stamp of its first record.
+	Began int64
 	// Next is the offset of the first line that has not been taken whole.
 	Next int64
 	// Tail is the length of the unterminated line at Next that has been taken already.

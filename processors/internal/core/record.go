@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -32,6 +33,7 @@ func (c *Core) apply(log *Log, file *File, entry *accounting.Entry) {
 	timeline := log.timeline(file)
 	written := timeline.Clock.Time(&entry.Record, zone)
 	event := entry.Event(written.Unix())
+	file.Began = cmp.Or(file.Began, event.Time)
 	envelope := c.Envelope(log.Source, log.nextEventSeq(entry.Seq))
 
 	if c.Out.Stamp != nil {
@@ -47,37 +49,38 @@ func (c *Core) apply(log *Log, file *File, entry *accounting.Entry) {
 	case isOneTooMany(timeline.tracker, &event):
 		c.rejectEntry(log, at, entry, errTooManyJobs)
 	case !file.Old:
-		c.track(log, &event, at)
+		log.live.tracker.TakeOver(&event, log.backfill.tracker)
+		c.track(log, file, &event, at)
 	case log.live.tracker.Awaits(&event): // a restored day has the end of a run that the live log lacked
-		c.track(log, &event, log.Position)
+		c.track(log, file, &event, log.Position)
 	default:
 		for _, closed := range log.backfill.tracker.Apply(&event).Closed {
-			c.emit(log, closed)
+			c.emit(log, file, closed)
 		}
 	}
 	if file.Old {
 		// Restored days need not follow each other, so their silence about a job says nothing, and none expires.
 		log.backfill.tracker.Tidy(event.Time)
 	} else {
-		c.expire(log, event.Time, at)
+		c.expire(log, file, event.Time, at)
 	}
 }
 
 // track takes an event of the live timeline to its runs, and to usage.
-func (c *Core) track(log *Log, event *job.Event, at job.Position) {
+func (c *Core) track(log *Log, file *File, event *job.Event, at job.Position) {
 	result := log.live.tracker.Apply(event)
 	for _, closed := range result.Closed {
-		c.emit(log, closed)
+		c.emit(log, file, closed)
 	}
 	if log.board != nil && !result.Outdated {
 		log.board.Apply(event, at) // whoever wants usage asks the board for its Changes, once for each batch
 	}
 }
 
-func (c *Core) expire(log *Log, now int64, at job.Position) {
+func (c *Core) expire(log *Log, file *File, now int64, at job.Position) {
 	for _, expiry := range log.live.tracker.Expire(now) {
 		if expiry.Closed != nil {
-			c.emit(log, expiry.Closed)
+			c.emit(log, file, expiry.Closed)
 		}
 		if log.board != nil {
 			log.board.Apply(&job.Event{Kind: job.EventAborted, JobID: expiry.JobID}, at)
@@ -86,7 +89,7 @@ func (c *Core) expire(log *Log, now int64, at job.Position) {
 }
 
 // emit prices a run, and hands on its document.
-func (c *Core) emit(log *Log, closed *runs.Closed) {
+func (c *Core) emit(log *Log, file *File, closed *runs.Closed) {
 	seq := log.nextJobSeq() // also if nobody listens, as while a worker rebuilds its state
 	if c.Out.Job == nil {
 		return
@@ -97,7 +100,13 @@ func (c *Core) emit(log *Log, closed *runs.Closed) {
 	document := c.Document(c.Envelope(log.Source, seq), run, &bill)
 	document.Provisional = !closed.IsFinal()
 	document.Settles = closed.Settles
-	document.Alias = closed.Alias
+	// A run that lies within one file is the same in any order of the files.
+	otherID := closed.OtherID(log.Source, log.Reordered && run.Start < file.Began)
+	if closed.IsGuess() {
+		document.YieldsTo = otherID
+	} else {
+		document.Replaces = otherID
+	}
 	c.Out.Job(document)
 }
 

@@ -10,8 +10,8 @@ import (
 
 // doubts are the reasons for not pricing amounts that the log does not tell.
 var doubts = map[job.Knowledge]error{
-	job.AtLeast: errors.New("the job had whole nodes, and the log lacks the start record that gives their size; " +
-		"add the log of the day that it started, or set costs.exclusive to requested"),
+	job.AtLeast: errors.New("the job had whole nodes, and no start record in the log gives their size; " +
+		"add the log of the day that it started if that is missing, or set costs.exclusive to requested"),
 	job.Unknown: errors.New("the log says neither what the job held nor what it requested"),
 }
 

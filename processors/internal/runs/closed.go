@@ -10,10 +10,12 @@ import (
 type Closed struct {
 	// Settles has the ids of the job's earlier runs, if none of them can be corrected any more.
 	Settles []string
-	// Alias is the id that the run's record gives it, if it has kept that of an earlier document.
-	Alias string
 
-	id          string
+	id string
+	// ownID is the id that the run's record gives it, if it has kept that of an earlier document.
+	ownID string
+	// likelyCount is the run_count that the end of a run would have, if it was closed by a guess.
+	likelyCount int64
 	revision    int
 	by          basis
 	outcome     job.Outcome
@@ -30,6 +32,9 @@ type Closed struct {
 
 // IsFinal reports whether no later record can correct the run.
 func (c *Closed) IsFinal() bool { return c.by == byEnd }
+
+// IsGuess reports whether no record but its start describes the run.
+func (c *Closed) IsGuess() bool { return c.by == byGuess }
 
 // Run puts the whole run together. It must be called before the next record is read.
 func (c *Closed) Run(exclusive job.Exclusive) *job.Run {

@@ -89,8 +89,8 @@ type guess struct {
 	outcome    job.Outcome
 	end        int64
 	endUnknown bool
-	// runCount goes into the run's id, unless it is 0 or the start gives one.
-	runCount int64
+	// countsRun puts the likely run_count into the run's id, unless the start gives one.
+	countsRun bool
 }
 
 func (t *Tracker) closeByGuess(tracked *Job, g guess, now int64) *Closed {
@@ -108,11 +108,13 @@ func (t *Tracker) closeByGuess(tracked *Job, g guess, now int64) *Closed {
 		written:     now,
 		open:        open,
 	}
-	if start := &closed.describedBy; g.runCount > 0 && start.Attempt.Count == "" {
-		start.RunCount = g.runCount
-		start.Attempt.Count = strconv.FormatInt(g.runCount, 10)
+	start := &closed.describedBy
+	closed.likelyCount = t.likelyCount(tracked, start)
+	if g.countsRun && closed.likelyCount > 0 && start.Attempt.Count == "" {
+		start.RunCount = closed.likelyCount
+		start.Attempt.Count = strconv.FormatInt(closed.likelyCount, 10)
 	}
-	t.recall(tracked, &closed.describedBy)
+	t.recall(tracked, start)
 	return t.close(tracked, closed, tracked.sameRun(closed), true)
 }
 
@@ -120,7 +122,7 @@ func (t *Tracker) closeByGuess(tracked *Job, g guess, now int64) *Closed {
 func (t *Tracker) close(known *Job, closed *Closed, earlier *Closure, wasOpen bool) *Closed {
 	e := &closed.describedBy
 	closed.id = job.RunID(t.Source, e.JobID, e.Attempt)
-	closed.waitedFrom = known.waitedFrom(closed)
+	closed.waitedFrom = known.waitedFrom(closed, nil)
 	closed.booted = known.Booted
 	switch {
 	case earlier == nil:
@@ -131,6 +133,7 @@ func (t *Tracker) close(known *Job, closed *Closed, earlier *Closure, wasOpen bo
 		closed.id = job.RunID(t.Source, e.JobID, again)
 		known.addClosure(closed)
 	case closed.corrects(earlier, wasOpen):
+		closed.waitedFrom = cmp.Or(earlier.WaitedFrom, known.waitedFrom(closed, earlier))
 		closed.takePlaceOf(earlier)
 	default:
 		return nil
@@ -161,11 +164,10 @@ func (c *Closed) corrects(earlier *Closure, wasOpen bool) bool {
 
 func (c *Closed) takePlaceOf(earlier *Closure) {
 	if c.id != earlier.ID {
-		c.Alias = c.id
+		c.ownID = c.id
 	}
 	c.id = earlier.ID
 	c.revision = earlier.Revision + 1
-	c.waitedFrom = cmp.Or(earlier.WaitedFrom, c.waitedFrom)
 	c.booted = earlier.Booted
 	count := earlier.Count
 	*earlier = c.closure()
@@ -182,7 +184,7 @@ func (j *Job) addClosure(closed *Closed) {
 func (c *Closed) closure() Closure {
 	e := &c.describedBy
 	closure := Closure{
-		ID: c.id, Revision: c.revision, By: c.by, Settled: c.IsFinal(), Aliased: c.Alias != "",
+		ID: c.id, Revision: c.revision, By: c.by, Settled: c.IsFinal(), Aliased: c.ownID != "",
 		Created: e.Created, Start: e.Start, Count: e.RunCount,
 		End: c.end, Written: c.written, EndUnknown: c.endUnknown,
 	}
@@ -195,9 +197,10 @@ func (c *Closed) closure() Closure {
 }
 
 // previousRun returns the job's last run before the one that an event describes, or nil.
-func (j *Job) previousRun(e *job.Event) *Closure {
+// Own is that run's closure, or nil.
+func (j *Job) previousRun(e *job.Event, own *Closure) *Closure {
 	for i := range slices.Backward(j.Closures) {
-		if closure := &j.Closures[i]; closure.Start <= e.Start && closure.isOfJob(e) {
+		if closure := &j.Closures[i]; closure != own && closure.Start <= e.Start && closure.isOfJob(e) {
 			return closure
 		}
 	}
@@ -206,9 +209,9 @@ func (j *Job) previousRun(e *job.Event) *Closure {
 
 // waitedFrom is when the job began to wait for a run, or 0 if the log does not tell.
 // A requeue leaves the job's own times as they were, so the end of the run before must be known.
-func (j *Job) waitedFrom(closed *Closed) int64 {
+func (j *Job) waitedFrom(closed *Closed, own *Closure) int64 {
 	e := &closed.describedBy
-	previous := j.previousRun(e)
+	previous := j.previousRun(e, own)
 	wasRestarted := closed.open != nil && closed.open.Restarted // the hold before it renewed the job's times
 	switch {
 	case previous == nil && e.RunCount > 1 && !wasRestarted:

@@ -3,8 +3,6 @@ package runs
 import (
 	"slices"
 	"strings"
-
-	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 )
 
 // These are in seconds.
@@ -74,28 +72,11 @@ func (t *Tracker) giveUp(id string, now int64) (closed *Closed) {
 	tracked := t.Jobs[id]
 	if tracked.Run.hasStart() {
 		g := tracked.Run.lastHeard()
-		g.runCount = t.expectedCount(tracked)
+		g.countsRun = true // version 1 waited for the end, whose id the run must keep if that did come
 		closed = t.closeByGuess(tracked, g, now)
 	}
 	tracked.Run = nil
 	tracked.Heard = now
 	t.dismiss(id, tracked)
 	return closed
-}
-
-// expectedCount is the run_count that the end of a job's open run would have. No start gives it, but
-// it is part of the id that version 1, which waited for the end, gave such a run if that did come.
-func (t *Tracker) expectedCount(tracked *Job) int64 {
-	start := accounting.Reread(tracked.Run.Record)
-	countsRuns := start.FromPBS
-	if t.HasSeenEnd {
-		countsRuns = t.CountsRuns
-	}
-	if !countsRuns {
-		return 0
-	}
-	if previous := tracked.previousRun(&start); previous != nil {
-		return max(previous.Count, 1) + 1
-	}
-	return 1
 }

@@ -6,6 +6,7 @@
 //   - closure.go: whether a run is new, corrected or repeated
 //   - memory.go: what is kept of jobs that have left
 //   - expiry.go: jobs of which the log has stopped speaking
+//   - restored.go: runs whose records come out of order
 package runs
 
 import (
