@@ -112,9 +112,10 @@ func TestThePageIsLiveAndKeepsTextText(t *testing.T) {
 
 	const name = "<img src=x onerror=alert(1)>"
 	now := time.Now().Unix()
-	const ended = "12/25/2026 10:00:00;E;9.h;user=ada jobname=%q start=%d exec_host=n/0 " +
+	stamp := time.Unix(now, 0).UTC().Format("01/02/2006 15:04:05")
+	const ended = ";E;9.h;user=ada jobname=%q start=%d exec_host=n/0 " +
 		"Resource_List.edh_application=%[1]q end=%[3]d\n"
-	s.appendLog("20261225", fmt.Sprintf(ended, name, now-3600, now))
+	s.appendLog("20261225", stamp+fmt.Sprintf(ended, name, now-3600, now))
 	page.await("#latest", name)
 	page.await("#breakdowns", name)
 	testenv.Equal(t, "reloaded", page.evaluate(`!window.notReloaded`), "false")
