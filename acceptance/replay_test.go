@@ -120,7 +120,7 @@ func TestReplayWhileJobsEnd(t *testing.T) {
 	s.awaitCount(int(cluster.Runs()))
 	testenv.Must(t, s.checkIndex())
 
-	unpriced := s.with("prices", "").start("replay")
+	unpriced := s.with("prices", "").start("replay", "--force")
 	testenv.Contains(t, unpriced.expect(0), "Its runs cost $0.00", "Before, they cost")
 	testenv.Contains(t, unpriced.stderr.String(), "more runs are unpriced than before")
 	testenv.Contains(t, s.run("replay", "--prune"), "Deleted qstream_jobs_")

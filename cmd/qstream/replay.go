@@ -31,10 +31,10 @@ keep running, and no PBS job is altered. If it is interrupted, run it again.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&options.DryRun, "dry-run", false, "say what would change, and change nothing")
 	flags.BoolVar(&options.Force, "force", false,
-		"go on even if the new index has fewer runs, or EDH's is not named for this scheduler")
+		"go on even if runs or their prices would be lost, or EDH's index is not named for this scheduler")
 	flags.BoolVar(&options.Adopt, "adopt", false, "carry over the documents of EDH's index")
 	flags.BoolVar(&options.Rollback, "rollback", false, "go back to the previous index, and add the later runs to it")
-	flags.BoolVar(&options.Prune, "prune", false, "only delete the indices that are older than the previous one")
+	flags.BoolVar(&options.Prune, "prune", false, "only delete the indices other than the serving and the previous one")
 	cmd.MarkFlagsMutuallyExclusive("adopt", "rollback", "prune")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "rollback")
 	return cmd

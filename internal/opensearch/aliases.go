@@ -45,8 +45,9 @@ func (c *Client) ResolveAlias(ctx context.Context, alias string) (string, error)
 	return "", nil
 }
 
-// Swap makes an index serve a source, and the one that served until now the previous. The index is either the
-// catalog's previous one, or is being built. The catalog's foreign indices are deleted, so copy them first.
+// Swap makes an index serve a source. If the index was being built, the one that served until now becomes the
+// previous. If it is the catalog's previous one, none does: a second rollback must not undo the first.
+// The catalog's foreign indices are deleted, so copy them first.
 //
 // It is one atomic request, so a query sees the old index or the new, never both or neither.
 // If the aliases are no longer as the catalog says, it fails and changes nothing.
@@ -55,7 +56,8 @@ func (c *Client) Swap(ctx context.Context, source job.Source, catalog Catalog, i
 	remove := func(index, alias string) {
 		actions = append(actions, Object{"remove": Object{"index": index, "alias": alias, "must_exist": true}})
 	}
-	if index == catalog.Previous {
+	isRollback := index == catalog.Previous
+	if isRollback {
 		remove(index, PreviousAlias(source))
 	} else {
 		remove(index, BuildingAlias(index))
@@ -65,6 +67,8 @@ func (c *Client) Swap(ctx context.Context, source job.Source, catalog Catalog, i
 	}
 	if catalog.Serving != "" {
 		remove(catalog.Serving, Alias(source))
+	}
+	if catalog.Serving != "" && !isRollback {
 		actions = append(actions, Object{"add": Object{"index": catalog.Serving, "alias": PreviousAlias(source)}})
 	}
 	for _, foreign := range catalog.Foreign {

@@ -19,7 +19,8 @@ type Catalog struct {
 	Serving, Previous string
 	// Outdated says that Serving has the mapping of an earlier release.
 	Outdated bool
-	// Unfinished indices are being built, or were when a replay was killed. Older ones served before Previous.
+	// Unfinished indices are being built, or were when a replay was killed.
+	// Older ones served before Previous, or were rolled back from.
 	Unfinished, Older []string
 	// Foreign indices are not qstream's, and either stand in the alias's way or would count its jobs twice.
 	Foreign []string

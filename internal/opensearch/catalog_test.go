@@ -32,7 +32,7 @@ func TestTheNamesOfAliasesAreThoseOfEarlierReleases(t *testing.T) {
 	testenv.Equal(t, "building", opensearch.BuildingAlias("x"), "x-building")
 }
 
-func TestEachSwapMovesTheIndicesOnByOneAndARollbackExchangesTwo(t *testing.T) {
+func TestEachSwapMovesTheIndicesOnByOneAndARollbackLeavesNoPreviousOne(t *testing.T) {
 	t.Parallel()
 	opensearchtest.Both(t, func(t *testing.T, s *opensearchtest.Server) {
 		swap := func(index string) { testenv.Must(t, s.Client.Swap(t.Context(), s.Source, s.Catalog(), index)) }
@@ -50,7 +50,7 @@ func TestEachSwapMovesTheIndicesOnByOneAndARollbackExchangesTwo(t *testing.T) {
 		for range 2 {
 			testenv.Must(t, s.Client.Delete(t.Context(), first))
 		}
-		testenv.Equal(t, "after a rollback", s.Catalog(), opensearch.Catalog{Serving: second, Previous: third})
+		testenv.Equal(t, "after a rollback", s.Catalog(), opensearch.Catalog{Serving: second, Older: []string{third}})
 	})
 }
 

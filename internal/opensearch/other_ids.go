@@ -13,9 +13,18 @@ import (
 
 // Stored returns those of some ids that an index has searchable documents for.
 func (c *Client) Stored(ctx context.Context, index string, ids []string) (map[string]bool, error) {
+	hits, err := c.lookUp(ctx, index, ids, false)
 	stored := map[string]bool{}
+	for _, hit := range hits {
+		stored[hit.ID] = true
+	}
+	return stored, err
+}
+
+// lookUp finds searchable documents by their ids. Source is the fields that are wanted of them, or false.
+func (c *Client) lookUp(ctx context.Context, index string, ids []string, source any) (hits []Hit, err error) {
 	for chunk := range slices.Chunk(ids, pageDocuments) {
-		body := Object{"size": len(chunk), "_source": false, "query": Object{"ids": Object{"values": chunk}}}
+		body := Object{"size": len(chunk), "_source": source, "query": Object{"ids": Object{"values": chunk}}}
 		answer, err := c.api.Search(ctx, &opensearchapi.SearchReq{
 			Indices: []string{index},
 			Body:    encode(body),
@@ -24,11 +33,9 @@ func (c *Client) Stored(ctx context.Context, index string, ids []string) (map[st
 		if err != nil {
 			return nil, err
 		}
-		for _, hit := range answer.Hits.Hits {
-			stored[hit.ID] = true
-		}
+		hits = append(hits, answer.Hits.Hits...)
 	}
-	return stored, nil
+	return hits, nil
 }
 
 // WithoutYielding leaves out the documents that yield to one that the index has.

@@ -25,8 +25,6 @@ const namedFailures = 10
 type adoption struct {
 	*replay
 	began time.Time
-	// runs are the run_ids in the indices. EDH may have indexed a run more than once.
-	runs map[string]bool
 	// leftOut counts, for each index, the documents that describe no run.
 	leftOut map[string]int
 }
@@ -36,7 +34,8 @@ func (r *replay) adopt(ctx context.Context) error {
 	if err := r.chooseForeign(); err != nil {
 		return err
 	}
-	a := &adoption{replay: r, began: time.Now(), runs: map[string]bool{}, leftOut: map[string]int{}}
+	r.adopted = map[string]bool{}
+	a := &adoption{replay: r, began: time.Now(), leftOut: map[string]int{}}
 	r.say("EDH's job_tracking cron job must be stopped first. " +
 		"It would create its index again, and jobs would count twice.")
 	leftOut := 0
@@ -90,7 +89,7 @@ func (a *adoption) plan(ctx context.Context, index string) error {
 	err := a.scan(ctx, index, func(runs []edhRun) error {
 		usable += len(runs)
 		for _, run := range runs {
-			a.runs[run.id] = true
+			a.adopted[run.id] = true
 		}
 		return nil
 	})
@@ -123,7 +122,7 @@ func (a *adoption) carryOver(ctx context.Context) error {
 			return err
 		}
 	}
-	return a.rebuild(ctx, int64(len(a.runs)))
+	return a.rebuild(ctx)
 }
 
 // copyIndex leaves the index closed to writes, so that the swap deletes nothing that the copy lacks.

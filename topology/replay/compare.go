@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -43,7 +42,7 @@ func (s summaries) add(doc wire.Document) error {
 		return fmt.Errorf("the document of run %s: %w", doc.RunID, err)
 	}
 	run := &summary{jobID: fields.Text("job_id"), digest: fields.Digest(), rank: doc.Rank()}
-	run.otherID = cmp.Or(doc.Replaces, doc.YieldsTo)
+	run.otherID = otherID(doc)
 	run.outcome = unique.Make(fields.Text("outcome"))
 	run.cost, run.isPriced = fields.Number("cost")
 	run.coreHours, _ = fields.Number("core_hours") // a run that lacks them counts for none
@@ -79,7 +78,7 @@ func (r *replay) compare(ctx context.Context) error {
 		return err
 	}
 	old.takeIDsOf(rebuilt)
-	var added, altered int
+	var added, altered, pricesLost int
 	for runID, after := range rebuilt {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -91,11 +90,17 @@ func (r *replay) compare(ctx context.Context) error {
 		case before.digest != after.digest:
 			altered++
 		}
+		if found && before.isPriced && !after.isPriced {
+			pricesLost++
+		}
 	}
 	removed := len(old) + added - len(rebuilt)
 	r.say("A replay of %s would leave %d documents: %d added, %d removed, %d altered.",
 		r.source, len(rebuilt), added, removed, altered)
 	r.sayChanges(changesBetween(old, rebuilt))
+	if pricesLost > 0 {
+		r.say("%d priced runs would be left unpriced, which needs --force. Check --config and --prices.", pricesLost)
+	}
 
 	oldCost := old.cost()
 	newCost := rebuilt.cost()

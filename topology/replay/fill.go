@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 
@@ -24,10 +23,46 @@ type filler struct {
 	sawAdopted bool
 	// replaces has the other id of each run that has one.
 	replaces map[string]string
+	// prices is nil under --force, and after the swap, when it is too late to refuse.
+	prices *priceCheck
+	// held has the unpriced runs that a rollback has yet to add.
+	held map[string]wire.Document
 }
 
-// catchUp returns when all that the raw topic holds now is stored. It reads one batch while it writes another.
+func (r *replay) newFiller(ctx context.Context, alias string) (f *filler, err error) {
+	f = &filler{
+		raw:        r.raw,
+		client:     r.client,
+		log:        r.log,
+		alias:      alias,
+		keepStored: r.Rollback,
+		replaces:   map[string]string{},
+		held:       map[string]wire.Document{},
+	}
+	switch {
+	case r.Force:
+	case r.Rollback:
+		f.prices, err = newPriceCheck(ctx, r.client, nil, r.catalog.Serving, r.catalog.Previous)
+	default:
+		f.prices, err = newPriceCheck(ctx, r.client, r.adopted, r.catalog.Serving)
+	}
+	return f, err
+}
+
+// catchUp returns when all that the raw topic holds now is stored. It fails if that would leave priced runs unpriced.
 func (f *filler) catchUp(ctx context.Context, label string) error {
+	err := f.transfer(ctx, label)
+	switch {
+	case err != nil || f.prices == nil:
+		return err
+	case f.keepStored:
+		return f.releaseHeld(ctx)
+	}
+	return f.prices.refusal("the replay would leave priced runs unpriced")
+}
+
+// transfer reads one batch while it writes another.
+func (f *filler) transfer(ctx context.Context, label string) error {
 	writer, ctx := errgroup.WithContext(ctx)
 	writer.SetLimit(1)
 	var batch []wire.Document
@@ -65,25 +100,31 @@ func (f *filler) note(document *wire.Document) {
 	}
 }
 
-func (f *filler) write(ctx context.Context, documents []wire.Document, options opensearch.WriteOptions) error {
-	documents, err := f.missing(ctx, documents)
-	if err != nil {
-		return err
+func (f *filler) write(ctx context.Context, documents []wire.Document, options opensearch.WriteOptions) (err error) {
+	if f.prices != nil {
+		if err := f.prices.note(ctx, documents); err != nil {
+			return err
+		}
 	}
+	if f.keepStored {
+		documents, err = f.missing(ctx, documents)
+		if err != nil {
+			return err
+		}
+	}
+	if f.keepStored && f.prices != nil {
+		documents, err = f.holdUnpriced(ctx, documents)
+		if err != nil {
+			return err
+		}
+	}
+	return f.store(ctx, documents, options)
+}
+
+func (f *filler) store(ctx context.Context, documents []wire.Document, options opensearch.WriteOptions) error {
 	refusals, err := f.client.Write(ctx, f.alias, documents, options)
 	for _, refusal := range refusals {
 		f.log.Warn("a document was not indexed", "run_id", refusal.Document.RunID, "reason", refusal.Reason)
 	}
 	return err
-}
-
-// missing leaves out of a rollback the runs that the previous index has under their other id.
-func (f *filler) missing(ctx context.Context, documents []wire.Document) ([]wire.Document, error) {
-	if !f.keepStored {
-		return documents, nil
-	}
-	for i := range documents {
-		documents[i].YieldsTo = cmp.Or(documents[i].YieldsTo, documents[i].Replaces)
-	}
-	return f.client.WithoutYielding(ctx, f.alias, documents)
 }

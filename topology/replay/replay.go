@@ -33,13 +33,13 @@ type Site struct {
 type Options struct {
 	// DryRun only says what would change.
 	DryRun bool
-	// Force swaps in an index with fewer runs than the old one, and adopts one of any name.
+	// Force swaps in an index that lacks runs or prices of the old one, and adopts one of any name.
 	Force bool
 	// Adopt first carries over the documents of EDH's index.
 	Adopt bool
 	// Rollback goes back to the previous index, and adds the later runs to it.
 	Rollback bool
-	// Prune only deletes the indices that are older than the previous one.
+	// Prune only deletes the indices that are neither the serving nor the previous one.
 	Prune bool
 }
 
@@ -54,6 +54,8 @@ type replay struct {
 	// raw makes job documents of the raw topic's lines.
 	raw     *processors.History
 	catalog opensearch.Catalog
+	// adopted has the run_ids in EDH's indices, if they are being adopted. EDH may have indexed a run more than once.
+	adopted map[string]bool
 }
 
 // Run does what the options say to the site's index.
@@ -110,7 +112,7 @@ func (r *replay) run(ctx context.Context) error {
 	if r.DryRun {
 		return r.compare(ctx)
 	}
-	return r.rebuild(ctx, 0)
+	return r.rebuild(ctx)
 }
 
 func (r *replay) say(format string, args ...any) { fmt.Fprintf(r.stdout, format+"\n", args...) }
@@ -133,15 +135,8 @@ func (r *replay) prune(ctx context.Context) error {
 	return nil
 }
 
-func (r *replay) rollBack(ctx context.Context) error {
-	if r.catalog.Previous == "" {
-		return fmt.Errorf("there is no previous index of %s to go back to", r.source)
-	}
-	return r.fillAndSwap(ctx, r.catalog.Previous, opensearch.PreviousAlias(r.source), 0)
-}
-
 // rebuild makes a new index that has at least as many runs as the serving one, and as were adopted.
-func (r *replay) rebuild(ctx context.Context, adoptedRuns int64) error {
+func (r *replay) rebuild(ctx context.Context) error {
 	for _, index := range r.catalog.Unfinished {
 		if err := r.client.Delete(ctx, index); err != nil {
 			return err
@@ -151,7 +146,7 @@ func (r *replay) rebuild(ctx context.Context, adoptedRuns int64) error {
 	if err != nil {
 		return err
 	}
-	if err := r.fillAndSwap(ctx, index, opensearch.BuildingAlias(index), adoptedRuns); err != nil {
+	if err := r.fillAndSwap(ctx, index, opensearch.BuildingAlias(index)); err != nil {
 		r.discard(ctx, index)
 		return err
 	}

@@ -22,14 +22,14 @@ func TestAReplayPricesAgainAndARollbackKeepsTheOldPrices(t *testing.T) {
 		first := s.Catalog().Serving
 
 		s.broker.Config.Prices = ""
-		testenv.Contains(t, s.replay(Options{}),
+		testenv.Contains(t, s.replay(Options{Force: true}),
 			first+" is kept", "Its runs cost $0.00, and 2 are unpriced", "Before, they cost $5.76, and 0 were")
 		testenv.Contains(t, s.log.String(), "more runs are unpriced than before", "runs=2")
 		second := s.Catalog().Serving
 
 		s.produce(ended(3))
-		s.replay(Options{Rollback: true})
-		testenv.Equal(t, "the catalog", s.Catalog(), opensearch.Catalog{Serving: first, Previous: second})
+		s.replay(Options{Rollback: true, Force: true})
+		testenv.Equal(t, "the catalog", s.Catalog(), opensearch.Catalog{Serving: first, Older: []string{second}})
 		testenv.Equal(t, "costs", s.served("cost"), map[string]string{"1": "2.88", "2": "2.88", "3": ""})
 		testenv.Contains(t, string(s.Do(http.MethodGet, "/"+first+"/_settings", "")), `"refresh_interval":"500ms"`)
 	})

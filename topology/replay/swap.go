@@ -23,9 +23,11 @@ const (
 var followFor = time.Second
 
 // fillAndSwap fills an index through the alias that it has, and then gives it the source's.
-func (r *replay) fillAndSwap(ctx context.Context, index, alias string, adoptedRuns int64) error {
-	f := &filler{raw: r.raw, client: r.client, log: r.log, alias: alias, keepStored: r.Rollback}
-	f.replaces = map[string]string{}
+func (r *replay) fillAndSwap(ctx context.Context, index, alias string) error {
+	f, err := r.newFiller(ctx, alias)
+	if err != nil {
+		return err
+	}
 	if err := f.catchUp(ctx, "replaying"); err != nil {
 		return err
 	}
@@ -45,7 +47,7 @@ func (r *replay) fillAndSwap(ctx context.Context, index, alias string, adoptedRu
 	if err != nil {
 		return err
 	}
-	before := max(servingRuns, adoptedRuns)
+	before := max(servingRuns, int64(len(r.adopted)))
 	after, err := r.closeGap(ctx, f, index)
 	if err != nil {
 		return err
@@ -62,7 +64,11 @@ func (r *replay) fillAndSwap(ctx context.Context, index, alias string, adoptedRu
 		return err
 	}
 	r.say("%s now serves %d runs from %s; before, it had %d.", opensearch.Alias(r.source), after, index, before)
-	if catalog.Serving != "" {
+	switch {
+	case catalog.Serving == "":
+	case r.Rollback:
+		r.say("%s serves no more; qstream replay --prune deletes it.", catalog.Serving)
+	default:
 		r.say("%s is kept for qstream replay --rollback.", catalog.Serving)
 	}
 	return r.finish(ctx, f, index)
@@ -151,6 +157,7 @@ func (r *replay) finish(ctx context.Context, f *filler, index string) error {
 	graceful, cancel := kafka.WithGrace(ctx)
 	defer cancel()
 	f.alias = opensearch.Alias(r.source)
+	f.prices = nil
 	if err := r.follow(graceful, f, index); err != nil {
 		return err
 	}
