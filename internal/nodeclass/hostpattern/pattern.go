@@ -29,6 +29,16 @@ type Pattern struct {
 type token struct {
 	char   byte
 	ranges []numberRange
+	// maxDigits is the length of the longest number in the ranges.
+	maxDigits int
+}
+
+func rangesToken(ranges []numberRange) token {
+	t := token{ranges: ranges}
+	for _, r := range ranges {
+		t.maxDigits = max(t.maxDigits, r.lengthOf(r.high))
+	}
+	return t
 }
 
 // numberRange is padded with zeros to the width of its lower end.
@@ -41,7 +51,7 @@ type numberRange struct {
 func Parse(text string) (Pattern, error) {
 	tokens, err := tokenize(strings.ToLower(text))
 	if err != nil {
-		return Pattern{}, fmt.Errorf("%q is not a host pattern: %w", text, err)
+		return Pattern{}, fmt.Errorf("%.200q is not a host pattern: %w", text, err)
 	}
 	p := Pattern{whole: tokens}
 	dot := slices.IndexFunc(tokens, func(t token) bool { return t.char == '.' })
@@ -73,7 +83,7 @@ func tokenize(text string) (tokens []token, err error) {
 			if err != nil {
 				return nil, err
 			}
-			tokens = append(tokens, token{ranges: ranges})
+			tokens = append(tokens, rangesToken(ranges))
 			text = rest
 		case char == ',' || char == ' ':
 			return nil, errors.New("give each host or pattern as an item of its own")
@@ -96,6 +106,8 @@ func parseRanges(list string) (ranges []numberRange, err error) {
 		high, highErr := strconv.ParseUint(to, 10, 64)
 		r := numberRange{low: low, high: high, width: len(from)}
 		switch {
+		case errors.Is(lowErr, strconv.ErrRange) || errors.Is(highErr, strconv.ErrRange):
+			return nil, errors.New("a number is too large; use * for any number")
 		case lowErr != nil || highErr != nil:
 			return nil, errors.New("brackets hold numbers and ranges, such as [001-018,020]")
 		case low > high:
@@ -113,9 +125,10 @@ func (r numberRange) contains(text string) bool {
 	if err != nil || n < r.low || n > r.high {
 		return false
 	}
-	unpadded := strconv.FormatUint(n, 10)
-	return len(text) == max(r.width, len(unpadded))
+	return len(text) == r.lengthOf(n)
 }
+
+func (r numberRange) lengthOf(n uint64) int { return max(r.width, len(strconv.FormatUint(n, 10))) }
 
 // Match reports whether the pattern names a host. Domains are compared only if both have one.
 func (p Pattern) Match(host string) bool {
@@ -134,49 +147,3 @@ func (p Pattern) Match(host string) bool {
 	}
 	return match(p.whole, short)
 }
-
-func match(tokens []token, name string) bool {
-	for i, t := range tokens {
-		switch {
-		case t.char == '*':
-			return matchAnywhere(tokens[i+1:], name)
-		case t.ranges != nil:
-			return matchNumber(t.ranges, tokens[i+1:], name)
-		case name == "" || t.char != '?' && t.char != name[0]:
-			return false
-		}
-		name = name[1:]
-	}
-	return name == ""
-}
-
-// matchAnywhere reports whether the tokens match some end of the name.
-func matchAnywhere(tokens []token, name string) bool {
-	for skip := range len(name) + 1 {
-		if match(tokens, name[skip:]) {
-			return true
-		}
-	}
-	return false
-}
-
-// matchNumber reports whether the name begins with a number in one of the ranges, and goes on as rest does.
-//
-// The number takes every digit, so that n[1-2]* does not match n10. Only if the pattern itself
-// goes on with digits, as n[1-2][01-04] does, is each way of dividing them tried.
-func matchNumber(ranges []numberRange, rest []token, name string) bool {
-	longest := len(name) - len(strings.TrimLeft(name, digits))
-	shortest := longest
-	if len(rest) > 0 && rest[0].isNumeric() {
-		shortest = 1
-	}
-	for length := shortest; length <= longest; length++ {
-		isInRange := slices.ContainsFunc(ranges, func(r numberRange) bool { return r.contains(name[:length]) })
-		if isInRange && match(rest, name[length:]) {
-			return true
-		}
-	}
-	return false
-}
-
-func (t token) isNumeric() bool { return t.ranges != nil || strings.IndexByte(digits, t.char) >= 0 }

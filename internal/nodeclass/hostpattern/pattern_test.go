@@ -43,6 +43,25 @@ func TestAPatternMatchesItsHostsAndNoOthers(t *testing.T) {
 	}
 }
 
+// With backtracking, none of these would end.
+func TestAPatternWithVeryManyWaysToMatchIsAnswered(t *testing.T) {
+	for _, c := range []struct{ pattern, host string }{
+		{strings.Repeat("*a", 40), strings.Repeat("a", 200)},
+		{strings.Repeat("*", 40), strings.Repeat("a", 200)},
+		{strings.Repeat("*?", 40), strings.Repeat("a", 200)},
+		{strings.Repeat("[1-18446744073709551615]", 40), strings.Repeat("1", 200)},
+		{"*[1-99]", strings.Repeat("1", 200_000)},
+	} {
+		pattern, err := Parse(c.pattern + "b")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !pattern.Match(c.host+"b") || pattern.Match(c.host+"c") {
+			t.Errorf("%sb must match the host that ends in b, and not that in c", c.pattern)
+		}
+	}
+}
+
 func TestABadPatternIsRefusedWithItsCause(t *testing.T) {
 	for pattern, cause := range map[string]string{
 		"":          "empty",
@@ -58,6 +77,8 @@ func TestABadPatternIsRefusedWithItsCause(t *testing.T) {
 		"n1,n2":     "item of its own",
 		"n1 n2":     "item of its own",
 		"n{1..3}":   "use letters",
+
+		"n[1-99999999999999999999]": "too large",
 	} {
 		if _, err := Parse(pattern); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: got %v, want %q", pattern, err, cause)
