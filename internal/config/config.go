@@ -52,9 +52,6 @@ type Config struct {
 // DefaultListen is where the page is served when no address is configured.
 const DefaultListen = "127.0.0.1:8470"
 
-// Path is a file or folder. In the configuration file it is relative to that file.
-type Path string
-
 // Kafka says how to connect to the brokers and how to create topics.
 type Kafka struct {
 	// Partitions is used when topics are created. Zero takes what exists, or the default.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -13,13 +12,17 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/qstream-hpc/qstream/internal/lib/boundedfile"
 	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
 const nullTag = "!!null"
 
+// maxFileBytes has room for a list of some hundred thousand hosts. It holds with the aliases written out, too.
+const maxFileBytes = 8 * boundedfile.MB
+
 func readFile(root reflect.Value, file string) error {
-	data, err := os.ReadFile(file)
+	data, err := boundedfile.Read(file, maxFileBytes)
 	if err != nil {
 		return err
 	}
@@ -35,7 +38,8 @@ func readFile(root reflect.Value, file string) error {
 	if err := refuseSecondDocument(documents); err != nil {
 		return err
 	}
-	return decoder{dir: filepath.Dir(file)}.decode(root, document.Content[0], "")
+	d := &decoder{dir: filepath.Dir(file)}
+	return d.decode(root, document.Content[0], "")
 }
 
 // refuseSecondDocument keeps the settings below a stray --- from being ignored.
@@ -59,11 +63,16 @@ func refuseSecondDocument(documents *yaml.Decoder) error {
 type decoder struct {
 	// dir is the file's folder, where relative paths begin.
 	dir string
+	// decodedBytes counts an anchor's text once for each alias of it.
+	decodedBytes int
 }
 
-func (d decoder) decode(into reflect.Value, node *yaml.Node, path string) error {
+func (d *decoder) decode(into reflect.Value, node *yaml.Node, path string) error {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
+	}
+	if err := d.count(node); err != nil {
+		return err
 	}
 	switch {
 	case node.Kind == yaml.MappingNode && into.Kind() == reflect.Struct:
@@ -79,7 +88,17 @@ func (d decoder) decode(into reflect.Value, node *yaml.Node, path string) error 
 	return nil
 }
 
-func (d decoder) decodeSection(section reflect.Value, node *yaml.Node, path string) error {
+// count refuses a small file that aliases make huge, such as a long list of hosts in each of thousands of classes.
+func (d *decoder) count(node *yaml.Node) error {
+	d.decodedBytes += len(node.Value) + len(",")
+	if d.decodedBytes > maxFileBytes {
+		return fmt.Errorf("line %d: with its aliases written out, the file is larger than the limit of %d MB; "+
+			"repeat less, and give hosts as ranges such as n[001-500]", node.Line, maxFileBytes/boundedfile.MB)
+	}
+	return nil
+}
+
+func (d *decoder) decodeSection(section reflect.Value, node *yaml.Node, path string) error {
 	return eachEntry(node, path, func(key, value *yaml.Node) error {
 		settingPath := childPath(path, key.Value)
 		setting, known := settingByKey(section, key.Value)
@@ -106,9 +125,12 @@ func keyAdvice(section reflect.Value, unknownKey string) string {
 	return "the keys here are " + strings.Join(keys, ", ")
 }
 
-func (d decoder) decodeMap(into reflect.Value, node *yaml.Node, path string) error {
+func (d *decoder) decodeMap(into reflect.Value, node *yaml.Node, path string) error {
 	into.Set(reflect.MakeMap(into.Type()))
 	return eachEntry(node, path, func(key, value *yaml.Node) error {
+		if err := d.count(key); err != nil {
+			return err
+		}
 		element := reflect.New(into.Type().Elem()).Elem()
 		if err := d.decode(element, value, childPath(path, key.Value)); err != nil {
 			return err
@@ -135,7 +157,7 @@ func eachEntry(mapping *yaml.Node, path string, visit func(key, value *yaml.Node
 	return nil
 }
 
-func (d decoder) decodeList(into reflect.Value, node *yaml.Node, path string) error {
+func (d *decoder) decodeList(into reflect.Value, node *yaml.Node, path string) error {
 	into.Set(reflect.MakeSlice(into.Type(), len(node.Content), len(node.Content)))
 	for i, item := range node.Content {
 		if err := d.decode(into.Index(i), item, path); err != nil {
@@ -146,7 +168,7 @@ func (d decoder) decodeList(into reflect.Value, node *yaml.Node, path string) er
 }
 
 // decodeScalar also gets each list or mapping that is in the wrong place.
-func (d decoder) decodeScalar(into reflect.Value, node *yaml.Node, path string) error {
+func (d *decoder) decodeScalar(into reflect.Value, node *yaml.Node, path string) error {
 	wantsList := into.Kind() == reflect.Slice
 	wantsKeys := into.Kind() == reflect.Struct || into.Kind() == reflect.Map
 	switch {

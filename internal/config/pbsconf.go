@@ -43,7 +43,7 @@ func readPBSConf() (PBS, error) {
 }
 
 func readAssignments(file string) (map[string]string, error) {
-	data, err := os.ReadFile(file)
+	data, err := Path(file).Read()
 	if err != nil {
 		return nil, err
 	}

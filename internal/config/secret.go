@@ -1,9 +1,6 @@
 package config
 
-import (
-	"os"
-	"strings"
-)
+import "strings"
 
 // Secret is a password. It comes from a variable or a file, and prints as stars.
 type Secret string
@@ -29,7 +26,7 @@ func (o OpenSearch) ReadPassword() (string, error) {
 
 func (s Secret) read(section string, file Path) (string, error) {
 	if s == "" && file != "" {
-		data, err := os.ReadFile(string(file))
+		data, err := file.Read()
 		if err != nil {
 			return "", Invalid("%s.password_file: %w", section, err)
 		}

@@ -50,7 +50,8 @@ func variableName(path string) string {
 }
 
 // listItem matches up to a comma or blank, but keeps a host range such as n[1-3,7] whole.
-var listItem = regexp.MustCompile(`(?:\[[^\]]*\]|[^,\s])+`)
+// A range ends at the next [ at the latest, or each unclosed one would be searched to the end of the text.
+var listItem = regexp.MustCompile(`(?:\[[^\[\]]*\]|[^,\s])+`)
 
 // setText gives a setting the value that text spells, wherever the text came from.
 func setText(into reflect.Value, text string) (err error) {

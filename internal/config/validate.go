@@ -22,6 +22,9 @@ const (
 
 	// Each connection to PBS holds one of 512 privileged ports for a minute. This leaves users a third.
 	maxCallsPerMinute = 340
+
+	// One mistake in a generated list of hosts is a fault in each of its items.
+	maxProblems = 100
 )
 
 // nameRule is what a name must match, and the signs that this allows, for the message.
@@ -41,7 +44,12 @@ var (
 type problems []error
 
 func (p *problems) add(format string, args ...any) {
-	*p = append(*p, fmt.Errorf(format, args...))
+	switch {
+	case len(*p) < maxProblems:
+		*p = append(*p, fmt.Errorf(format, args...))
+	case len(*p) == maxProblems:
+		*p = append(*p, errors.New("there are more faults; mend these first"))
+	}
 }
 
 func (p *problems) require(ok bool, format string, args ...any) {

@@ -5,7 +5,6 @@ package secure
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"os"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 )
@@ -18,7 +17,7 @@ func TLS(cfg config.TLS) (*tls.Config, error) {
 	}
 	client := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: cfg.SkipVerify}
 	if cfg.CAFile != "" {
-		authorities, err := os.ReadFile(string(cfg.CAFile))
+		authorities, err := cfg.CAFile.Read()
 		if err != nil {
 			return nil, config.Invalid("tls.ca_file: %w", err)
 		}
@@ -44,10 +43,22 @@ func TLS(cfg config.TLS) (*tls.Config, error) {
 }
 
 func clientCertificate(cfg config.TLS) (*tls.Certificate, error) {
-	certificate, err := tls.LoadX509KeyPair(string(cfg.CertFile), string(cfg.KeyFile))
+	certificate, err := readKeyPair(cfg)
 	if err != nil {
 		const rule = "must be a PEM certificate and its key, with no passphrase"
 		return nil, config.Invalid("tls.cert_file %s and tls.key_file %s %s: %w", cfg.CertFile, cfg.KeyFile, rule, err)
 	}
 	return &certificate, nil
+}
+
+func readKeyPair(cfg config.TLS) (tls.Certificate, error) {
+	certificate, err := cfg.CertFile.Read()
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	key, err := cfg.KeyFile.Read()
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(certificate, key)
 }
