@@ -178,6 +178,12 @@ kafka:
 	testenv.Contains(t, fmt.Sprint(err), "QSTREAM_KAFKA_SASL_PASSWORD")
 }
 
+func TestAnUnreadablePasswordFileGetsTheOwnershipThatWorks(t *testing.T) {
+	file := testenv.Unreadable(t)
+	_, err := config.OpenSearch{Username: "u", PasswordFile: config.Path(file)}.ReadPassword()
+	testenv.Contains(t, fmt.Sprint(err), "opensearch.password_file", file, "the group qstream and mode 0640")
+}
+
 func TestTheGateDoesNotOverruleAFlag(t *testing.T) {
 	_, err := load(t, "gate: true", config.Flag{Name: "priority", Key: "priority.enabled", Value: "false"})
 	testenv.Contains(t, fmt.Sprint(err), "--gate=false too")

@@ -1,6 +1,10 @@
 package config
 
-import "strings"
+import (
+	"errors"
+	"io/fs"
+	"strings"
+)
 
 // Secret is a password. It comes from a variable or a file, and prints as stars.
 type Secret string
@@ -27,6 +31,9 @@ func (o OpenSearch) ReadPassword() (string, error) {
 func (s Secret) read(section string, file Path) (string, error) {
 	if s == "" && file != "" {
 		data, err := file.Read()
+		if errors.Is(err, fs.ErrPermission) {
+			return "", Unreadable(section+".password_file", err)
+		}
 		if err != nil {
 			return "", Invalid("%s.password_file: %w", section, err)
 		}
@@ -37,4 +44,11 @@ func (s Secret) read(section string, file Path) (string, error) {
 		return "", Invalid("%s: the username needs a password, in password_file or %s", section, variable)
 	}
 	return string(s), nil
+}
+
+// Unreadable is the error for a password or key that this process is not allowed to read.
+// It happens to root too: root's units lack the capability to read other users' files.
+func Unreadable(setting string, err error) error {
+	const remedy = "for the systemd units, give the file the owner root, the group qstream and mode 0640"
+	return Invalid("%s: %w; %s", setting, err, remedy)
 }

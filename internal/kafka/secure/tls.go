@@ -5,6 +5,8 @@ package secure
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
+	"io/fs"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 )
@@ -44,6 +46,9 @@ func TLS(cfg config.TLS) (*tls.Config, error) {
 
 func clientCertificate(cfg config.TLS) (*tls.Certificate, error) {
 	certificate, err := readKeyPair(cfg)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, config.Unreadable("tls.cert_file or tls.key_file", err)
+	}
 	if err != nil {
 		const rule = "must be a PEM certificate and its key, with no passphrase"
 		return nil, config.Invalid("tls.cert_file %s and tls.key_file %s %s: %w", cfg.CertFile, cfg.KeyFile, rule, err)

@@ -43,6 +43,12 @@ func TestAWrongTLSSettingIsNamed(t *testing.T) {
 	}
 }
 
+func TestAnUnreadableKeyGetsTheOwnershipThatWorks(t *testing.T) {
+	file := config.Path(testenv.Unreadable(t))
+	_, err := secure.KafkaTLS(config.Kafka{TLS: config.TLS{CertFile: file, KeyFile: file}})
+	testenv.Contains(t, fmt.Sprint(err), "kafka.tls.cert_file", string(file), "the group qstream and mode 0640")
+}
+
 func TestARenewedCertificateNeedsNoRestart(t *testing.T) {
 	file := kafkatest.Identity(t)
 	client, err := secure.TLS(config.TLS{CertFile: file, KeyFile: file})
