@@ -2,6 +2,7 @@ package processors
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"testing"
 	"time"
@@ -37,13 +38,22 @@ func describeUpdate(u wire.QueueUpdate) string {
 	return fmt.Sprintf("%d reset=%t users=%v waiting=%v gone=%v", u.Serial, u.Reset, queuedByUser(u.Users), ids, u.Gone)
 }
 
+func decoded(t *testing.T, messages iter.Seq[queueMessage]) (updates []wire.QueueUpdate) {
+	for message := range messages {
+		update, err := wire.Decode[wire.QueueUpdate](message.value)
+		testenv.Must(t, err)
+		updates = append(updates, update)
+	}
+	return updates
+}
+
 func TestTheQueueFeedBeginsWithACopyAndThenTellsOnlyChanges(t *testing.T) {
 	board := usage.NewBoard(usage.Settings{})
 	feed := queueFeed{owesCopy: true}
 	check := func(what string, changes usage.Changes, seq int64, want ...string) {
 		t.Helper()
 		var got []string
-		for update := range feed.updates(board, changes, wire.Progress{Seq: seq}) {
+		for _, update := range decoded(t, feed.messages(board, changes, wire.Progress{Seq: seq}, 1<<20)) {
 			got = append(got, describeUpdate(update))
 		}
 		testenv.Equal(t, what, got, want)
@@ -71,7 +81,7 @@ func TestALongQueueGoesInPartsOfWhichTheFirstHasTheUsers(t *testing.T) {
 
 	var parts []string
 	times := map[string]int{}
-	for u := range feed.updates(board, list(board, jobs...), wire.Progress{}) {
+	for _, u := range decoded(t, feed.messages(board, list(board, jobs...), wire.Progress{}, 1<<20)) {
 		parts = append(parts, fmt.Sprint(u.Serial, u.More, queuedByUser(u.Users), u.Gone))
 		for _, live := range u.Waiting {
 			times[live.ID]++

@@ -2,9 +2,12 @@ package processors
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -26,6 +29,9 @@ type outbox struct {
 	epoch   string
 	sources map[job.Source]*sourceOutput
 	public  []*kgo.Record
+	// causes has the seq of the line that led to each public record, in case that becomes a reject.
+	causes  []int64
+	rejects []schemas.Reject
 }
 
 // sourceOutput is what has been said of one source.
@@ -59,12 +65,19 @@ func (o *outbox) forgetMetrics() {
 	}
 }
 
+func (o *outbox) add(source job.Source, record *kgo.Record) {
+	o.public = append(o.public, record)
+	o.causes = append(o.causes, o.lastSeq(source))
+}
+
+func (o *outbox) lastSeq(source job.Source) int64 { return max(o.core.Log(source).Seq, 0) }
+
 func (o *outbox) addEvent(source job.Source, event []byte) {
-	o.public = append(o.public, o.bus.Record(kafka.Events, source, source.Cluster, bytes.Clone(event)))
+	o.add(source, o.bus.Record(kafka.Events, source, source.Cluster, bytes.Clone(event)))
 }
 
 func (o *outbox) addDocument(document wire.Document) {
-	o.public = append(o.public, o.bus.JobRecord(&document))
+	o.add(document.Source, o.bus.JobRecord(&document))
 	metrics := o.of(document.Source).metrics
 	metrics.runs.Inc()
 	if document.Unpriced {
@@ -73,15 +86,31 @@ func (o *outbox) addDocument(document wire.Document) {
 }
 
 func (o *outbox) addReject(reject schemas.Reject) {
-	o.public = append(o.public, o.bus.RejectRecord(reject))
+	o.rejects = append(o.rejects, reject)
 	o.of(job.Source{Cluster: reject.Cluster, Scheduler: reject.Scheduler}).metrics.rejects.Inc()
 }
 
 func (o *outbox) addUsage(log *core.Log, usage job.Usage) {
 	value, _ := json.Marshal(o.core.Usage(log, usage)) // its numbers are finite
 	key := log.Source.String() + "/" + usage.User
-	o.public = append(o.public, o.bus.Record(kafka.Usage, log.Source, key, value))
+	o.add(log.Source, o.bus.Record(kafka.Usage, log.Source, key, value))
 	o.metrics.usage.set(log.Source, usage)
+}
+
+// rejectTooLarge reports a message that its topic cannot take.
+func (o *outbox) rejectTooLarge(record *kgo.Record) {
+	source := kafka.SourceOf(record)
+	seq := o.lastSeq(source)
+	if i := slices.Index(o.public, record); i >= 0 {
+		seq = o.causes[i]
+	}
+	const reason = "a message of %d bytes is left out of %s, whose max.message.bytes does not allow it"
+	o.addReject(schemas.Reject{
+		Envelope: o.core.Envelope(source, seq),
+		Stage:    "process",
+		Reason:   fmt.Sprintf(reason, len(record.Value), record.Topic),
+		Line:     wire.Excerpt(record.Value),
+	})
 }
 
 // send empties the outbox. The queue topic's records come first, since a start may wait for them.
@@ -93,11 +122,16 @@ func (o *outbox) send(ctx context.Context, client *kgo.Client) error {
 		progress := o.core.Progress(log)
 		out.metrics.setProgress(progress)
 
-		for update := range out.queue.updates(log.Board(), changes, progress) {
-			value, _ := wire.Encode(update) // its numbers are finite
-			records = append(records, o.bus.Record(kafka.Queue, log.Source, log.Source.Cluster, value))
-			if update.More { // so that a whole copy of a long queue is never in memory at once
-				if err := kafka.Send(ctx, client, records...); err != nil {
+		address := func(value []byte) *kgo.Record {
+			return o.bus.Record(kafka.Queue, log.Source, log.Source.Cluster, value)
+		}
+		for message := range out.queue.messages(log.Board(), changes, progress, o.bus.Room(address(nil))) {
+			if message.leftOut != nil {
+				o.rejectTooLarge(address(message.leftOut))
+			}
+			records = append(records, address(message.value))
+			if message.more { // so that a whole copy of a long queue is never in memory at once
+				if err := o.sendRecords(ctx, client, records); err != nil {
 					return err
 				}
 				records = nil
@@ -107,7 +141,28 @@ func (o *outbox) send(ctx context.Context, client *kgo.Client) error {
 			o.addUsage(log, usage)
 		}
 	}
-	records = append(records, o.public...)
+	if err := o.sendRecords(ctx, client, append(records, o.public...)); err != nil {
+		return err
+	}
 	o.public = nil
-	return kafka.Send(ctx, client, records...)
+	o.causes = o.causes[:0]
+	return o.sendRejects(ctx, client)
+}
+
+func (o *outbox) sendRecords(ctx context.Context, client *kgo.Client, records []*kgo.Record) error {
+	return o.bus.SendWhatFits(ctx, client, records, func(record *kgo.Record) *kgo.Record {
+		o.rejectTooLarge(record)
+		return nil
+	})
+}
+
+// sendRejects keeps to the order of seq, by which readers tell a repeat.
+func (o *outbox) sendRejects(ctx context.Context, client *kgo.Client) error {
+	slices.SortStableFunc(o.rejects, func(a, b schemas.Reject) int { return cmp.Compare(a.Seq, b.Seq) })
+	records := make([]*kgo.Record, len(o.rejects))
+	for i, reject := range o.rejects {
+		records[i] = o.bus.RejectRecord(reject)
+	}
+	o.rejects = nil
+	return o.bus.SendRejects(ctx, client, records)
 }

@@ -18,7 +18,48 @@ type queueFeed struct {
 	owesCopy bool
 }
 
-// updates yields the messages that bring the readers up to date. Each is valid until the next.
+// queueMessage is an encoded update.
+type queueMessage struct {
+	value []byte
+	more  bool
+	// leftOut is the update as it was, if its one job or user was too large and has been taken out.
+	leftOut []byte
+}
+
+// messages yields what brings the readers up to date, in pieces that are no longer than room.
+func (f *queueFeed) messages(
+	board *usage.Board, changes usage.Changes, now wire.Progress, room int,
+) iter.Seq[queueMessage] {
+	return func(yield func(queueMessage) bool) {
+		for update := range f.updates(board, changes, now) {
+			if !f.encode(update, room, yield) {
+				return
+			}
+		}
+	}
+}
+
+// encode numbers an update, or its pieces. Each number is sent, since readers take a gap for a loss.
+func (f *queueFeed) encode(update wire.QueueUpdate, room int, yield func(queueMessage) bool) bool {
+	update.Serial = f.serial + 1
+	message := queueMessage{more: update.More}
+	message.value, _ = wire.Encode(update) // its numbers are finite
+	if update.MustSplit(len(message.value), room) {
+		first, second := update.Halves()
+		return f.encode(first, room, yield) && f.encode(second, room, yield)
+	}
+	if len(message.value) > room {
+		message.leftOut = message.value
+		update.Users = nil
+		update.Gone = nil
+		update.Waiting = nil
+		message.value, _ = wire.Encode(update)
+	}
+	f.serial++
+	return yield(message)
+}
+
+// updates yields the changes in parts of a rough size, not yet numbered. Each is valid until the next.
 func (f *queueFeed) updates(board *usage.Board, changes usage.Changes, now wire.Progress) iter.Seq[wire.QueueUpdate] {
 	return func(yield func(wire.QueueUpdate) bool) {
 		if f.owesCopy {
@@ -35,8 +76,6 @@ func (f *queueFeed) updates(board *usage.Board, changes usage.Changes, now wire.
 
 		parts := wire.Parts(changes.Waiting)
 		for i, part := range parts {
-			f.serial++
-			update.Serial = f.serial
 			update.More = i < len(parts)-1
 			for _, waiting := range part {
 				update.Waiting = append(update.Waiting, *waiting)

@@ -188,9 +188,13 @@ func (s *snapshots) list(ctx context.Context) (settings pbs.Object, jobs []job.L
 
 func (s *snapshots) send(ctx context.Context, mark wire.Mark, settings pbs.Object, jobs []job.Live) error {
 	released := settings.Items("restrict_res_to_release_on_suspend")
-	parts := wire.Parts(jobs)
-	for i, jobs := range parts {
-		part := wire.SnapshotPart{Mark: mark, Part: i, Parts: len(parts), Jobs: jobs, ReleasedOnSuspend: released}
+	part := wire.SnapshotPart{Mark: mark, ReleasedOnSuspend: released}
+	parts, tooLarge := wire.SnapshotParts(s.writer.source, part, jobs, s.writer.noticeRoom())
+	if len(tooLarge) > 0 {
+		s.log.Warn("jobs are too large for the snapshots topic, so usage lacks them; raise its max.message.bytes",
+			"jobs", len(tooLarge), "first", tooLarge[0].ID)
+	}
+	for _, part := range parts {
 		if err := s.writer.notify(ctx, wire.Notice{Snapshot: &part}); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package producers
 
 import (
 	"context"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -33,6 +34,9 @@ type writer struct {
 	source   job.Source
 	timezone string
 	status   *status
+
+	// sending gives the live log and the backfill turns, so that Kafka never refuses their lines as one batch.
+	sending sync.Mutex
 }
 
 // add puts a copy of a line in a batch.
@@ -47,12 +51,33 @@ func (w *writer) add(b *batch, line *wire.Line) {
 }
 
 func (w *writer) sendLines(ctx context.Context, b *batch) error {
-	if err := w.status.awaitKafka(func() error { return kafka.Send(ctx, w.client, b.records...) }); err != nil {
+	w.sending.Lock()
+	defer w.sending.Unlock()
+	send := func() error { return w.bus.SendWhatFits(ctx, w.client, b.records, w.asOversize) }
+	if err := w.status.awaitKafka(send); err != nil {
 		return writeError{err}
 	}
 	w.status.metrics.lines.Add(float64(len(b.records)))
 	w.status.metrics.bytes.Add(float64(b.bytes))
 	return nil
+}
+
+// asOversize stands in for a line that the raw topic cannot take. The processor makes a reject of it.
+func (w *writer) asOversize(record *kgo.Record) *kgo.Record {
+	line, _ := kafka.ReadLine(record) // add has made it
+	if line.Kind != wire.KindOversize {
+		line.Kind = wire.KindOversize
+		line.Length = int64(len(line.Text))
+	}
+	smaller := w.bus.RawRecord(&line)
+	kept := min(len(line.Text), wire.SampleBytes, w.bus.Room(smaller))
+	smaller.Value = line.Text[:max(kept, 0)]
+	return smaller
+}
+
+// noticeRoom is the size of the largest notice that Kafka takes.
+func (w *writer) noticeRoom() int {
+	return w.bus.Room(w.bus.Record(kafka.Snapshots, w.source, w.source.Cluster, nil))
 }
 
 func (w *writer) sendMark(ctx context.Context, mark *wire.Mark) error {

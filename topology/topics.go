@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
+	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/topology/internal/topics"
 )
 
@@ -39,7 +42,12 @@ func connect(ctx context.Context, cfg *config.Config, log *slog.Logger, mode con
 		bus.Close()
 		return nil, err
 	}
-	warnOfSettings(ctx, bus, cfg.Kafka, log)
+	states := inspect(ctx, bus, cfg.Kafka, log)
+	for _, state := range states {
+		if state.MessageBytes > 0 {
+			bus.SetLimit(state.Name, state.MessageBytes)
+		}
+	}
 	return bus, nil
 }
 
@@ -60,16 +68,40 @@ func prepareTopics(ctx context.Context, bus *kafka.Bus, cfg *config.Config, log 
 	}
 }
 
-// warnOfSettings logs the topics' settings that would lose data.
-func warnOfSettings(ctx context.Context, bus *kafka.Bus, cfg config.Kafka, log *slog.Logger) {
+// inspect logs the topics' settings that would lose data.
+func inspect(ctx context.Context, bus *kafka.Bus, cfg config.Kafka, log *slog.Logger) []TopicState {
 	states, err := topics.Inspect(ctx, bus, cfg)
 	if err != nil {
 		log.Warn("the topics' settings were not checked", "error", err)
 	}
-	for _, state := range states {
+	warnOfNew(log, nil, states)
+	return states
+}
+
+// warnOfNew logs the warnings that the topics did not have before.
+func warnOfNew(log *slog.Logger, before, now []TopicState) {
+	for i, state := range now {
 		for _, warning := range state.Warnings {
-			log.Warn(warning.Problem, "remedy", warning.Remedy)
+			if before == nil || !slices.Contains(before[i].Warnings, warning) {
+				log.Warn(warning.Problem, "remedy", warning.Remedy)
+			}
 		}
+	}
+}
+
+// inspectInterval is how soon a running stage notices that a topic has become weak.
+const inspectInterval = 30 * time.Second
+
+// keepInspecting logs what becomes wrong with the topics later, as when a broker joins that they make no use of.
+func keepInspecting(ctx context.Context, bus *kafka.Bus, cfg config.Kafka, log *slog.Logger, every time.Duration) {
+	before, _ := topics.Inspect(ctx, bus, cfg) // connect has logged these
+	for retry.Sleep(ctx, every) == nil {
+		now, err := topics.Inspect(ctx, bus, cfg)
+		if err != nil {
+			continue // the stages report an outage
+		}
+		warnOfNew(log, before, now)
+		before = now
 	}
 }
 

@@ -62,8 +62,13 @@ func (w *wiring) onceConnected(stages []stage) stage {
 		defer bus.Close()
 		w.bus = bus
 		w.health.Set("kafka", nil)
-		return runTogether(ctx, stages...)
+		return runTogether(ctx, append(stages, w.inspectTopics)...)
 	}
+}
+
+func (w *wiring) inspectTopics(ctx context.Context) error {
+	keepInspecting(ctx, w.bus, w.cfg.Kafka, w.log, inspectInterval)
+	return nil
 }
 
 // serveHTTP serves metrics and health, and the page unless that is nil.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -16,11 +17,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/kafka/secure"
 
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 )
-
-// MaxMessageBytes fits the longest record even if JSON needs six bytes for each of its own.
-const MaxMessageBytes = 7 * accounting.MaxRecordBytes
 
 // Bus is a connection to the brokers.
 type Bus struct {
@@ -29,11 +26,14 @@ type Bus struct {
 	// Partitions, which every topic has, and Stream, the raw topic's id, are known after Describe.
 	Partitions int32
 	Stream     string
+	// Seeds is the number of brokers that the configuration names.
+	Seeds int
 
 	prefix  string
 	options []kgo.Opt
 	log     *slog.Logger
 	faults  *faultLog
+	limits  sync.Map // of a topic's name to its max.message.bytes
 }
 
 // Open prepares clients for the configured brokers. It does not contact them yet.
@@ -46,9 +46,8 @@ func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Bus, erro
 	if err != nil {
 		return nil, err
 	}
-	faults := newFaultLog(log)
-	options := slices.Concat(clientOptions(cfg.Brokers, faults), security)
-	b := &Bus{prefix: cfg.TopicPrefix, options: options, log: log, faults: faults}
+	b := &Bus{Seeds: len(cfg.Brokers), prefix: cfg.TopicPrefix, log: log, faults: newFaultLog(log)}
+	b.options = slices.Concat(b.clientOptions(cfg.Brokers), security)
 	client, err := b.Client()
 	if err != nil {
 		return nil, config.Invalid("brokers: %w", err)
@@ -57,15 +56,15 @@ func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Bus, erro
 	return b, nil
 }
 
-func clientOptions(brokers []string, logger kgo.Logger) []kgo.Opt {
+func (b *Bus) clientOptions(brokers []string) []kgo.Opt {
 	return []kgo.Opt{
-		kgo.WithLogger(logger),
+		kgo.WithLogger(b.faults),
 		kgo.SeedBrokers(brokers...),
 		kgo.ClientID("qstream"),
 		kgo.DisableClientMetrics(),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerLinger(0), // the default would add 10 ms to each hop between a job's end and the qalter
-		kgo.ProducerBatchMaxBytes(MaxMessageBytes),
+		kgo.ProducerBatchMaxBytesFn(b.limit),
 		kgo.UnknownTopicRetries(20),
 		kgo.AlwaysRetryEOF(), // a proxy before a broker that is down hangs up at once; Reach has ruled out missing TLS
 		kgo.MetadataMinAge(250 * time.Millisecond),

@@ -76,11 +76,21 @@ func ReadJob(r *kgo.Record) wire.Document {
 	return document
 }
 
-// RejectRecord addresses a reject to its topic.
+// RejectRecord addresses a reject to its topic. Its texts are cut until it fits there.
 func (b *Bus) RejectRecord(reject schemas.Reject) *kgo.Record {
-	value, _ := json.Marshal(reject) // strings and integers cannot fail
 	source := job.Source{Cluster: reject.Cluster, Scheduler: reject.Scheduler}
-	return b.Record(Rejects, source, reject.Cluster, value)
+	for {
+		value, _ := json.Marshal(reject) // strings and integers cannot fail
+		record := b.Record(Rejects, source, reject.Cluster, value)
+		longer := &reject.Line
+		if len(reject.Reason) > len(reject.Line) {
+			longer = &reject.Reason
+		}
+		if b.fits(record) || len(*longer) <= 1 {
+			return record
+		}
+		*longer = (*longer)[:len(*longer)/2]
+	}
 }
 
 // sourceHeaders name the source of a message, so that readers can filter without parsing.

@@ -2,11 +2,9 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/qstream-hpc/qstream/internal/wire"
@@ -15,32 +13,38 @@ import (
 // Send produces records and waits until Kafka has them all. It outlasts any
 // outage, so an error other than that of ctx is permanent.
 func Send(ctx context.Context, client *kgo.Client, records ...*kgo.Record) error {
+	results, err := produce(ctx, client, records)
+	for _, result := range results {
+		if result.Err != nil {
+			return explain(result)
+		}
+	}
+	return err
+}
+
+func produce(ctx context.Context, client *kgo.Client, records []*kgo.Record) (kgo.ProduceResults, error) {
 	if len(records) == 0 {
-		return nil
+		return nil, nil
 	}
 	// The client does not give up a request that is in flight, even when ctx ends. A stop must not wait for it.
 	done := make(chan kgo.ProduceResults, 1)
 	go func() { done <- client.ProduceSync(ctx, records...) }()
 	select {
 	case <-ctx.Done():
-		return ctx.Err()
+		return nil, ctx.Err()
 	case results := <-done:
-		return firstFailure(results)
+		return results, nil
 	}
 }
 
-func firstFailure(results kgo.ProduceResults) error {
-	for _, result := range results {
-		if result.Err == nil {
-			continue
-		}
-		err := fmt.Errorf("writing to %s: %w", result.Record.Topic, result.Err)
-		if errors.Is(err, kerr.MessageTooLarge) {
-			return fmt.Errorf("%w; raise the topic's max.message.bytes to %d", err, MaxMessageBytes)
-		}
-		return err
+func explain(failure kgo.ProduceResult) error {
+	err := fmt.Errorf("writing to %s: %w", failure.Record.Topic, failure.Err)
+	if isTooLarge(err) {
+		const remedy = "raise the topic's max.message.bytes to %d or as far as the brokers allow, " +
+			"and give this Kafka user the right to DescribeConfigs, so that qstream knows the limit"
+		return fmt.Errorf("%w; "+remedy, err, MaxMessageBytes)
 	}
-	return nil
+	return err
 }
 
 // Notify sends notices to the processor, and waits until Kafka has them.

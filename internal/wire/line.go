@@ -11,6 +11,9 @@ import (
 // Version is the format of the raw topic's headers and of the private messages.
 const Version = 1
 
+// SampleBytes of a line that is too long are kept, which is enough to tell whose it is.
+const SampleBytes = 1 << 10
+
 // Kind says what a message of the raw topic holds.
 type Kind string
 
@@ -19,7 +22,7 @@ const (
 	KindLine Kind = "line"
 	// KindTail is the end of a finished file that lacks its last newline.
 	KindTail Kind = "tail"
-	// KindOversize is the beginning of a line that is longer than MaxRecordBytes.
+	// KindOversize is the beginning of a line that is longer than MaxRecordBytes, or than the topic takes.
 	KindOversize Kind = "oversize"
 	// KindAdopted is a job document taken over from EDH's index. It has no position.
 	KindAdopted Kind = "adopted"

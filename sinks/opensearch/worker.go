@@ -130,7 +130,7 @@ func (w *worker) reject(ctx context.Context, refusals []opensearch.Refusal) erro
 	for i, refusal := range refusals {
 		rejects[i] = w.bus.RejectRecord(rejectOf(refusal, w.bus.Stream))
 	}
-	return kafka.Send(ctx, w.reader, rejects...)
+	return w.bus.SendRejects(ctx, w.reader, rejects)
 }
 
 func rejectOf(refusal opensearch.Refusal, stream string) schemas.Reject {

@@ -11,11 +11,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
-const (
-	bufferBytes = 64 << 10
-	// Of a line that is too long, enough is kept to tell whose it is.
-	sampleBytes = 1 << 10
-)
+const bufferBytes = 64 << 10
 
 // contextReader fails once its context has ended. A check between lines is not enough for a quick
 // stop: an archive is unpacked whole before its first line, and a line can be gigabytes of NULs.
@@ -84,7 +80,7 @@ func (r *lineReader) setLine(kind wire.Kind, text []byte, length int64) {
 	kept := length
 	if length > accounting.MaxRecordBytes {
 		kind = wire.KindOversize
-		kept = sampleBytes
+		kept = wire.SampleBytes
 	}
 	r.line = wire.Line{Position: r.next, Kind: kind, Text: text[:kept], Length: length}
 }

@@ -18,7 +18,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"slices"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -87,12 +86,16 @@ func (s *Store) Save(ctx context.Context, client *kgo.Client, c Checkpoint) erro
 		Slot:     1 - s.slot,
 		Checksum: crc32.ChecksumIEEE(c.State),
 	}
-	for i, data := range slices.Collect(slices.Chunk(c.State, partBytes)) {
-		part := s.record(fmt.Sprintf("%d/%d", m.Slot, i), data)
+	rest := c.State
+	for i := 0; len(rest) > 0; i++ {
+		part := s.record(fmt.Sprintf("%d/%d", m.Slot, i), nil)
 		part.Headers = []kgo.RecordHeader{
 			idHeader:       {Key: "id", Value: []byte(m.ID)},
 			previousHeader: {Key: "previous", Value: strconv.AppendInt(nil, s.previous, 10)},
 		}
+		size := min(len(rest), partBytes, s.bus.Room(part))
+		part.Value = rest[:size]
+		rest = rest[size:]
 		if err := kafka.Send(ctx, client, part); err != nil {
 			return err
 		}

@@ -89,7 +89,7 @@ func (c *Core) Add(line *wire.Line) {
 
 	if line.Kind == wire.KindOversize {
 		c.flush(log, file)
-		c.Reject(line, fmt.Errorf("%w: it has %d bytes", accounting.ErrTooLong, line.Length))
+		c.Reject(line, whyOversize(line.Length))
 		return
 	}
 	text := accounting.Line{Text: borrow(line.Text), Offset: line.Offset, Seq: line.Seq}
@@ -97,6 +97,13 @@ func (c *Core) Add(line *wire.Line) {
 	if line.Kind == wire.KindTail {
 		c.flush(log, file)
 	}
+}
+
+func whyOversize(length int64) error {
+	if length > accounting.MaxRecordBytes {
+		return fmt.Errorf("%w: it has %d bytes", accounting.ErrTooLong, length)
+	}
+	return fmt.Errorf("the line has %d bytes, which is more than the raw topic's max.message.bytes allows", length)
 }
 
 // borrow gives a line as a string without copying it, which would cost a tenth of a conversion.

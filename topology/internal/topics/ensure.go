@@ -1,7 +1,6 @@
 package topics
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,39 +108,4 @@ func checkLeaders(ctx context.Context, b *kafka.Bus) error {
 		return fmt.Errorf("asking the partitions' leaders: %w", err)
 	}
 	return nil
-}
-
-// create makes the missing topics, or the raw one alone if there is none yet.
-//
-// Processes with different settings may race to create them. Whoever wins the raw topic decides the number
-// of partitions for all. If each made all topics at once, each could win some, with a number of its own.
-func (s *survey) create(ctx context.Context, cfg config.Kafka, missing []spec) error {
-	partitions, _ := s.partitions()
-	if partitions == 0 {
-		partitions = cmp.Or(cfg.Partitions, defaultPartitions)
-		missing = missing[:1]
-	}
-	replicas := cmp.Or(cfg.Replication, min(s.brokers, mostReplicas))
-	for _, wanted := range missing {
-		if err := createTopic(ctx, s.bus, wanted, partitions, replicas); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func createTopic(ctx context.Context, b *kafka.Bus, wanted spec, partitions, replicas int) error {
-	name := b.Name(wanted.topic)
-	response, err := b.Admin.CreateTopic(ctx, int32(partitions), int16(replicas), wanted.settings(replicas), name)
-	switch {
-	case err == nil, errors.Is(err, kerr.TopicAlreadyExists):
-		return nil
-	case kafka.Refused(err):
-		const remedy = "run qstream topology as one who may"
-		return fmt.Errorf("topic %s does not exist, and this Kafka user may not create it; %s (%w)", name, remedy, err)
-	case response.Err != nil && !kerr.IsRetriable(response.Err):
-		return config.Invalid("creating topic %s with kafka.partitions %d and kafka.replication %d: %s (%w)",
-			name, partitions, replicas, response.ErrMessage, err)
-	}
-	return fmt.Errorf("creating topic %s: %w", name, err)
 }

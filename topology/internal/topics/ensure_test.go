@@ -67,6 +67,7 @@ func TestNewTopicsKeepWhatTheyMustAndTheirLayoutIsRecordedOnce(t *testing.T) {
 		{"checkpoints", "latest of each key"},
 	} {
 		state := State{Name: b.Name(topic.name), Exists: true, Partitions: 6, Replicas: 1, Keeps: topic.keeps}
+		state.MessageBytes = 56 << 20
 		want = append(want, state)
 	}
 	states, err := Inspect(t.Context(), b.Bus, config.Kafka{})
@@ -132,7 +133,7 @@ func TestARefusalNamesItsRemedyAtOnce(t *testing.T) {
 		{kmsg.CreateTopics, kerr.PolicyViolation, "with kafka.partitions 6 and kafka.replication 1"},
 	} {
 		b := kafkatest.StartEmpty(t)
-		b.Fail(c.request, c.refusal, 1)
+		b.Fail(c.request, c.refusal, -1)
 		testenv.Contains(t, fmt.Sprint(Ensure(t.Context(), b.Bus, config.Kafka{})), c.want)
 	}
 }

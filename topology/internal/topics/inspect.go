@@ -19,8 +19,10 @@ type State struct {
 	Partitions int
 	Replicas   int
 	// Keeps describes the retention. It is "unknown" without the right to DescribeConfigs.
-	Keeps    string
-	Warnings []Warning
+	Keeps string
+	// MessageBytes is the topic's max.message.bytes, or 0 without that right.
+	MessageBytes int64
+	Warnings     []Warning
 }
 
 // Warning is a setting that would lose data, and the way to mend it.
@@ -69,13 +71,9 @@ func (s *survey) inspect(ctx context.Context, cfg config.Kafka) ([]State, error)
 	}
 	var states []State
 	for _, wanted := range specs {
-		state := s.stateOf(wanted, described)
-		couldReplicate := s.brokers > 1 && cfg.Replication != 1
-		if wanted.topic == kafka.Raw && state.Replicas == 1 && couldReplicate {
-			state.Warnings = append(state.Warnings, oneReplica(state.Name, s.brokers))
-		}
-		states = append(states, state)
+		states = append(states, s.stateOf(wanted, described))
 	}
+	s.warnOfReplicas(cfg, states)
 	return states, nil
 }
 
@@ -86,7 +84,7 @@ func (s *survey) stateOf(wanted spec, described kadm.ResourceConfigs) State {
 		Name:       name,
 		Exists:     exists,
 		Partitions: len(topic.Partitions),
-		Replicas:   topic.Partitions.NumReplicas(),
+		Replicas:   fewestReplicas(topic),
 		Keeps:      "unknown",
 	}
 	resource, err := described.On(name, nil)
@@ -95,14 +93,7 @@ func (s *survey) stateOf(wanted spec, described kadm.ResourceConfigs) State {
 	}
 	actual := settingsOf(resource)
 	state.Keeps = actual.keeps()
-	state.Warnings = wanted.warnings(name, actual)
+	state.MessageBytes, _ = actual.limit("max.message.bytes")
+	state.Warnings = wanted.warnings(name, state.Replicas, actual)
 	return state
-}
-
-func oneReplica(name string, brokers int) Warning {
-	const harm = "one failed disk loses history"
-	return Warning{
-		Problem: fmt.Sprintf("topic %s has one replica among %d brokers, so %s", name, brokers, harm),
-		Remedy:  "add replicas with kafka-reassign-partitions.sh, or accept this with kafka.replication: 1",
-	}
 }

@@ -32,6 +32,9 @@ func TestOnlyASettingThatWouldLoseDataIsWarnedOf(t *testing.T) {
 		{kafka.Raw, "retention.ms", "-1", ""},
 		{kafka.Raw, "cleanup.policy", "compact", "cleanup.policy=delete"},
 		{kafka.Raw, "max.message.bytes", "1000", fmt.Sprint("max.message.bytes=", kafka.MaxMessageBytes)},
+		{kafka.Raw, "max.message.bytes", "1000000", ""},
+		{kafka.Raw, "min.insync.replicas", "1", "min.insync.replicas=2"},
+		{kafka.Raw, "min.insync.replicas", "2", ""},
 		{kafka.Events, "retention.ms", "1000", ""},
 		{kafka.Jobs, "cleanup.policy", "compact", ""},
 		{kafka.Usage, "cleanup.policy", "compact,delete", "cleanup.policy=compact"},
@@ -41,7 +44,7 @@ func TestOnlyASettingThatWouldLoseDataIsWarnedOf(t *testing.T) {
 		actual := settings{"cleanup.policy": *wanted.settings(1)["cleanup.policy"]}
 		actual[c.key] = c.value
 		var remedy string
-		for _, warning := range wanted.warnings("T", actual) {
+		for _, warning := range wanted.warnings("T", 3, actual) {
 			testenv.Contains(t, warning.Problem, "topic T has "+c.key+"="+c.value)
 			_, setting, _ := strings.Cut(warning.Remedy, "--alter --topic T --add-config ")
 			remedy += setting
@@ -66,7 +69,7 @@ func TestOneBrokerMayBeDownWithoutStoppingWrites(t *testing.T) {
 func TestOneReplicaAmongSeveralBrokersIsWarnedOfUnlessItWasAskedFor(t *testing.T) {
 	t.Parallel()
 	b := kafkatest.StartEmpty(t, kfake.NumBrokers(2))
-	testenv.Must(t, createTopic(t.Context(), b.Bus, specOf(kafka.Raw), 1, 1))
+	testenv.Must(t, order{b.Bus, specOf(kafka.Raw), 1, 1}.place(t.Context()))
 	states, err := Inspect(t.Context(), b.Bus, config.Kafka{})
 	testenv.Must(t, err)
 	testenv.Contains(t, fmt.Sprint(states[0].Warnings), "has one replica among 2 brokers")

@@ -55,8 +55,8 @@ func age(ms int64) string {
 }
 
 // warnings leaves alone how long a site keeps the topics that follow from the raw one.
-func (s spec) warnings(name string, actual settings) (warnings []Warning) {
-	wanted := s.settings(1)
+func (s spec) warnings(name string, replicas int, actual settings) (warnings []Warning) {
+	wanted := s.settings(replicas)
 	warn := func(key, harm string) {
 		const alter = "kafka-configs.sh --bootstrap-server BROKER --alter --topic %s --add-config %s=%s"
 		warnings = append(warnings, Warning{
@@ -76,8 +76,12 @@ func (s spec) warnings(name string, actual settings) (warnings []Warning) {
 		}
 	}
 	size, limited := actual.limit("max.message.bytes")
-	if limited && size < kafka.MaxMessageBytes && s.topic != kafka.Positions { // a position is always short
-		warn("max.message.bytes", "a very long record would stop the stage that writes it")
+	if limited && size < usualMessageBytes && s.topic != kafka.Positions { // a position is always short
+		warn("max.message.bytes", "longer lines and messages become rejects")
+	}
+	copies, limited := actual.limit("min.insync.replicas")
+	if limited && copies < inSync(replicas) && s.topic == kafka.Raw {
+		warn("min.insync.replicas", "a line may count as sent while one broker alone has it")
 	}
 	return warnings
 }

@@ -12,6 +12,8 @@ const (
 	// Each partition costs every stage a worker, and only helps when there are more clusters.
 	defaultPartitions = 6
 	mostReplicas      = 3
+	// Kafka's default and every service allow messages of this size.
+	usualMessageBytes = 1_000_000
 
 	forever   time.Duration = -1
 	publicAge               = 30 * 24 * time.Hour
@@ -38,31 +40,55 @@ var specs = []spec{
 	{topic: kafka.Checkpoints, compacted: true},
 }
 
-// settings are given in full, because the brokers' defaults may be anything.
-func (s spec) settings(replicas int) map[string]*string {
-	inSync := min(max(replicas-1, 1), 2) // one broker may be down, and two copies are enough
-	settings := map[string]*string{
-		"cleanup.policy":      new("delete"),
-		"max.message.bytes":   new(strconv.Itoa(kafka.MaxMessageBytes)),
-		"min.insync.replicas": new(strconv.Itoa(inSync)),
+// needs are the settings without which the topic would lose data. The brokers' defaults may be anything.
+func (s spec) needs() map[string]*string {
+	if s.compacted {
+		return map[string]*string{"cleanup.policy": new("compact")}
 	}
-	switch {
-	case s.compacted:
-		settings["cleanup.policy"] = new("compact")
-	case s.keep == forever:
-		settings["retention.ms"] = new("-1")
-		settings["retention.bytes"] = new("-1")
-	default:
-		settings["retention.ms"] = new(strconv.FormatInt(s.keep.Milliseconds(), 10))
-		settings["retention.bytes"] = new("-1")
+	retention := s.keep.Milliseconds()
+	if s.keep == forever {
+		retention = -1
+	}
+	return map[string]*string{
+		"cleanup.policy":  new("delete"),
+		"retention.ms":    decimal(retention),
+		"retention.bytes": decimal(-1),
+	}
+}
+
+// wish is a setting that a managed service may cap, or keep to itself. The best of its values comes first.
+type wish struct {
+	key    string
+	values []int64
+}
+
+func (s spec) wishes(replicas int) []wish {
+	wishes := []wish{
+		{"max.message.bytes", []int64{kafka.MaxMessageBytes, 8 << 20, 4 << 20, 2 << 20, 1 << 20, usualMessageBytes}},
+		{"min.insync.replicas", []int64{inSync(replicas)}},
 	}
 	if s.compacted || s.keep == time.Hour {
 		// Kafka neither compacts nor deletes the segment that it is writing, by default a week's worth or 1 GiB.
-		settings["segment.ms"] = new(strconv.FormatInt(time.Hour.Milliseconds(), 10))
-		settings["segment.bytes"] = new(strconv.Itoa(64 << 20))
+		wishes = append(wishes,
+			wish{"segment.ms", []int64{time.Hour.Milliseconds()}},
+			wish{"segment.bytes", []int64{64 << 20}})
+	}
+	return wishes
+}
+
+// inSync lets one broker be down. Two copies are enough.
+func inSync(replicas int) int64 { return int64(min(max(replicas-1, 1), 2)) }
+
+// settings are all that the topic needs and wishes for.
+func (s spec) settings(replicas int) map[string]*string {
+	settings := s.needs()
+	for _, wish := range s.wishes(replicas) {
+		settings[wish.key] = decimal(wish.values[0])
 	}
 	return settings
 }
+
+func decimal(n int64) *string { return new(strconv.FormatInt(n, 10)) }
 
 func names(b *kafka.Bus) []string {
 	all := make([]string, len(specs))
