@@ -78,13 +78,22 @@ func (f *reportFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Logg
 	return nil
 }
 
-func (f *reportFlags) options(cfg *config.Config) (report.Options, error) {
-	var options report.Options
-	for _, field := range f.by {
+// grouping reads --by.
+func grouping(by []string, cfg *config.Config) (options report.Options, err error) {
+	for _, field := range by {
 		options.By = append(options.By, strings.TrimSpace(field))
 	}
 	if len(options.By) == 0 || slices.Contains(options.By, "") {
 		return options, config.Invalid("say what to group by, as in --by user")
+	}
+	options.Zone, err = cfg.Zone()
+	return options, err
+}
+
+func (f *reportFlags) options(cfg *config.Config) (report.Options, error) {
+	options, err := grouping(f.by, cfg)
+	if err != nil {
+		return options, err
 	}
 	if !slices.Contains(reportFormats, f.format) {
 		return options, config.Invalid("--format must be table, csv or json")
@@ -96,12 +105,7 @@ func (f *reportFlags) options(cfg *config.Config) (report.Options, error) {
 		}
 		options.Where = append(options.Where, filter)
 	}
-	zone, err := cfg.Zone()
-	if err != nil {
-		return options, err
-	}
-	options.Zone = zone
-	options.From, options.To, err = f.period(zone)
+	options.From, options.To, err = f.period(options.Zone)
 	return options, err
 }
 

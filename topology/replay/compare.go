@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"unique"
 
@@ -11,6 +12,15 @@ import (
 	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
+
+// Breakdown shows what a replay would change for each group of runs.
+type Breakdown interface {
+	// AddBefore takes a document of the serving index.
+	AddBefore(document []byte) error
+	// AddAfter takes one that a replay would write, which may repeat or correct another.
+	AddAfter(ctx context.Context, run wire.Document) error
+	Write(w io.Writer) error
+}
 
 // summary is all that a comparison keeps of a document, so that years of runs fit in memory.
 type summary struct {
@@ -97,7 +107,11 @@ func (r *replay) compare(ctx context.Context) error {
 	removed := len(old) + added - len(rebuilt)
 	r.say("A replay of %s would leave %d documents: %d added, %d removed, %d altered.",
 		r.source, len(rebuilt), added, removed, altered)
-	r.sayChanges(changesBetween(old, rebuilt))
+	if r.Breakdown == nil {
+		r.sayChanges(changesBetween(old, rebuilt))
+	} else if err := r.Breakdown.Write(r.stdout); err != nil {
+		return err
+	}
 	if pricesLost > 0 {
 		r.say("%d priced runs would be left unpriced, which needs --force. Check --config and --prices.", pricesLost)
 	}
@@ -121,6 +135,12 @@ func (r *replay) summariseIndex(ctx context.Context) (summaries, error) {
 			if err := runs.add(wire.Document{RunID: hit.ID, JSON: hit.Source}); err != nil {
 				return err
 			}
+			if r.Breakdown == nil {
+				continue
+			}
+			if err := r.Breakdown.AddBefore(hit.Source); err != nil {
+				return err
+			}
 		}
 		return ctx.Err()
 	})
@@ -132,6 +152,12 @@ func (r *replay) summariseRawTopic(ctx context.Context) (summaries, error) {
 	err := r.raw.CatchUp(ctx, "replaying", func(documents []wire.Document) error {
 		for _, doc := range documents {
 			if err := runs.add(doc); err != nil {
+				return err
+			}
+			if r.Breakdown == nil {
+				continue
+			}
+			if err := r.Breakdown.AddAfter(ctx, doc); err != nil {
 				return err
 			}
 		}

@@ -33,6 +33,8 @@ type Site struct {
 type Options struct {
 	// DryRun only says what would change.
 	DryRun bool
+	// Breakdown, unless it is nil, takes the place of a dry run's list of runs.
+	Breakdown Breakdown
 	// Force swaps in an index that lacks runs or prices of the old one, and adopts one of any name.
 	Force bool
 	// Adopt first carries over the documents of EDH's index.

@@ -101,18 +101,22 @@ func (r *Report) rowOf(group []string) *Row {
 
 // Rows are the dearest first, or in order of time if the first field is a period.
 func (r *Report) Rows() []*Row {
-	_, byPeriod := periodLayouts[r.By[0]]
 	return slices.SortedFunc(maps.Values(r.rows), func(a, b *Row) int {
-		switch {
-		case byPeriod && a.Values[0] != b.Values[0]:
-			return strings.Compare(a.Values[0], b.Values[0])
-		case a.Cost != b.Cost:
-			return cmp.Compare(b.Cost, a.Cost)
-		case a.CoreHours != b.CoreHours:
-			return cmp.Compare(b.CoreHours, a.CoreHours)
-		}
-		return slices.Compare(a.Values, b.Values)
+		return cmp.Or(
+			r.comparePeriods(a.Values, b.Values),
+			cmp.Compare(b.Cost, a.Cost),
+			cmp.Compare(b.CoreHours, a.CoreHours),
+			slices.Compare(a.Values, b.Values),
+		)
 	})
+}
+
+// comparePeriods orders two groups by time if the first field is a period, and otherwise not at all.
+func (r *Report) comparePeriods(a, b []string) int {
+	if _, isPeriod := periodLayouts[r.By[0]]; !isPeriod {
+		return 0
+	}
+	return strings.Compare(a[0], b[0])
 }
 
 // labelledRow is a row that is no group's, such as the total.

@@ -54,18 +54,24 @@ func (r *Report) WriteTable(w io.Writer, limit int) error {
 	return err
 }
 
-func (r *Row) tableCells() (cells []string) {
-	for _, value := range r.Values {
-		cells = append(cells, printable(value))
-	}
+func (r *Row) tableCells() []string {
 	wait := int64(r.meanWait() + 0.5)
-	return append(cells,
+	return append(printableCells(r.Values),
 		fmt.Sprint(r.Jobs),
 		fmt.Sprintf("%.1f", r.CoreHours),
 		fmt.Sprintf("%d:%02d:%02d", wait/3600, wait/60%60, wait%60),
-		cmp.Or(r.formatCost(2), "-"),
+		r.costCell(),
 		fmt.Sprint(r.Unpriced),
 	)
+}
+
+func (s *Sum) costCell() string { return cmp.Or(s.formatCost(2), "-") }
+
+func printableCells(values []string) (cells []string) {
+	for _, value := range values {
+		cells = append(cells, printable(value))
+	}
+	return cells
 }
 
 // printable keeps a user's text from steering the terminal.
