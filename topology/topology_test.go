@@ -70,11 +70,11 @@ func TestOnceOnTheEmbeddedBrokerSummarisesAndLeavesNothing(t *testing.T) {
 	addLogs(t, cfg)
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
-	stop, err := Embed(cfg)
-	testenv.Must(t, err)
-	out, err := once(t, cfg)
-	stop()
-	testenv.Must(t, err)
+	var out string
+	testenv.Must(t, Embed(t.Context(), cfg, func(context.Context) (err error) {
+		out, err = once(t, cfg)
+		return err
+	}))
 	testenv.Equal(t, "output", out, "documents: 1\n")
 	left, err := os.ReadDir(scratch)
 	testenv.Must(t, err)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"os"
@@ -43,13 +44,9 @@ func runDemo(cmd *cobra.Command, given *config.Config, log *slog.Logger, _ []str
 
 	cfg := cluster.Config()
 	cfg.Listen = given.Listen
-	stopBroker, err := topology.Embed(cfg)
-	if err != nil {
-		return err
-	}
-	defer stopBroker()
-
-	options := pageOptions(cfg, log)
-	options.Simulated = true
-	return topology.Simulate(cmd.Context(), cfg, log, cluster, pageWith(options))
+	return topology.Embed(cmd.Context(), cfg, func(ctx context.Context) error {
+		options := pageOptions(cfg, log)
+		options.Simulated = true
+		return topology.Simulate(ctx, cfg, log, cluster, pageWith(options))
+	})
 }

@@ -42,18 +42,17 @@ func runStages(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, once bo
 		const problem = "--dry-run concerns only priorities, and all else would still be written"
 		return config.Invalid("%s; give --priority with it", problem)
 	}
-	if len(cfg.Brokers) == 0 {
-		stopBroker, err := topology.Embed(cfg)
-		if err != nil {
-			return err
+	work := func(ctx context.Context) error {
+		if once {
+			return runOnce(ctx, cfg, log, stoppableOutput(cmd))
 		}
-		defer stopBroker()
-		fmt.Fprintln(cmd.ErrOrStderr(), "No --brokers: using an embedded broker, which keeps nothing between starts.")
+		return topology.Run(ctx, cfg, log, stoppableOutput(cmd), pageWith(pageOptions(cfg, log)))
 	}
-	if once {
-		return runOnce(cmd.Context(), cfg, log, stoppableOutput(cmd))
+	if len(cfg.Brokers) > 0 {
+		return work(cmd.Context())
 	}
-	return topology.Run(cmd.Context(), cfg, log, stoppableOutput(cmd), pageWith(pageOptions(cfg, log)))
+	fmt.Fprintln(cmd.ErrOrStderr(), "No --brokers: using an embedded broker, which keeps nothing between starts.")
+	return topology.Embed(cmd.Context(), cfg, work)
 }
 
 // runOnce takes the logs through the stages, and prints what that added to the topics.
