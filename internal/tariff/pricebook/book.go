@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
+	"github.com/qstream-hpc/qstream/internal/lib/boundedfile"
 	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
 // Load reads a book. The region may be empty if the file names at most one.
 func Load(path, region string) (*tariff.Book, error) {
-	data, err := os.ReadFile(path)
+	data, err := boundedfile.Read(path, maxBookBytes)
 	if err != nil {
 		return nil, fmt.Errorf("price book: %w", err)
 	}
@@ -25,9 +25,28 @@ func Load(path, region string) (*tariff.Book, error) {
 	return book, nil
 }
 
+// IgnoredColumns are the headings of a book that Load does not read.
+func IgnoredColumns(path string) ([]string, error) {
+	data, err := boundedfile.Read(path, maxBookBytes)
+	if err != nil {
+		return nil, err
+	}
+	sheet, err := readSheet(data)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(sheet.rows[sheet.header].cells, func(heading string) bool {
+		name := columnName(heading)
+		return name == "" || slices.Contains(columnNames, name)
+	}), nil
+}
+
 func parse(data []byte, region string) (*tariff.Book, error) {
 	sheet, err := readSheet(data)
 	if err != nil {
+		return nil, err
+	}
+	if err := sheet.checkSpelling(region); err != nil {
 		return nil, err
 	}
 	prices, err := sheet.prices()

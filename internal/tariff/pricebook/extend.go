@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/qstream-hpc/qstream/internal/lib/boundedfile"
 	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
@@ -29,7 +30,7 @@ func Extend(path, configuredRegion string, prices []tariff.Price, now time.Time)
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	data, err := os.ReadFile(path)
+	data, err := boundedfile.Read(path, maxBookBytes)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Changes{}, fmt.Errorf("price book: %w", err)
 	}
@@ -48,6 +49,10 @@ func rewrite(path string, data []byte, configuredRegion string, prices []tariff.
 	if err != nil {
 		return Changes{}, err
 	}
+	// This comes before the merge, which adds the rightly spelt columns and so would hide the slip for good.
+	if err := s.checkSpelling(prices[0].Region); err != nil {
+		return Changes{}, err
+	}
 	changes, err := s.merge(prices, now)
 	if err != nil {
 		return Changes{}, err
@@ -55,6 +60,10 @@ func rewrite(path string, data []byte, configuredRegion string, prices []tariff.
 	extended, err := s.encode()
 	if err != nil {
 		return Changes{}, err
+	}
+	if len(extended) > maxBookBytes {
+		return Changes{}, fmt.Errorf("it would be larger than the limit of %d MB; remove the rows of regions "+
+			"and instance types that you do not use", maxBookBytes/boundedfile.MB)
 	}
 	if _, err := parse(extended, configuredRegion); err != nil {
 		return Changes{}, err

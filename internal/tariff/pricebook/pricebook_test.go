@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -154,4 +155,34 @@ func TestExtendingFollowsALinkAndKeepsTheMode(t *testing.T) {
 	info, err := os.Stat(target)
 	testenv.Must(t, err)
 	testenv.Equal(t, "mode", info.Mode(), 0o640)
+}
+
+func TestABookIsNeitherReadNorExtendedPastItsLimit(t *testing.T) {
+	const head = "instance_type,usd_per_hour,note\na,0.5,"
+	path := writeBook(t, head+strings.Repeat("x", maxBookBytes-len(head)))
+	fetched := []tariff.Price{{InstanceType: "b", OnDemand: 2}}
+	_, err := Extend(path, "", fetched, august)
+	testenv.Contains(t, fmt.Sprint(err), "is unchanged: it would be larger than the limit of 16 MB")
+	_, err = Load(path, "")
+	testenv.Must(t, err)
+
+	testenv.Must(t, os.Truncate(path, maxBookBytes+1))
+	_, ofLoad := Load(path, "")
+	_, ofExtend := Extend(path, "", fetched, august)
+	for _, err := range []error{ofLoad, ofExtend} {
+		testenv.Contains(t, fmt.Sprint(err), path+" is larger than the limit of 16 MB")
+	}
+}
+
+func TestABookMayBeAsLongAndAsWideAsASpreadsheet(t *testing.T) {
+	const book = "instance_type,usd_per_hour\na,0.5"
+	for _, c := range []struct{ atLimit, more, want string }{
+		{book + strings.Repeat("\r\n", 1_048_575), "b,1", "more than 1048576 lines"},
+		{book + strings.Repeat(",", 16_382), ",", "line 2 has more than 16384 cells"},
+	} {
+		_, err := parse([]byte(c.atLimit), "")
+		testenv.Must(t, err)
+		_, err = parse([]byte(c.atLimit+c.more), "")
+		testenv.Contains(t, fmt.Sprint(err), c.want)
+	}
 }

@@ -66,7 +66,7 @@ func (s *sheet) checkSplitPrices(rows []row) error {
 	return nil
 }
 
-func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+func isDigits(text string) bool { return text != "" && strings.Trim(text, digits) == "" }
 
 // decimalMark is that of the first price that can be read in only one way,
 // or else the one that goes with the separator.
@@ -124,8 +124,8 @@ func (s *sheet) price(r row, mark string) (price tariff.Price, err error) {
 
 // checkForm refuses a row of a later format, and one that has values beyond the header's last column.
 func (s *sheet) checkForm(r row) error {
-	if version := s.cell(r, versionColumn); version != "" && version != "1" {
-		return fmt.Errorf("this release reads %s 1, not %.20q; upgrade qstream", versionColumn, version)
+	if version := s.cell(r, versionColumn); version != "" && version != formatVersion {
+		return fmt.Errorf("this release reads %s %s, not %.20q; upgrade qstream", versionColumn, formatVersion, version)
 	}
 	width := len(s.rows[s.header].cells)
 	if len(r.cells) > width && strings.TrimSpace(strings.Join(r.cells[width:], "")) != "" {

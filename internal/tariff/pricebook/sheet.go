@@ -24,7 +24,12 @@ const (
 	versionColumn  = "format_version"
 )
 
-const byteOrderMark = "\ufeff"
+const (
+	formatVersion = "1"
+	byteOrderMark = "\ufeff"
+	separators    = ",;\t|"
+	digits        = "0123456789"
+)
 
 var columnNames = []string{typeColumn, onDemandColumn, reservedColumn, regionColumn, fromColumn, versionColumn}
 
@@ -58,8 +63,11 @@ func readSheet(data []byte) (*sheet, error) {
 	}
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	if err := checkShape(text); err != nil {
+		return nil, err
+	}
 	// The right separator is the one that gives a header.
-	for _, separator := range ",;\t|" {
+	for _, separator := range separators {
 		s := &sheet{
 			separator: separator,
 			hasBOM:    bytes.HasPrefix(data, []byte(byteOrderMark)),
@@ -134,8 +142,15 @@ func (s *sheet) tryHeader(cells []string) error {
 }
 
 func (s *sheet) cell(r row, column string) string {
-	if i, ok := s.columns[column]; ok && i < len(r.cells) {
-		return strings.TrimSpace(r.cells[i])
+	if i, ok := s.columns[column]; ok {
+		return r.cell(i)
+	}
+	return ""
+}
+
+func (r row) cell(index int) string {
+	if index < len(r.cells) {
+		return strings.TrimSpace(r.cells[index])
 	}
 	return ""
 }

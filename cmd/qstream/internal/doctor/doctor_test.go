@@ -116,6 +116,8 @@ func TestPricesAreCountedAndABrokenBookFails(t *testing.T) {
 	book := testenv.Write(t, filepath.Join(t.TempDir(), "prices.csv"), "instance_type,usd_per_hour\na,1\nb,2\n")
 	cfg.Prices = config.Path(book)
 	expect(t, cfg, "ok    prices      2 instance types and 1 site rates")
+	testenv.Write(t, book, "instance_type,usd_per_hour,,Note,regoin\na,0.5,,,east\n")
+	expect(t, cfg, `-     prices      these columns are not read: ["Note" "regoin"]`)
 	testenv.Write(t, book, "instance_type,usd_per_hour\na,free\n")
 	expect(t, cfg, "FAIL  prices", "line 2")
 }

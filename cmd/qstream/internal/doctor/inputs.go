@@ -122,4 +122,8 @@ func (c *checker) checkPrices() {
 		return
 	}
 	c.ok("prices", "%d instance types and %d site rates", book.Len(), rates)
+	// Only the site can tell a column of its own from one that it has misnamed.
+	if ignored, err := pricebook.IgnoredColumns(path); err == nil && len(ignored) > 0 {
+		c.skip("prices", fmt.Sprintf("these columns are not read: %.40q", ignored))
+	}
 }
