@@ -42,7 +42,7 @@ keep running, and no PBS job is altered. If it is interrupted, run it again.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&options.DryRun, "dry-run", false, "say what would change, and change nothing")
-	flags.StringSliceVar(&by, "by", nil, "with --dry-run, show the changes by these `fields`, which are those of report")
+	flags.StringSliceVar(&by, "by", nil, "with --dry-run, show the changes by these `fields`, as in report")
 	flags.BoolVar(&options.Force, "force", false,
 		"go on even if runs or their prices would be lost, or EDH's index is not named for this scheduler")
 	flags.BoolVar(&options.Adopt, "adopt", false, "carry over the documents of EDH's index")
