@@ -34,7 +34,13 @@ func TestAdoptingEDHsIndex(t *testing.T) {
 		testenv.Contains(t, s.fail(1, "replay", "--adopt"), "1 documents would leave", "nothing was changed")
 		s.search(http.MethodDelete, "/"+name+"/_doc/odd?refresh=true", "", nil)
 		s.run("replay", "--adopt")
+		edhName := "/edh_jobs_openpbs-default_" + s.cluster
 		for range 2 {
+			var named struct{ Count int }
+			s.search(http.MethodGet, edhName+"/_count", "", &named)
+			testenv.Equal(t, "documents under EDH's own name", named.Count, 20)
+			testenv.Contains(t, fmt.Sprint(s.trySearch(http.MethodPost, edhName+"/_doc", documents[0], nil)),
+				"no write index")
 			testenv.Equal(t, "all documents", s.count(""), 20)
 			testenv.Equal(t, "EDH's documents", s.count(term("price_source", "edh")), 10)
 			s.run("replay")

@@ -47,7 +47,7 @@ func (c *Client) ResolveAlias(ctx context.Context, alias string) (string, error)
 
 // Swap makes an index serve a source. If the index was being built, the one that served until now becomes the
 // previous. If it is the catalog's previous one, none does: a second rollback must not undo the first.
-// The catalog's foreign indices are deleted, so copy them first.
+// The catalog's foreign indices are deleted, so copy them first. EDH's name moves with the source's alias.
 //
 // It is one atomic request, so a query sees the old index or the new, never both or neither.
 // If the aliases are no longer as the catalog says, it fails and changes nothing.
@@ -75,6 +75,7 @@ func (c *Client) Swap(ctx context.Context, source job.Source, catalog Catalog, i
 		actions = append(actions, Object{"remove_index": Object{"index": foreign}})
 	}
 	actions = append(actions, Object{"add": Object{"index": index, "alias": Alias(source), "is_write_index": true}})
+	actions = append(actions, catalog.moveEDHName(source, index)...)
 	_, err := c.api.Aliases(ctx, opensearchapi.AliasesReq{Body: encode(Object{"actions": actions})})
 	return err
 }

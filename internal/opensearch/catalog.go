@@ -24,6 +24,10 @@ type Catalog struct {
 	Unfinished, Older []string
 	// Foreign indices are not qstream's, and either stand in the alias's way or would count its jobs twice.
 	Foreign []string
+	// EDHNamed indices answer to EDHName, whoever's they are.
+	EDHNamed []string
+	// Adopted says that the source has runs of EDH's. Survey cannot tell, so a replay that has read some sets it.
+	Adopted bool
 }
 
 // stamp is in the mapping of each index that qstream creates. A name alone does not say whose an index is:
@@ -46,6 +50,8 @@ func (l listing) has(alias string) bool {
 	return found
 }
 
+func (l listing) answersTo(name string) bool { return l.name == name || l.has(name) }
+
 // Survey finds a source's indices. It changes nothing.
 func (c *Client) Survey(ctx context.Context, source job.Source) (Catalog, error) {
 	indices, err := c.list(ctx, indexPrefix(source)+"*", dashboardPattern)
@@ -54,6 +60,9 @@ func (c *Client) Survey(ctx context.Context, source job.Source) (Catalog, error)
 	}
 	var catalog Catalog
 	for _, index := range indices {
+		if index.answersTo(EDHName(source)) {
+			catalog.EDHNamed = append(catalog.EDHNamed, index.name)
+		}
 		switch {
 		case index.stamp == nil:
 			inTheWay, err := c.isInTheWay(ctx, source, index)
@@ -120,7 +129,7 @@ func readStamp(mappings json.RawMessage) *stamp {
 
 // isInTheWay reports whether an index of somebody else's has the source's alias, or shows its jobs to dashboards.
 func (c *Client) isInTheWay(ctx context.Context, source job.Source, index listing) (bool, error) {
-	if index.name == Alias(source) || index.has(Alias(source)) {
+	if index.answersTo(Alias(source)) {
 		return true, nil
 	}
 	if strings.HasPrefix(index.name, "qstream_") {

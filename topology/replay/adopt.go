@@ -102,6 +102,7 @@ func (a *adoption) plan(ctx context.Context, index string) error {
 	a.say("  2. add its documents to the topic %s;", a.bus.Name(kafka.Raw))
 	a.say("  3. build a new index from that topic, where a run that is also in the log is taken from the log;")
 	a.say("  4. in one step, delete %s and give the new index the alias %s.", index, opensearch.Alias(a.source))
+	a.say("  Searches of %s will reach the new index too.", opensearch.EDHName(a.source))
 	if leftOut > 0 {
 		a.say("  %d documents have no job_id or no end, and will be only in the copy.", leftOut)
 	}

@@ -45,6 +45,27 @@ func TestAdoptedRunsKeepEDHsPricesUntilTheirLogTurnsUp(t *testing.T) {
 	})
 }
 
+func TestEDHsOwnNameKeepsAnswering(t *testing.T) {
+	t.Parallel()
+	onBoth(t, func(t *testing.T, s *testSite) {
+		name := "edh_jobs_openpbs-default_" + s.Source.Cluster
+		check := func(when string) {
+			testenv.Equal(t, "indices of that name "+when, s.Catalog().EDHNamed, []string{s.Catalog().Serving})
+			testenv.Equal(t, "documents "+when, len(s.Documents(name)), 2)
+		}
+		s.putEDH(name)
+		testenv.Contains(t, s.replay(Options{Adopt: true}), "Searches of "+name)
+		check("after the adoption")
+		s.replay(Options{})
+		check("after a replay")
+		s.replay(Options{Rollback: true})
+		check("after a rollback")
+		s.Do(http.MethodDelete, "/"+s.Catalog().Serving, "")
+		s.replay(Options{})
+		check("once a deleted index is rebuilt")
+	})
+}
+
 func TestARunInTheLogIsNotReplacedByAnAdoptedOne(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, opensearchtest.Start(t))

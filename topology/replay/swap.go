@@ -40,6 +40,8 @@ func (r *replay) fillAndSwap(ctx context.Context, index, alias string) error {
 		return err
 	}
 	r.catalog.Serving = catalog.Serving
+	r.catalog.EDHNamed = catalog.EDHNamed
+	r.catalog.Adopted = f.sawAdopted
 
 	// The old index is counted before the last lines are read, so that each of its runs is in what we have read.
 	// Counted after them, it would seem to have more whenever a job ended in between.
