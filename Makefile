@@ -13,7 +13,7 @@ export CGO_ENABLED := 0
 export TESTENV_BINARY := $(CURDIR)/bin/qstream
 
 .PHONY: build run demo services services-stop package clean help lint lint-go lint-scripts
-.PHONY: test test-short cover test-race test-race-pipeline test-go test-hooks test-pbs test-faults bench
+.PHONY: test test-short cover test-race test-race-pipeline test-go test-hooks test-pbs test-faults test-managed bench
 
 build: ## Build bin/qstream
 	go build -ldflags '$(LDFLAGS)' -o bin/qstream ./cmd/qstream
@@ -71,6 +71,9 @@ test-pbs: build ## Run the tests that need a disposable PBS server; they change 
 test-faults: build services ## Run the fault and replay trials at full size; TESTFLAGS='-seed 2' varies them
 	go test -tags faults -count=1 -v -parallel 1 -timeout 60m -run 'Faults|EarlyCommit|ReplayWhile' \
 		./acceptance $(TESTFLAGS)
+
+test-managed: build services ## Run the tests on private services that have the limits of managed ones
+	go test -tags managed -count=1 -v -run TestManaged $(TESTFLAGS) ./acceptance
 
 bench: build services ## Run the benchmarks
 	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 60m ./acceptance $(TESTFLAGS)

@@ -58,9 +58,15 @@ func (c *Client) create(
 	ctx context.Context, source job.Source, name string, definition indexDefinition, aliases Object,
 ) error {
 	definition.Mappings["_meta"] = Object{"qstream": stamp{source, mappingVersion}}
-	body := Object{"settings": definition.Settings, "mappings": definition.Mappings, "aliases": aliases}
-	_, err := c.api.Indices.Create(ctx, opensearchapi.IndicesCreateReq{Index: name, Body: encode(body)})
-	return ignoreExisting(err)
+	return c.createIndex(ctx, name, definition, aliases)
+}
+
+func (c *Client) createIndex(ctx context.Context, name string, definition indexDefinition, aliases Object) error {
+	return withinLimits(definition.Settings, func() error {
+		body := Object{"settings": definition.Settings, "mappings": definition.Mappings, "aliases": aliases}
+		_, err := c.api.Indices.Create(ctx, opensearchapi.IndicesCreateReq{Index: name, Body: encode(body)})
+		return ignoreExisting(err)
+	})
 }
 
 // StartRefreshing gives an index that was being built the refresh interval of one that serves.
@@ -83,9 +89,12 @@ func (c *Client) AllowWrites(ctx context.Context, index string) error {
 }
 
 func (c *Client) set(ctx context.Context, index, setting string, value any) error {
-	request := opensearchapi.SettingsPutReq{Indices: []string{index}, Body: encode(Object{setting: value})}
-	_, err := c.api.Indices.Settings.Put(ctx, request)
-	return err
+	settings := Object{setting: value}
+	return withinLimits(settings, func() error {
+		request := opensearchapi.SettingsPutReq{Indices: []string{index}, Body: encode(settings)}
+		_, err := c.api.Indices.Settings.Put(ctx, request)
+		return err
+	})
 }
 
 // MapNewFields says whether an index makes new names searchable.
@@ -97,8 +106,12 @@ func (c *Client) MapNewFields(ctx context.Context, index string, on bool) error 
 
 // Clone copies an index, which must be closed to writes.
 func (c *Client) Clone(ctx context.Context, index, target string) error {
-	_, err := c.api.Indices.Clone(ctx, opensearchapi.IndicesCloneReq{Index: index, Target: target})
-	return ignoreExisting(err)
+	settings := Object{}
+	return withinLimits(settings, func() error {
+		body := encode(Object{"settings": settings})
+		_, err := c.api.Indices.Clone(ctx, opensearchapi.IndicesCloneReq{Index: index, Target: target, Body: body})
+		return ignoreExisting(err)
+	})
 }
 
 // Refresh makes all that has been written searchable.

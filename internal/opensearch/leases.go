@@ -23,12 +23,11 @@ func (l Lease) IsFree() bool { return l == Lease{} }
 
 // PrepareLeases creates the index that holds the leases, unless it exists.
 func (c *Client) PrepareLeases(ctx context.Context) error {
-	definition := Object{
-		"settings": Object{"number_of_shards": 1, "auto_expand_replicas": "0-1"},
-		"mappings": Object{"dynamic": false},
+	definition := indexDefinition{
+		Settings: Object{"number_of_shards": 1, "auto_expand_replicas": "0-1"},
+		Mappings: Object{"dynamic": false},
 	}
-	_, err := c.api.Indices.Create(ctx, opensearchapi.IndicesCreateReq{Index: leaseIndex, Body: encode(definition)})
-	return ignoreExisting(err)
+	return c.createIndex(ctx, leaseIndex, definition, Object{})
 }
 
 // ReadLease returns an alias's lease as it is now.

@@ -69,13 +69,16 @@ func PrivateKafka(t testing.TB, options KafkaOptions) *KafkaServer {
 }
 
 // PrivateOpenSearch starts an OpenSearch on free ports. That takes many seconds, so prefer [OpenSearch].
-func PrivateOpenSearch(t testing.TB) *OpenSearchServer {
+// The settings are further "key: value" lines of opensearch.yml.
+func PrivateOpenSearch(t testing.TB, settings ...string) *OpenSearchServer {
 	t.Helper()
 	ports := freePorts(t, 2)
-	return &OpenSearchServer{
-		Server: startServer(t, "opensearch", "OPENSEARCH_PORT="+ports[0], "OPENSEARCH_TRANSPORT_PORT="+ports[1]),
-		URL:    "http://127.0.0.1:" + ports[0],
+	env := []string{
+		"OPENSEARCH_PORT=" + ports[0],
+		"OPENSEARCH_TRANSPORT_PORT=" + ports[1],
+		"OPENSEARCH_SETTINGS=" + strings.Join(settings, "\n"),
 	}
+	return &OpenSearchServer{Server: startServer(t, "opensearch", env...), URL: "http://127.0.0.1:" + ports[0]}
 }
 
 // Start returns when the server answers.
