@@ -137,6 +137,7 @@ func TestMistakesAreNamed(t *testing.T) {
 
 		"cluster: a\n---\nscheduler: b":     "line 2: a second YAML document",
 		"priority:\n\tdepth: 3":             "indent with spaces",
+		"#\ncluster:\u00a0a\nlogs: b":       "line 2 has a no-break space",
 		"cluster=a":                         `expected lines of "key: value"`,
 		"cluster: [a]":                      "expected a single value",
 		"brokers: {a: 1}":                   "expected a list",

@@ -33,24 +33,33 @@ func readFile(root reflect.Value, file string) error {
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("%w (indent with spaces, and put quotes round a value that holds * [ ] : or #)", err)
+		return explainSyntax(err, data)
 	}
-	if err := refuseSecondDocument(documents); err != nil {
+	if err := refuseSecondDocument(documents, data); err != nil {
 		return err
 	}
 	d := &decoder{dir: filepath.Dir(file)}
 	return d.decode(root, document.Content[0], "")
 }
 
+// explainSyntax adds the likely cause. Text pasted from a web page has blanks that look right, and are not YAML's.
+func explainSyntax(err error, data []byte) error {
+	if before, _, found := bytes.Cut(data, []byte("\u00a0")); found {
+		line := bytes.Count(before, []byte("\n")) + 1
+		return fmt.Errorf("%w (line %d has a no-break space; type an ordinary one in its place)", err, line)
+	}
+	return fmt.Errorf("%w (indent with spaces, and put quotes round a value that holds * [ ] : or #)", err)
+}
+
 // refuseSecondDocument keeps the settings below a stray --- from being ignored.
-func refuseSecondDocument(documents *yaml.Decoder) error {
+func refuseSecondDocument(documents *yaml.Decoder, data []byte) error {
 	var second yaml.Node
 	err := documents.Decode(&second)
 	switch {
 	case errors.Is(err, io.EOF):
 		return nil
 	case err != nil:
-		return err
+		return explainSyntax(err, data)
 	case second.Content[0].Tag != nullTag:
 		return fmt.Errorf("line %d: a second YAML document begins; remove the --- before it", second.Line)
 	}
