@@ -25,7 +25,7 @@ common=$work/common
 mkdir -p "$common"/{completion,doc,share/examples}
 cp -RL deploy/{qstream.yaml,systemd} deploy/package/{environment,sysusers.conf} "$common"
 cp -R README.md LICENSE docs "$common/doc"
-cp -R deploy/{alerts,dashboards} "$common/share"
+cp -R deploy/{alerts,dashboards,operator} "$common/share"
 cp -R examples/{logs,prices.csv} "$common/share/examples"
 for shell in bash fish zsh; do
   bin/qstream completion $shell >"$common/completion/qstream.$shell"
