@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [pbs, faults, managed, bench]
+  build-tags: [pbs, faults, managed, bench, systemd]
   allow-serial-runners: true
 
 linters:

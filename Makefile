@@ -13,7 +13,8 @@ export CGO_ENABLED := 0
 export TESTENV_BINARY := $(CURDIR)/bin/qstream
 
 .PHONY: build run demo services services-stop package clean help lint lint-go lint-scripts
-.PHONY: test test-short cover test-race test-race-pipeline test-go test-hooks test-pbs test-faults test-managed bench
+.PHONY: test test-short cover test-race test-race-pipeline test-go test-hooks test-pbs test-faults test-managed
+.PHONY: test-systemd bench
 
 build: ## Build bin/qstream
 	go build -ldflags '$(LDFLAGS)' -o bin/qstream ./cmd/qstream
@@ -75,6 +76,17 @@ test-faults: build services ## Run the fault and replay trials at full size; TES
 test-managed: build services ## Run the tests on private services that have the limits of managed ones
 	go test -tags managed -count=1 -v -run TestManaged $(TESTFLAGS) ./acceptance
 
+test-systemd: ARCHES = $(shell go env GOARCH)
+test-systemd: package bin/qstream-50742f0.deb ## Run the .deb's units under systemd, in a container; needs root
+	@$(SERVICES) install
+	go test -tags systemd -count=1 -v -timeout 30m $(TESTFLAGS) ./deploy/package/systemdtest
+
+# The package of an earlier commit, as that commit builds it.
+bin/qstream-%.deb:
+	clone=$$(mktemp -d) && trap 'rm -rf "$$clone"' EXIT && \
+		git clone --quiet --no-checkout . "$$clone" && git -C "$$clone" checkout --quiet $* && \
+		$(MAKE) -C "$$clone" package ARCHES=$(ARCHES) && install -D -m 644 "$$clone"/dist/*.deb $@
+
 bench: build services ## Run the benchmarks
 	go test -tags bench -run '^$$' -bench . -benchtime 1x -timeout 60m ./acceptance $(TESTFLAGS)
 
@@ -87,7 +99,7 @@ lint-scripts:
 	ruff check deploy/hooks
 	ruff format --check deploy/hooks
 	mypy --config-file deploy/mypy.ini deploy/hooks/guard.py
-	shellcheck $(SERVICES) $(wildcard .ci/run deploy/package/*.sh)
+	shellcheck $(SERVICES) $(wildcard .ci/run deploy/package/*.sh deploy/package/*/*.sh)
 
 package: build ## Write archives, .deb and .rpm to dist/
 	deploy/package/build.sh '$(VERSION)' $(ARCHES)
