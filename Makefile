@@ -69,7 +69,7 @@ test-pbs: build ## Run the tests that need a disposable PBS server; they change 
 	@$(SERVICES) start kafka
 	go test -tags pbs -count=1 -v -timeout 90m -run TestPBS $(TESTFLAGS) ./acceptance
 
-test-faults: build services ## Run the fault and replay trials at full size; TESTFLAGS='-seed 2' varies them
+test-faults: build services ## Run the fault and replay trials at full size; FAULTS=60 and FAULTS_SEED=2 vary them
 	go test -tags faults -count=1 -v -parallel 1 -timeout 60m -run 'Faults|EarlyCommit|ReplayWhile' \
 		./acceptance $(TESTFLAGS)
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -19,10 +20,43 @@ import (
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
+// fault is one kind of fault. Its inject returns once the fault is over, though the pipeline may still be behind.
 type fault struct {
-	name   string
+	name string
+	// weight is about how many of 1,000 faults are of this kind. One that takes ten seconds or more has 5 at most.
 	weight int
+	trials trials
 	inject func()
+}
+
+// trials says which trials have a fault.
+type trials int
+
+const (
+	everyTrial trials = iota
+	fullTrial
+)
+
+// kinds is the table of faults.
+func (tr *trial) kinds() []fault {
+	return []fault{
+		{"kill produce", 170, everyTrial, func() { tr.kill(producerStage) }},
+		{"kill the sink", 170, everyTrial, func() { tr.kill(sinkStage) }},
+		{"kill a processor", 200, everyTrial, func() { tr.kill(firstProcessor + tr.random.IntN(2)) }},
+		{"freeze each processor", 4, everyTrial, tr.freezeEachProcessor},
+		{"cut Kafka's connections", 150, everyTrial, func() { tr.anyKafkaRelay().cut() }},
+		{"delay Kafka's connections", 60, everyTrial, func() { tr.anyKafkaRelay().slow(tr.pause) }},
+		{"cut OpenSearch's connections", 110, everyTrial, tr.searchRelay.cut},
+		{"delay OpenSearch's connections", 40, everyTrial, func() { tr.searchRelay.slow(tr.pause) }},
+		{"answer 429", 30, everyTrial, func() { tr.refuse(http.StatusTooManyRequests) }},
+		{"answer 503", 30, everyTrial, func() { tr.refuse(http.StatusServiceUnavailable) }},
+		{"block the index as a full disk does", 25, everyTrial, tr.blockIndex},
+		{"kill a broker", 2, fullTrial, func() { tr.killBroker(tr.anyBroker) }},
+		{"kill a partition's leader", 4, fullTrial, func() { tr.killBroker(tr.anyLeader) }},
+		{"kill a group's coordinator", 3, fullTrial, func() { tr.killBroker(tr.anyCoordinator) }},
+		{"restart a broker", 1, fullTrial, tr.restartBroker},
+		{"kill OpenSearch", 1, fullTrial, tr.killOpenSearch},
+	}
 }
 
 // These index trial.stages.
@@ -40,42 +74,34 @@ type trial struct {
 	random          *rand.Rand
 	cluster         *simulation
 	stages          []*process
-	faults          []fault
-}
+	kafkaRelays     []*relay
+	searchRelay     *relay
+	// refusal is the status with which OpenSearch seems to answer, unless it is zero.
+	refusal atomic.Int64
 
-func inOrder(steps ...func()) func() {
-	return func() {
-		for _, step := range steps {
-			step()
-		}
-	}
+	// Only the full trial has these. A broker's index is its node id.
+	brokers []*testenv.KafkaServer
+	admin   *kadm.Client
+	search  *testenv.OpenSearchServer
 }
 
 func newTrial(t *testing.T) *trial {
-	address := testenv.FreeAddress(t)
-	advertised := "advertised.listeners=PLAINTEXT://" + address
-	broker := testenv.PrivateKafka(t, testenv.KafkaOptions{Properties: []string{advertised}})
-	kafka := newRelay(t, address, broker.Brokers[0])
 	tr := &trial{
 		random: rand.New(rand.NewPCG(*faultSeed, 0)),
-		direct: newSite(t).set("brokers", address, "topic_prefix", "qstream", "kafka_partitions", "2"),
+		direct: newSite(t).set("topic_prefix", "qstream", "kafka_partitions", "2"),
 	}
-	if scale.restarts {
-		search := testenv.PrivateOpenSearch(t)
-		tr.direct.set("opensearch", search.URL)
-		tr.faults = []fault{
-			{"kill the broker", 1, inOrder(broker.Kill, broker.Start)},
-			{"restart the broker", 1, inOrder(broker.Stop, broker.Start)},
-			{"kill OpenSearch", 1, inOrder(search.Kill, search.Start)},
-		}
+	if scale.full {
+		tr.startThreeBrokers()
+		tr.search = testenv.PrivateOpenSearch(t)
+		tr.direct.set("opensearch", tr.search.URL)
 	} else {
+		tr.startOneBroker()
 		tr.direct.set("opensearch", testenv.OpenSearch(t))
 	}
 	tr.cluster = tr.direct.simulate(simulate.Options{Seed: *faultSeed})
 
-	var refusal atomic.Int64
 	proxy := tr.direct.proxy(func(w http.ResponseWriter, r *http.Request) bool {
-		status := int(refusal.Load())
+		status := int(tr.refusal.Load())
 		if status != 0 {
 			_, _ = io.Copy(io.Discard, r.Body)
 			w.WriteHeader(status)
@@ -83,32 +109,11 @@ func newTrial(t *testing.T) *trial {
 		return status != 0
 	})
 	proxy.Start()
-	search := newRelay(t, testenv.FreeAddress(t), proxy.Listener.Addr().String())
-	tr.relayed = tr.direct.with("opensearch", "http://"+search.address)
+	tr.searchRelay = newRelay(t, testenv.FreeAddress(t), proxy.Listener.Addr().String())
+	tr.relayed = tr.direct.with("opensearch", "http://"+tr.searchRelay.address)
 	for _, stage := range []string{"produce", "sink opensearch", "process", "process"} {
 		tr.stages = append(tr.stages, tr.relayed.start(strings.Fields(stage)...))
 	}
-
-	answer := func(status int64) func() {
-		return func() {
-			refusal.Store(status)
-			tr.pause()
-			refusal.Store(0)
-		}
-	}
-	tr.faults = append(tr.faults, []fault{
-		{"kill produce", 10, func() { tr.kill(producerStage) }},
-		{"kill the sink", 10, func() { tr.kill(sinkStage) }},
-		{"kill a processor", 14, func() { tr.kill(firstProcessor + tr.random.IntN(2)) }},
-		{"freeze each processor", 2, tr.freezeEachProcessor},
-		{"cut Kafka's connections", 8, kafka.cut},
-		{"delay Kafka's connections", 4, func() { kafka.slow(tr.pause) }},
-		{"cut OpenSearch's connections", 6, search.cut},
-		{"delay OpenSearch's connections", 3, func() { search.slow(tr.pause) }},
-		{"answer 429", 3, answer(http.StatusTooManyRequests)},
-		{"answer 503", 3, answer(http.StatusServiceUnavailable)},
-		{"block the index as a full disk does", 3, tr.blockIndex},
-	}...)
 	return tr
 }
 
@@ -121,6 +126,17 @@ func (tr *trial) kill(stage int) {
 	}
 	p.kill()
 	tr.stages[stage] = tr.relayed.start(p.Args[1:]...)
+}
+
+func (tr *trial) killOpenSearch() {
+	tr.search.Kill()
+	tr.search.Start()
+}
+
+func (tr *trial) refuse(status int64) {
+	tr.refusal.Store(status)
+	tr.pause()
+	tr.refusal.Store(0)
 }
 
 func (tr *trial) blockIndex() {
@@ -154,13 +170,16 @@ func (tr *trial) freeze(stage int) {
 
 // schedule has each fault at least once, and the rest by their weights.
 func (tr *trial) schedule() []fault {
-	var weighted []fault
-	for _, f := range tr.faults {
+	var schedule, weighted []fault
+	for _, f := range tr.kinds() {
+		if f.trials == fullTrial && !scale.full {
+			continue
+		}
+		schedule = append(schedule, f)
 		for range f.weight {
 			weighted = append(weighted, f)
 		}
 	}
-	schedule := slices.Clone(tr.faults)
 	for len(schedule) < scale.faults {
 		schedule = append(schedule, weighted[tr.random.IntN(len(weighted))])
 	}
@@ -181,27 +200,46 @@ func (tr *trial) awaitAllRuns() {
 	}
 }
 
+// tally has the time that each fault took, by its kind.
+type tally map[string][]time.Duration
+
+func (made tally) String() string {
+	var table strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(made)) {
+		var total time.Duration
+		for _, took := range made[name] {
+			total += took
+		}
+		fmt.Fprintf(&table, "\n%5d in %5.1f s  %s", len(made[name]), total.Seconds(), name)
+	}
+	return table.String()
+}
+
 func TestFaultsLoseNothingAndDoubleNothing(t *testing.T) {
 	t.Parallel()
 	tr := newTrial(t)
 	schedule := tr.schedule()
-	injected := map[string]int{}
+	made := tally{}
+	defer func() { t.Logf("the faults made with seed %d:%v", *faultSeed, made) }()
 	for _, f := range schedule {
 		tr.cluster.write(scale.records/int64(len(schedule)), 0)
 		tr.pause()
+		began := time.Now()
 		f.inject()
-		injected[f.name]++
+		made[f.name] = append(made[f.name], time.Since(began))
 	}
 
 	s := tr.direct
+	indexed, _ := s.tryCount("") // only for the log
+	t.Logf("%d of %d runs were indexed when the faults ended", indexed, tr.cluster.Runs())
 	tr.awaitAllRuns()
 	for _, stage := range tr.stages {
 		stage.stop()
 	}
 	s.run("run", "--once") // the lines after the last run's end
 	testenv.Must(t, errors.Join(s.checkIndex(), s.checkEvents(), s.checkUsage()))
-	t.Logf("%d faults over %d records and %d runs; the raw topic has %d lines with the repeats: %v",
-		len(schedule), tr.cluster.Records(), tr.cluster.Runs(), s.ends(kadm.NewClient(s.kafka()), "raw"), injected)
+	t.Logf("%d faults over %d records and %d runs; the raw topic has %d lines with the repeats",
+		len(schedule), tr.cluster.Records(), tr.cluster.Runs(), s.ends(kadm.NewClient(s.kafka()), "raw"))
 }
 
 // The group's offset is moved to where a stage would leave it that committed first and then died.

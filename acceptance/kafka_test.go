@@ -3,6 +3,7 @@ package acceptance_test
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -13,7 +14,8 @@ import (
 // This file reads Kafka with a plain client.
 
 func (s *site) kafka(options ...kgo.Opt) *kgo.Client {
-	options = append(options, kgo.SeedBrokers(s.get("brokers")), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	brokers := strings.Split(s.get("brokers"), ",")
+	options = append(options, kgo.SeedBrokers(brokers...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	client, err := kgo.NewClient(options...)
 	testenv.Must(s.t, err)
 	s.t.Cleanup(client.Close)

@@ -101,6 +101,14 @@ func (s Server) Kill() {
 
 func startServer(t testing.TB, name string, env ...string) Server {
 	t.Helper()
+	server := newServer(t, name, "", env...)
+	server.Start()
+	return server
+}
+
+// newServer does not start the server. The heap is a JVM option, or empty for the script's own.
+func newServer(t testing.TB, name, heap string, env ...string) Server {
+	t.Helper()
 	SkipIfShort(t, "a private "+name)
 	// Under root OpenSearch runs as another user, who could not enter t.TempDir.
 	state, err := os.MkdirTemp("", "qstream-"+name+"-")
@@ -113,18 +121,26 @@ func startServer(t testing.TB, name string, env ...string) Server {
 	}
 	// A short-lived JVM starts much sooner without its optimising compiler.
 	javaOptions := cmp.Or(os.Getenv("SERVICES_JAVA_OPTS"), "-XX:TieredStopAtLevel=1")
-	env = append(env, "SERVICES_STATE="+state, "SERVICES_JAVA_OPTS="+javaOptions)
+	env = append(env, "SERVICES_STATE="+state, "SERVICES_JAVA_OPTS="+heap+" "+javaOptions)
 	server := Server{t: t, name: name, env: env}
 	t.Cleanup(server.Kill)
-	server.Start()
 	return server
 }
 
 func (s Server) do(verb string) {
 	s.t.Helper()
+	out, err := s.script(verb).CombinedOutput()
+	s.check(verb, out, err)
+}
+
+func (s Server) script(verb string) *exec.Cmd {
 	script := exec.Command(Root("deploy", "services", "services"), verb, s.name)
 	script.Env = append(os.Environ(), s.env...)
-	out, err := script.CombinedOutput()
+	return script
+}
+
+func (s Server) check(verb string, out []byte, err error) {
+	s.t.Helper()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == noInstaller {
 		absent(s.t, "%s", strings.TrimSpace(string(out)))
 	}
