@@ -16,6 +16,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/segmentio/kafka-go/sasl"
 
@@ -48,6 +49,9 @@ type Config struct {
 
 	// Log is told of outages and skipped messages. Nil means slog.Default.
 	Log *slog.Logger
+
+	// SessionTimeout is for brokers that want a longer one of a Group than the usual 10 seconds.
+	SessionTimeout time.Duration
 }
 
 // LoadConfig takes the brokers, the topic prefix, TLS and SASL from qstream's own

@@ -41,6 +41,8 @@ listen: 127.0.0.1:8470
 #  # Used when the topics are created. 0 lets qstream choose.
 #  partitions: 0
 #  replication: 0
+#  # When a dead copy's work moves to another. The brokers set a minimum.
+#  session_timeout: 6s
 #  # Naming a file also turns TLS on. The files are examples.
 #  tls:
 #    enabled: false

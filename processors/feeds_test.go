@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -142,4 +143,27 @@ func TestTheUsageFeedRepeatsAllUsageAndForAnHourTheZerosOfThoseWhoLeft(t *testin
 			testenv.Equal(t, fmt.Sprint(name, ", minute ", step.minute), fmt.Sprint(queuedByUser(due)), step.want)
 		}
 	}
+}
+
+func TestAQueueGoesInPiecesThatFitASmallTopic(t *testing.T) {
+	const room = 2000
+	jobs := []job.Live{waiting(strings.Repeat("x", room), "ada")}
+	for id := range 100 {
+		jobs = append(jobs, waiting(fmt.Sprint(id), "ada"))
+	}
+	board := usage.NewBoard(usage.Settings{})
+	feed := queueFeed{owesCopy: true}
+	messages := slices.Collect(feed.messages(board, list(board, jobs...), wire.Progress{}, room))
+
+	var sent, leftOut int
+	for i, update := range decoded(t, slices.Values(messages)) {
+		testenv.Equal(t, "it fits", len(messages[i].value) <= room, true)
+		got := fmt.Sprint(update.Serial, update.Reset, update.More)
+		testenv.Equal(t, "serial, reset and more", got, fmt.Sprint(i+1, i == 0, i < len(messages)-1))
+		sent += len(update.Waiting)
+		if messages[i].leftOut != nil {
+			leftOut++
+		}
+	}
+	testenv.Equal(t, "jobs sent and left out", []int{sent, leftOut}, []int{100, 1})
 }

@@ -34,6 +34,9 @@ func Run(ctx context.Context, o Options) error {
 	o.Health.Set("process", nil)
 
 	return o.Bus.JoinGroup(ctx, kafka.Processors, kafka.Raw, func(ctx context.Context, claim *kafka.Claim) error {
+		if err := o.Bus.AwaitUse(ctx, claim); err != nil {
+			return err
+		}
 		saver := newSaver(o.Bus, o.Log, claim.Partition)
 		state, next, err := saver.restore(ctx, options)
 		if err != nil {

@@ -40,7 +40,7 @@ func Embed(ctx context.Context, cfg *config.Config, work func(context.Context) e
 	defer broker.Close()
 
 	cfg.Brokers = broker.ListenAddrs()
-	cfg.Kafka = config.Kafka{Partitions: 1, SASL: login}
+	cfg.Kafka = config.Kafka{Partitions: 1, SessionTimeout: config.Default().Kafka.SessionTimeout, SASL: login}
 	err = work(ctx)
 	if fault, isDisk := errors.AsType[*fs.PathError](context.Cause(ctx)); isDisk {
 		return scratchFault(dir, fault)

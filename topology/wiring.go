@@ -60,6 +60,7 @@ func (w *wiring) onceConnected(stages []stage) stage {
 			return err
 		}
 		defer bus.Close()
+		bus.Health = w.health
 		w.bus = bus
 		w.health.Set("kafka", nil)
 		return runTogether(ctx, append(stages, w.inspectTopics)...)

@@ -57,9 +57,11 @@ type Kafka struct {
 	// Partitions is used when topics are created. Zero takes what exists, or the default.
 	Partitions int `key:"partitions"`
 	// Replication of zero suits the number of brokers.
-	Replication int  `key:"replication"`
-	TLS         TLS  `key:"tls"`
-	SASL        SASL `key:"sasl"`
+	Replication int `key:"replication"`
+	// SessionTimeout is the time after which a dead copy's partitions move.
+	SessionTimeout time.Duration `key:"session_timeout"`
+	TLS            TLS           `key:"tls"`
+	SASL           SASL          `key:"sasl"`
 }
 
 // TLS is in use when it is enabled or any of its files is named.
@@ -128,6 +130,7 @@ func Default() *Config {
 		TopicPrefix: "qstream",
 		LogLevel:    "info",
 		Attributes:  []string{"edh_application"},
+		Kafka:       Kafka{SessionTimeout: 6 * time.Second}, // the least that brokers allow by default
 		Snapshots:   Snapshots{Enabled: true, Interval: time.Minute},
 		Priority: policy.Priority{
 			Policy:         policy.Ladder,

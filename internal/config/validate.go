@@ -84,6 +84,8 @@ func (c *Config) validate() error {
 	}
 	p.checkAddresses(c.Brokers, c.Listen)
 	p.checkOpenSearchURL(c.OpenSearch.URL)
+	p.require(c.Kafka.SessionTimeout >= 3*time.Second && c.Kafka.SessionTimeout <= time.Hour,
+		"kafka.session_timeout: must be between 3s and 1h")
 	p.checkSASL(c.Kafka.SASL)
 	p.checkPriorities(c.Priority, c.Owners)
 	p.requireName("nodes.resource", c.Nodes.Resource, pbsName)

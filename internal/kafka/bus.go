@@ -17,6 +17,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/kafka/secure"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/health"
 )
 
 // Bus is a connection to the brokers.
@@ -28,12 +29,18 @@ type Bus struct {
 	Stream     string
 	// Seeds is the number of brokers that the configuration names.
 	Seeds int
+	// Health, if set, is told of a group that cannot be joined, and the join is tried for ever.
+	// Without it nobody would learn of a refusal, so that ends JoinGroup.
+	Health *health.Registry
 
-	prefix  string
-	options []kgo.Opt
-	log     *slog.Logger
-	faults  *faultLog
-	limits  sync.Map // of a topic's name to its max.message.bytes
+	prefix         string
+	sessionTimeout time.Duration
+	client         *kgo.Client // the one behind Admin
+	used           usedPartitions
+	options        []kgo.Opt
+	log            *slog.Logger
+	faults         *faultLog
+	limits         sync.Map // of a topic's name to its max.message.bytes
 }
 
 // Open prepares clients for the configured brokers. It does not contact them yet.
@@ -47,12 +54,13 @@ func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Bus, erro
 		return nil, err
 	}
 	b := &Bus{Seeds: len(cfg.Brokers), prefix: cfg.TopicPrefix, log: log, faults: newFaultLog(log)}
+	b.sessionTimeout = cfg.Kafka.SessionTimeout
 	b.options = slices.Concat(b.clientOptions(cfg.Brokers), security)
-	client, err := b.Client()
+	b.client, err = b.Client(kgo.DisableIdempotentWrite()) // an idempotent write needs a right that a reader lacks
 	if err != nil {
 		return nil, config.Invalid("brokers: %w", err)
 	}
-	b.Admin = kadm.NewClient(client)
+	b.Admin = kadm.NewClient(b.client)
 	return b, nil
 }
 
@@ -71,21 +79,19 @@ func (b *Bus) clientOptions(brokers []string) []kgo.Opt {
 		kgo.RetryBackoffFn(func(failures int) time.Duration {
 			return min(time.Duration(failures)*100*time.Millisecond, time.Second)
 		}),
-		kgo.FetchMaxPartitionBytes(256 << 10), // compressed, so a few megabytes of lines
+		kgo.FetchMaxPartitionBytes(fetchBytes),
 	}
 }
 
 // Reach makes first contact with the brokers. With wait it outlasts an outage; without, it gives up in a few seconds.
 func (b *Bus) Reach(ctx context.Context, brokers []string, wait bool) error {
-	// A client of its own, whose retries cannot hide the first cause.
-	client, err := b.Client(kgo.RequestRetries(0))
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	contact := secure.Contact{Brokers: brokers, Log: b.log, Wait: wait, Ping: client.Ping, LoginRefused: loginRefused}
+	ping := b.client.Ping // it has no retries, which would hide the first cause
+	contact := secure.Contact{Brokers: brokers, Log: b.log, Wait: wait, Ping: ping, LoginRefused: loginRefused}
 	return contact.Reach(ctx)
 }
+
+// Shared is the bus's own client, which saves logins. It is for a rare record whose repeat does no harm.
+func (b *Bus) Shared() *kgo.Client { return b.client }
 
 // Close ends the bus's own connection. Clients are closed by those who made them.
 func (b *Bus) Close() { b.Admin.Close() }
@@ -102,9 +108,11 @@ func (b *Bus) Describe(ctx context.Context) error {
 	}
 	raw := topics[name]
 	b.Partitions = int32(len(raw.Partitions))
-	b.Stream = base64.RawURLEncoding.EncodeToString(raw.ID[:])
+	b.Stream = streamOf(raw)
 	return nil
 }
+
+func streamOf(raw kadm.TopicDetail) string { return base64.RawURLEncoding.EncodeToString(raw.ID[:]) }
 
 // Client returns a new client, which produces to the partition that each record names.
 func (b *Bus) Client(options ...kgo.Opt) (*kgo.Client, error) {

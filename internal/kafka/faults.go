@@ -45,6 +45,8 @@ func (b *Bus) Retry(ctx context.Context, what string, request func() error) erro
 	})
 }
 
+var quiet = slog.New(slog.DiscardHandler)
+
 // A fault that lasts comes back with each attempt, and costs one line of log in this time.
 const reminderInterval = 5 * time.Minute
 

@@ -17,12 +17,12 @@ import (
 )
 
 const (
-	// The least that brokers allow by default. A dead copy's partitions move after this time.
-	sessionTimeout    = 6 * time.Second
 	heartbeatInterval = time.Second
 	leaveTimeout      = time.Second
 	mostCopiesOnAHost = 1000
 )
+
+var balancer = kgo.StickyBalancer()
 
 var errFenced = errors.New("another copy of qstream joined group")
 
@@ -41,7 +41,9 @@ func (b *Bus) JoinGroup(ctx context.Context, group Group, topic Topic, work func
 	defer fail(nil)
 
 	m := &member{bus: b, group: group, topic: topic, instance: instance, work: work, fail: fail}
-	client, err := m.join(ctx)
+	report := &joinReport{bus: b, group: group}
+	defer report.clear()
+	client, err := m.join(ctx, report)
 	if err != nil {
 		return err
 	}
@@ -77,9 +79,10 @@ type member struct {
 }
 
 // join returns a client that stays in the group, and fetches nothing.
-func (m *member) join(ctx context.Context) (*kgo.Client, error) {
+func (m *member) join(ctx context.Context, report *joinReport) (*kgo.Client, error) {
 	topic := m.bus.Name(m.topic)
 	assigned := func(_ context.Context, client *kgo.Client, partitions map[string][]int32) {
+		report.clear()
 		m.startWorkers(ctx, client, partitions[topic])
 	}
 	revoked := func(context.Context, *kgo.Client, map[string][]int32) { m.stopWorkers() }
@@ -87,14 +90,15 @@ func (m *member) join(ctx context.Context) (*kgo.Client, error) {
 		kgo.ConsumerGroup(m.bus.GroupName(m.group)),
 		kgo.ConsumeTopics(topic),
 		kgo.InstanceID(m.instance),
-		kgo.Balancers(kgo.StickyBalancer()),
+		kgo.Balancers(balancer),
 		kgo.DisableAutoCommit(),
-		kgo.SessionTimeout(sessionTimeout),
+		kgo.SessionTimeout(m.bus.sessionTimeout),
 		kgo.HeartbeatInterval(heartbeatInterval),
-		kgo.RebalanceTimeout(sessionTimeout+stopGrace),
+		kgo.RebalanceTimeout(m.bus.sessionTimeout+stopGrace),
 		kgo.OnPartitionsAssigned(assigned),
 		kgo.OnPartitionsRevoked(revoked),
 		kgo.OnPartitionsLost(revoked),
+		kgo.WithHooks(report),
 	)
 	if err != nil {
 		return nil, err
@@ -137,8 +141,8 @@ func (m *member) awaitExpulsion(ctx context.Context, client *kgo.Client) error {
 	for ctx.Err() == nil {
 		for _, failure := range client.PollFetches(ctx).Errors() {
 			switch {
-			case Refused(failure.Err):
-				return fmt.Errorf("joining group %s: %w", group, failure.Err)
+			case Refused(failure.Err), m.bus.Health == nil && m.bus.joinRemedy(failure.Err) != "":
+				return m.bus.explainJoin(m.group, failure.Err)
 			case errors.Is(failure.Err, kerr.FencedInstanceID):
 				return fmt.Errorf("%w %s as %s; give each host a name of its own", errFenced, group, m.instance)
 			}
@@ -160,7 +164,7 @@ func (m *member) leave(ctx context.Context) {
 	neverJoined := errors.Is(err, kerr.UnknownMemberID) || errors.Is(err, kerr.GroupIDNotFound) || Refused(err)
 	if err != nil && !neverJoined {
 		m.bus.log.Warn("cannot leave the consumer group, so other copies take over only after a timeout",
-			"group", group, "timeout", sessionTimeout, "error", err)
+			"group", group, "timeout", m.bus.sessionTimeout, "error", err)
 	}
 }
 

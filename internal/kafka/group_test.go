@@ -122,14 +122,6 @@ func TestAFailureToLeaveIsLogged(t *testing.T) {
 	}
 }
 
-func TestAFailedJoinIsLoggedAndMadeAgain(t *testing.T) {
-	t.Parallel()
-	b := kafkatest.Start(t)
-	b.Fail(kmsg.JoinGroup, kerr.InvalidSessionTimeout, 1)
-	joinIdle(t, b)
-	testenv.Contains(t, b.Logged.String(), "INVALID_SESSION_TIMEOUT")
-}
-
 func TestARefusedJoinEndsTheMembership(t *testing.T) {
 	t.Parallel()
 	b := kafkatest.Start(t)

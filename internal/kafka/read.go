@@ -12,8 +12,8 @@ import (
 // errTopicReplaced means that a topic was deleted under a running stage, whose offsets now mean nothing.
 var errTopicReplaced = errors.New("the topic was deleted or made again; restart qstream")
 
-// scanBatch is how many records Scan takes from the client at a time.
-const scanBatch = 1000
+// fetchBytes are compressed, so a few megabytes of lines.
+const fetchBytes = 256 << 10
 
 // Poll waits for up to limit records. The client mends passing faults by itself, so Poll
 // logs those and may return no record. An error other than that of ctx is permanent.
@@ -44,38 +44,11 @@ func (b *Bus) checkFailure(failure kgo.FetchError) error {
 		b.log.Error("Kafka has lost records that it had acknowledged", "topic", loss.Topic, "partition", loss.Partition,
 			"from", loss.ResetTo, "to", loss.ConsumedTo)
 	default: // such as a batch that is corrupt on the broker's disk
-		b.faults.warn("cannot read "+failure.Topic+"; retrying until it works",
-			"partition", failure.Partition, "error", failure.Err)
+		b.warnOfFetch(failure.Topic, failure.Partition, failure.Err)
 	}
 	return nil
 }
 
-// Scan hands each record of a partition from one offset up to another, exclusive, to visit.
-func (b *Bus) Scan(
-	ctx context.Context, topic Topic, partition int32, from, to int64, visit func(*kgo.Record) error,
-) error {
-	if from >= to {
-		return nil
-	}
-	client, err := b.Reader(topic, partition, kgo.NewOffset().At(from))
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	for next := from; next < to; {
-		records, err := b.Poll(ctx, client, scanBatch)
-		if err != nil {
-			return err
-		}
-		for _, record := range records {
-			if record.Offset >= to { // compaction leaves gaps, so the record before it may never come
-				return nil
-			}
-			if err := visit(record); err != nil {
-				return err
-			}
-			next = record.Offset + 1
-		}
-	}
-	return nil
+func (b *Bus) warnOfFetch(topic string, partition int32, err error) {
+	b.faults.warn("cannot read "+topic+"; retrying until it works", "partition", partition, "error", err)
 }

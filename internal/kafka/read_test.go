@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -116,4 +117,58 @@ func TestOffsetAtFindsTheFirstRecordSinceATimeOrElseTheEnd(t *testing.T) {
 		testenv.Must(t, err)
 		testenv.Equal(t, age.String(), offset, want)
 	}
+}
+
+func TestScanEndsAtABatchThatCompactionHasEmptied(t *testing.T) {
+	t.Parallel()
+	b := kafkatest.Start(t)
+	b.EmptyLastBatch(3, 5)
+	testenv.Equal(t, "the records", mustScan(t, b, 3, 5), nil)
+}
+
+func TestScanGoesOnFromTheFirstRecordThatIsLeft(t *testing.T) {
+	t.Parallel()
+	b := kafkatest.Start(t)
+	b.WriteValues(kafka.Raw, "a", "b", "c")
+	testenv.Must(t, b.Fake.DeleteRecords(b.Name(kafka.Raw), 0, 2))
+	testenv.Equal(t, "the records", mustScan(t, b, 0, 3), []string{"c"})
+}
+
+func TestScanBeyondThePartitionsEndIsAnError(t *testing.T) {
+	t.Parallel()
+	b := kafkatest.Start(t)
+	b.WriteValues(kafka.Raw, "a")
+	_, err := scan(t, b, 5, 6)
+	testenv.Contains(t, fmt.Sprint(err), "has lost records")
+}
+
+func TestScanFollowsALeaderThatMoves(t *testing.T) {
+	t.Parallel()
+	b := kafkatest.StartEmpty(t, kfake.NumBrokers(2))
+	name := b.Name(kafka.Raw)
+	testenv.Must(t, b.Fake.CreateTopic(name, 1, nil))
+	testenv.Must(t, b.Describe(t.Context()))
+	b.WriteValues(kafka.Raw, "a")
+	var values []string
+	err := b.Scan(t.Context(), kafka.Raw, 0, 0, 2, func(record *kgo.Record) error {
+		values = append(values, string(record.Value))
+		if record.Offset == 0 {
+			testenv.Must(t, b.Fake.MoveTopicPartition(name, 0, 1-b.Fake.LeaderFor(name, 0)))
+			b.WriteValues(kafka.Raw, "b")
+		}
+		return nil
+	})
+	testenv.Must(t, err)
+	testenv.Equal(t, "the records", values, []string{"a", "b"})
+}
+
+func TestScanDoesNotGoOnInATopicThatWasMadeAgain(t *testing.T) {
+	t.Parallel()
+	b := kafkatest.Start(t)
+	b.WriteValues(kafka.Raw, "a")
+	err := b.Scan(t.Context(), kafka.Raw, 0, 0, 2, func(*kgo.Record) error {
+		testenv.Must(t, b.Fake.DeleteTopic(b.Name(kafka.Raw)))
+		return b.Fake.CreateTopic(b.Name(kafka.Raw), 1, nil)
+	})
+	testenv.Contains(t, fmt.Sprint(err), "made again; restart qstream")
 }

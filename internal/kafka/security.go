@@ -15,22 +15,19 @@ import (
 	"github.com/qstream-hpc/qstream/internal/kafka/secure"
 )
 
-func securityOptions(ctx context.Context, cfg config.Kafka) (options []kgo.Opt, err error) {
+func securityOptions(ctx context.Context, cfg config.Kafka) ([]kgo.Opt, error) {
 	encryption, err := secure.KafkaTLS(cfg)
 	if err != nil {
 		return nil, err
-	}
-	if encryption != nil {
-		options = append(options, kgo.DialTLSConfig(encryption))
 	}
 	login, err := mechanism(ctx, cfg.SASL)
 	if err != nil {
 		return nil, err
 	}
-	if login != nil {
-		options = append(options, kgo.SASL(login))
+	if login == nil {
+		return []kgo.Opt{kgo.DialTLSConfig(encryption)}, nil
 	}
-	return options, nil
+	return []kgo.Opt{kgo.Dialer(secure.LoginDialer(encryption)), kgo.SASL(login)}, nil
 }
 
 // mechanism returns nil when the settings ask for no login.

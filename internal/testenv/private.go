@@ -21,6 +21,8 @@ type KafkaOptions struct {
 	SecureProtocol string
 	// Properties are further "key=value" lines of server.properties.
 	Properties []string
+	// Plugin is a Java source file, whose class the properties may name.
+	Plugin string
 	// SCRAMUsers maps names to passwords, for SCRAM-SHA-256 and SCRAM-SHA-512. Letters and digits only.
 	SCRAMUsers map[string]string
 }
@@ -58,6 +60,7 @@ func PrivateKafka(t testing.TB, options KafkaOptions) *KafkaServer {
 		"KAFKA_PORT=" + ports[0],
 		"KAFKA_CONTROLLER_PORT=" + ports[1],
 		"KAFKA_PROPERTIES=" + strings.Join(options.Properties, "\n"),
+		"KAFKA_PLUGIN=" + options.Plugin,
 		"KAFKA_SCRAM_USERS=" + strings.Join(users, " "),
 	}
 	if options.SecureProtocol != "" {

@@ -39,6 +39,9 @@ func Run(ctx context.Context, options Options) error {
 	stored := documents.WithLabelValues("stored")
 	rejected := documents.WithLabelValues("rejected")
 	return options.Bus.JoinGroup(ctx, kafka.Indexers, kafka.Jobs, func(ctx context.Context, claim *kafka.Claim) error {
+		if err := options.Bus.AwaitUse(ctx, claim); err != nil {
+			return err
+		}
 		w := &worker{
 			bus:      options.Bus,
 			log:      options.Log,

@@ -32,15 +32,29 @@ type Broker struct {
 }
 
 // Start gives every topic one partition. All of it ends with the test.
-func Start(t testing.TB) *Broker {
+func Start(t testing.TB, options ...kfake.Opt) *Broker {
 	t.Helper()
-	return StartPartitioned(t, 1)
+	return StartPartitioned(t, 1, options...)
 }
 
 // StartPartitioned is Start with some number of partitions.
-func StartPartitioned(t testing.TB, partitions int32) *Broker {
+func StartPartitioned(t testing.TB, partitions int32, options ...kfake.Opt) *Broker {
 	t.Helper()
-	b := StartEmpty(t)
+	return StartEmpty(t, options...).withTopics(partitions)
+}
+
+// StartWithLogin is Start for a broker that wants a password, which Config has.
+func StartWithLogin(t testing.TB) *Broker {
+	t.Helper()
+	b := StartEmpty(t, kfake.EnableSASL(), kfake.Superuser("PLAIN", "ada", "secret"))
+	b.Config.Kafka.SASL = config.SASL{Mechanism: config.Plain, Username: "ada", Password: "secret"}
+	b.Reopen()
+	return b.withTopics(1)
+}
+
+func (b *Broker) withTopics(partitions int32) *Broker {
+	t := b.t
+	t.Helper()
 	for _, topic := range []kafka.Topic{
 		kafka.Raw, kafka.Events, kafka.Jobs, kafka.Usage, kafka.Rejects,
 		kafka.Snapshots, kafka.Queue, kafka.Positions, kafka.Checkpoints,
@@ -62,32 +76,23 @@ func StartEmpty(t testing.TB, options ...kfake.Opt) *Broker {
 	cfg.TopicPrefix = testenv.Name(t)
 	cfg.Brokers = fake.ListenAddrs()
 
-	logged := &Log{}
-	bus, err := kafka.Open(t.Context(), cfg, logged.Logger())
-	testenv.Must(t, err)
-	t.Cleanup(bus.Close)
-	return &Broker{Bus: bus, Fake: fake, Config: cfg, Logged: logged, t: t}
+	b := &Broker{Fake: fake, Config: cfg, Logged: &Log{}, t: t}
+	b.Reopen()
+	return b
+}
+
+// Reopen makes a new bus from Config, which is not described yet.
+func (b *Broker) Reopen() {
+	b.t.Helper()
+	bus, err := kafka.Open(b.t.Context(), b.Config, b.Logged.Logger())
+	testenv.Must(b.t, err)
+	b.t.Cleanup(bus.Close)
+	b.Bus = bus
 }
 
 // Fail answers the next requests of one kind with an error. A count of -1 fails them all.
 func (b *Broker) Fail(request kmsg.Key, err *kerr.Error, count int) *kfake.FaultHandle {
 	return b.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{request}, Err: err, Count: count})
-}
-
-// CorruptNextFetch answers one fetch of partition 0 with a batch whose checksum is wrong.
-func (b *Broker) CorruptNextFetch() {
-	b.Fake.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		asked := request.(*kmsg.FetchRequest).Topics[0]
-		batch := kmsg.RecordBatch{Length: 49, Magic: 2, CRC: 1}
-		partition := kmsg.NewFetchResponseTopicPartition()
-		partition.HighWatermark = 1
-		partition.RecordBatches = batch.AppendTo(nil)
-		response := request.ResponseKind().(*kmsg.FetchResponse)
-		response.Topics = []kmsg.FetchResponseTopic{
-			{Topic: asked.Topic, TopicID: asked.TopicID, Partitions: []kmsg.FetchResponseTopicPartition{partition}},
-		}
-		return response, nil, true
-	})
 }
 
 // SetCommitted commits an offset of partition 0 for a group that has no members.

@@ -62,7 +62,7 @@ func (f *Follower) Run(ctx context.Context, bus *kafka.Bus) error {
 		requests = append(requests, wire.Notice{Source: *f.Only, Resend: true})
 	}
 	for {
-		if err := bus.Notify(ctx, client, requests...); err != nil {
+		if err := bus.Notify(ctx, bus.Shared(), requests...); err != nil {
 			return err
 		}
 		records, err := bus.Poll(ctx, client, 100)

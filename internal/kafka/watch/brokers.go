@@ -30,6 +30,10 @@ type brokers struct {
 
 func openBrokers(o Options, topic string) *brokers {
 	transport := &kafka.Transport{ClientID: clientID, TLS: o.TLS, SASL: o.SASL, MetadataTopics: []string{topic}}
+	if o.SASL != nil {
+		transport.Dial = secure.LoginDialer(o.TLS)
+		transport.TLS = nil
+	}
 	client := &kafka.Client{Addr: kafka.TCP(o.Brokers...), Transport: transport, Timeout: requestTimeout}
 	return &brokers{topic: topic, client: client, transport: transport, log: o.Log, once: o.Once}
 }
@@ -74,6 +78,9 @@ func (b *brokers) retry(ctx context.Context, what string, request func() error) 
 		switch {
 		case errors.Is(err, kafka.TopicAuthorizationFailed):
 			return lacksRight("topic "+b.topic, err)
+		case errors.Is(err, kafka.InvalidSessionTimeout):
+			const remedy = "set kafka.session_timeout to one that the brokers allow"
+			return retry.Permanent(fmt.Errorf("%s: %s (%w)", what, remedy, err))
 		case refused, timedOut:
 			return retry.Permanent(fmt.Errorf("%s: %w", what, err))
 		}

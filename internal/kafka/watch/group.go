@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+
+	"github.com/qstream-hpc/qstream/internal/kafka/secure"
 )
 
 // errRebalanced ends a generation: the group is dealing out its partitions again.
@@ -14,6 +16,10 @@ var errRebalanced = errors.New("the consumer group is rebalancing")
 
 func groupConfig(o Options, topic string) kafka.ConsumerGroupConfig {
 	dialer := &kafka.Dialer{ClientID: clientID, TLS: o.TLS, SASLMechanism: o.SASL, Timeout: 10 * time.Second}
+	if o.SASL != nil {
+		dialer.DialFunc = secure.LoginDialer(o.TLS)
+		dialer.TLS = nil
+	}
 	return kafka.ConsumerGroupConfig{
 		ID:                o.Group,
 		Brokers:           o.Brokers,
@@ -21,7 +27,7 @@ func groupConfig(o Options, topic string) kafka.ConsumerGroupConfig {
 		StartOffset:       o.startOffset(),
 		Dialer:            dialer,
 		HeartbeatInterval: time.Second,
-		SessionTimeout:    10 * time.Second,
+		SessionTimeout:    max(o.SessionTimeout, 10*time.Second),
 		JoinGroupBackoff:  time.Second,
 	}
 }

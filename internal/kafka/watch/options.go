@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/tls"
 	"log/slog"
+	"time"
 
 	"github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/sasl"
@@ -41,6 +42,8 @@ type Options struct {
 	Once        bool
 	Group       string
 	Log         *slog.Logger
+
+	SessionTimeout time.Duration
 }
 
 func (o Options) check(topic Topic) error {
@@ -69,6 +72,7 @@ func OptionsFrom(ctx context.Context, cfg *config.Config) (Options, error) {
 		return Options{}, err
 	}
 	o := Options{Brokers: cfg.Brokers, TopicPrefix: cfg.TopicPrefix, TLS: encryption}
+	o.SessionTimeout = cfg.Kafka.SessionTimeout
 	o.SASL, err = mechanism(ctx, cfg.Kafka.SASL)
 	return o, err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol"
 )
 
 const (
@@ -99,6 +100,9 @@ func (c *cursor) advance(ctx context.Context) ([]record, error) {
 	if err != nil {
 		return nil, err
 	}
+	if next == c.offset {
+		next = min(pastEmptyBatches(response.Records, c.offset), c.stop)
+	}
 	c.offset = next
 	c.maxBytes = fetchBytes
 	// Compaction can leave an empty batch in front of a large one, and Kafka stretches the limit only for the first.
@@ -168,4 +172,18 @@ func unpack(reader kafka.RecordReader, from, to int64) (records []record, next i
 			records = append(records, record{r.Offset, value})
 		}
 	}
+}
+
+// pastEmptyBatches steps over what compaction has left of batches, or a partition that ends in one would never
+// be read to its end. The client does not tell where a batch ends, so within the last it goes one offset at a time.
+func pastEmptyBatches(reader kafka.RecordReader, offset int64) int64 {
+	stream, _ := reader.(*protocol.RecordStream)
+	if stream == nil || len(stream.Records) == 0 {
+		return offset
+	}
+	last, hasOffset := stream.Records[len(stream.Records)-1].(interface{ Offset() int64 })
+	if !hasOffset {
+		return offset
+	}
+	return max(offset, last.Offset()) + 1
 }

@@ -211,3 +211,37 @@ func TestAPasswordThatSCRAMForbidsIsNotQuoted(t *testing.T) {
 	testenv.Contains(t, fmt.Sprint(err), "a character that SCRAM forbids")
 	testenv.Equal(t, "quoted", strings.Contains(fmt.Sprint(err), "hunter"), false)
 }
+
+func TestAReadEndsAtABatchThatCompactionHasEmptied(t *testing.T) {
+	t.Parallel()
+	b := kafkatest.Start(t)
+	writeJobs(b, 1, 2, 3)
+	b.EmptyLastBatch(0, 3)
+	expectOnce(t, options(b))
+}
+
+func TestAThrottledLoginIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	b := kafkatest.StartWithLogin(t)
+	writeJobs(b, 1)
+	o, err := OptionsFrom(t.Context(), b.Config)
+	testenv.Must(t, err)
+	o.Log = b.Logged.Logger()
+	throttled := b.ThrottleLogins(3)
+	expectOnce(t, o, 1)
+	o.Group = "readers"
+	expectOnce(t, o, 1)
+	testenv.Equal(t, "some logins were throttled", throttled.Load() > 0, true)
+}
+
+func TestAGroupsSessionTimeoutCanBeRaised(t *testing.T) {
+	t.Parallel()
+	b := kafkatest.Start(t, kfake.GroupMinSessionTimeout(20*time.Second))
+	writeJobs(b, 1)
+	o := options(b)
+	o.Group = "readers"
+	_, err := readOnce(t, o)
+	testenv.Contains(t, fmt.Sprint(err), "set kafka.session_timeout")
+	o.SessionTimeout = 20 * time.Second
+	expectOnce(t, o, 1)
+}

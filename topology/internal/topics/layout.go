@@ -89,12 +89,6 @@ func (s *survey) recordLayout(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A repeat does no harm, and an idempotent write would need a right that a reader lacks.
-	client, err := s.bus.Client(kgo.DisableIdempotentWrite())
-	if err != nil {
-		return err
-	}
-	defer client.Close()
 	record := &kgo.Record{Topic: s.bus.Name(kafka.Positions), Key: []byte(layoutKey), Value: value}
-	return kafka.Send(ctx, client, record)
+	return kafka.Send(ctx, s.bus.Shared(), record)
 }

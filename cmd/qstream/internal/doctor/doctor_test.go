@@ -10,6 +10,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/kafka/kafkatest"
@@ -156,4 +159,13 @@ func TestOpenSearchsIndexIsJudged(t *testing.T) {
 		cfg.OpenSearch.URL = server.URL
 		expect(t, cfg, want)
 	}
+}
+
+func TestASessionTimeoutThatTheBrokersRefuseIsAFailure(t *testing.T) {
+	t.Parallel()
+	cfg := newConfig()
+	cfg.Brokers = kafkatest.StartEmpty(t, kfake.GroupMinSessionTimeout(10*time.Second)).Config.Brokers
+	expect(t, cfg, "FAIL  kafka", "join group qstream.process: kafka.session_timeout is 6s")
+	cfg.Kafka.SessionTimeout = 10 * time.Second
+	expectNot(t, expect(t, cfg), "FAIL")
 }

@@ -21,7 +21,15 @@ func (c *checker) checkKafka(ctx context.Context) {
 		c.skip("kafka", "no brokers are configured; run embeds one, which keeps nothing")
 		return
 	}
-	topics, err := surveyKafka(ctx, c.cfg)
+	ctx, cancel := context.WithTimeout(ctx, serviceTimeout)
+	defer cancel()
+	bus, err := kafka.Open(ctx, c.cfg, quiet)
+	if err != nil {
+		c.fail("kafka", err.Error(), "")
+		return
+	}
+	defer bus.Close()
+	topics, err := surveyKafka(ctx, bus, c.cfg)
 	if err != nil {
 		c.fail("kafka", err.Error(), "")
 		return
@@ -36,16 +44,28 @@ func (c *checker) checkKafka(ctx context.Context) {
 			c.warn("kafka", warning.Problem, warning.Remedy)
 		}
 	}
+	c.checkGroups(ctx, bus)
 }
 
-func surveyKafka(ctx context.Context, cfg *config.Config) ([]topology.TopicState, error) {
-	ctx, cancel := context.WithTimeout(ctx, serviceTimeout)
-	defer cancel()
-	bus, err := kafka.Open(ctx, cfg, quiet)
-	if err != nil {
-		return nil, err
+func (c *checker) checkGroups(ctx context.Context, bus *kafka.Bus) {
+	groups := []kafka.Group{kafka.Processors}
+	if c.cfg.OpenSearch.URL != "" {
+		groups = append(groups, kafka.Indexers)
 	}
-	defer bus.Close()
+	if c.cfg.Priority.Enabled && !c.cfg.Priority.DryRun {
+		groups = append(groups, kafka.Writers(c.cfg.Source()))
+	}
+	for _, group := range groups {
+		err := bus.CheckJoin(ctx, group)
+		if kafka.Refused(err) { // a stage that needs the right stops, and says so
+			c.skip("kafka", "this Kafka user may not join group "+bus.GroupName(group)+", so cannot run its stage")
+		} else if err != nil {
+			c.fail("kafka", err.Error(), "")
+		}
+	}
+}
+
+func surveyKafka(ctx context.Context, bus *kafka.Bus, cfg *config.Config) ([]topology.TopicState, error) {
 	if err := bus.Reach(ctx, cfg.Brokers, false); err != nil {
 		return nil, err
 	}
