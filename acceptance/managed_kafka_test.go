@@ -83,3 +83,32 @@ func TestManagedKafka(t *testing.T) {
 		s.run("doctor")
 	})
 }
+
+func TestManagedKafkaWithABrokerDownAtTheFirstStart(t *testing.T) {
+	brokers := testenv.PrivateKafkaCluster(t, [3][]string{})
+	s := newSite(t).set("brokers", brokers[0].Brokers[0], "topic_prefix", "first", "kafka_partitions", "2")
+	admin := kadm.NewClient(s.kafka())
+	brokers[2].Stop()
+	testenv.Eventually(t, "two brokers", func() bool {
+		up, _ := admin.ListBrokers(t.Context())
+		return len(up) == 2
+	})
+
+	s.log("S 1 ada", "E 1 ada")
+	testenv.Contains(t, s.run("run", "--once"), "1 runs, 0 rejects")
+	brokers[2].Start()
+	testenv.Eventually(t, "three copies of everything", func() bool {
+		topics, _ := admin.ListTopics(t.Context())
+		whole := len(topics) > 0
+		topics.EachPartition(func(p kadm.PartitionDetail) { whole = whole && len(p.ISR) == 3 })
+		return whole
+	})
+	testenv.Equal(t, "copies for a write", s.topicSetting("raw", "min.insync.replicas"), "2")
+
+	// So topics are made if the third broker has never registered.
+	weak := s.with("topic_prefix", "weak")
+	weak.with("kafka_replication", "2").run("topology")
+	const warning = "weak.raw has 2 replicas and not 3"
+	testenv.Contains(t, weak.run("doctor"), warning)
+	weak.start("process").awaitSaying(warning)
+}

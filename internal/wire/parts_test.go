@@ -19,8 +19,9 @@ func TestEachPartOfASnapshotFitsItsRoom(t *testing.T) {
 		jobs = append(jobs, job.Live{ID: fmt.Sprint(id), User: strings.Repeat("\x01", id)})
 	}
 	giant := job.Live{ID: "giant", User: strings.Repeat("x", room)}
+	all := slices.Insert(slices.Clone(jobs), 50, giant)
 
-	parts, tooLarge := wire.SnapshotParts(source, wire.SnapshotPart{}, slices.Insert(slices.Clone(jobs), 50, giant), room)
+	parts, tooLarge := wire.SnapshotParts(source, wire.SnapshotPart{}, all, room)
 	var sent []job.Live
 	for i, part := range parts {
 		encoded, err := wire.Encode(wire.Notice{Source: source, Snapshot: &part})
