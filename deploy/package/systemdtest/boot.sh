@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: unshare --mount boot.sh DIR
+# Usage: unshare --mount boot.sh DIR [OPTION OF SYSTEMD-NSPAWN]...
 # Boots systemd in a container whose root is this host's, under an overlay in memory that is mounted on DIR.
 # The container shares the caller's network. SIGTERM shuts it down, and nothing of it is left.
 set -euo pipefail
@@ -14,6 +14,7 @@ mount -t overlay -o "lowerdir=/,upperdir=$dir/upper,workdir=$dir/work" overlay "
 rm -rf "$root"/etc/{systemd/system,fstab,crypttab,qstream,pbs.conf} "$root/var/lib/qstream"
 mkdir "$root/etc/systemd/system"
 systemd-id128 new >"$root/etc/machine-id"
+hostname >"$root/etc/hostname"
 
 # systemd-nspawn keeps locks in /run.
 mount -t tmpfs tmpfs /run
@@ -29,7 +30,7 @@ trap 'find "$cgroup" -depth -type d -delete' EXIT
   echo "$BASHPID" >"$cgroup/cgroup.procs"
   export SYSTEMD_LOG_LEVEL=warning
   exec systemd-nspawn --quiet --directory "$root" --register=no --keep-unit --link-journal=no --resolv-conf=off \
-    --console=read-only --hostname "$(hostname)" --boot -- systemd.unit=basic.target
+    --console=read-only "${@:2}" --boot -- systemd.unit=basic.target
 ) &
 trap 'kill $!; wait' TERM
 wait

@@ -21,11 +21,12 @@ type container struct {
 	init string
 }
 
-func boot(t *testing.T) *container {
+// boot takes options of systemd-nspawn.
+func boot(t *testing.T, options ...string) *container {
 	testenv.Tool(t, "systemd-nspawn")
 	dir := filepath.Join(t.TempDir(), "qstream-"+testenv.Name(t))
 	testenv.Must(t, os.Mkdir(dir, 0o700))
-	cmd := exec.Command("unshare", "--mount", "./boot.sh", dir)
+	cmd := exec.Command("unshare", append([]string{"--mount", "./boot.sh", dir}, options...)...)
 	cmd.Stderr = os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	testenv.Must(t, cmd.Start())

@@ -1,7 +1,7 @@
 //go:build systemd
 
 // Package systemdtest_test installs the .deb in a container, and runs its units under systemd with real Kafka and
-// OpenSearch. PBS is a stand-in. "make test-systemd" builds the packages and runs this.
+// OpenSearch. PBS is a stand-in, but for pbs_test.go. "make test-systemd" builds the packages and runs this.
 package systemdtest_test
 
 import (
@@ -15,15 +15,19 @@ import (
 	"testing"
 )
 
-const isolated = "TESTENV_OWN_NETWORK"
+const (
+	isolated = "TESTENV_OWN_NETWORK"
+	realPBS  = "QSTREAM_TEST_PBS_DISPOSABLE"
+)
 
 // TestMain moves the tests into a network that has only loopback. The containers and the services share it,
-// so the units' fixed ports are free, and the tests run one at a time.
+// so the units' fixed ports are free, and the tests run one at a time. A real PBS could not be reached from
+// there, so with one they stay in the network of its disposable host.
 func TestMain(m *testing.M) {
 	switch {
 	case filepath.Base(os.Args[0]) == "pbs_iff":
 		takePrivilegedPort()
-	case os.Getenv(isolated) == "":
+	case os.Getenv(isolated) == "" && os.Getenv(realPBS) == "":
 		log.Fatal(restartInOwnNetwork())
 	default:
 		m.Run()

@@ -86,6 +86,11 @@ opensearch: {url: "%s", username: qstream, password_file: search-password}
 	s.index = services.search + "/edh_jobs_" + s.cluster + "_openpbs-default"
 }
 
+// becomeOperator installs the drop-ins as docs/install.md says.
+func (s *site) becomeOperator() {
+	s.sh("cp -R /usr/share/qstream/operator/. /etc/systemd/system; systemctl daemon-reload")
+}
+
 // expectWork logs a run and a waiting job of a new user. It waits until an account has ranked the job,
 // and until the run is on the page and in the index.
 func (s *site) expectWork(account string) {

@@ -84,6 +84,7 @@ func TestOnKafkaAndOpenSearch(t *testing.T) {
 		{"one process reads the passwords", newPackage, oneProcessReadsThePasswords},
 		{"an unreadable secret gets its remedy", newPackage, anUnreadableSecretGetsItsRemedy},
 		{"the sink as an operator", newPackage, theSinkAsAnOperator},
+		{"an operator from the start", newPackage, anOperatorFromTheStart},
 		{"upgrade", releasedPackage, upgrade},
 		{"removal", newPackage, removal},
 	} {
@@ -140,7 +141,7 @@ func theSinkAsAnOperator(s *site) {
 	s.sh("systemctl daemon-reload; systemctl restart " + sink)
 	s.awaitJournal(sink, "bind: permission denied")
 
-	s.sh("cp -R /usr/share/qstream/operator/. /etc/systemd/system; systemctl daemon-reload")
+	s.becomeOperator()
 	s.systemctl("restart", sink, producer)
 	s.expectWork("qstream")
 
@@ -160,11 +161,24 @@ func theSinkAsAnOperator(s *site) {
 	s.expectWork("root")
 }
 
+// The producer cannot start before the sink has made their folder.
+func anOperatorFromTheStart(s *site) {
+	s.becomeOperator()
+	s.systemctl("start", "qstream-produce")
+	s.systemctl("start", stages...)
+	s.expectWork("qstream")
+}
+
 func upgrade(s *site) {
 	s.systemctl("enable --now", stages...)
 	s.expectWork("root")
 	testenv.Contains(s.t, s.sh("qstream version"), "50742f0")
 	settings := s.sh("cat " + configuration)
+
+	// The released units stay down after a crash, which shows that the signal below makes a real one.
+	s.sh("kill -s QUIT " + s.property("qstream-serve", "MainPID"))
+	s.awaitRefusal("qstream-serve")
+	s.systemctl("start", "qstream-serve")
 
 	s.install(newPackage)
 	testenv.Equal(s.t, "the configuration", s.sh("cat "+configuration), settings)
