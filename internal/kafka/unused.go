@@ -12,8 +12,11 @@ import (
 	"github.com/qstream-hpc/qstream/internal/lib/retry"
 )
 
-// useInterval is how soon work begins on a partition after its first record ever.
-const useInterval = 250 * time.Millisecond
+// A first record is most likely just after the start, so the pauses between looks for one grow from there.
+const (
+	shortestPause = 50 * time.Millisecond
+	longestPause  = 2 * time.Second
+)
 
 // AwaitUse returns once a claim's partition has ever had a cluster.
 //
@@ -23,8 +26,11 @@ func (b *Bus) AwaitUse(ctx context.Context, claim *Claim) error {
 	if claim.Committed > 0 {
 		return nil
 	}
-	for !b.isUsed(ctx, claim.Partition) {
-		if err := retry.Sleep(ctx, useInterval/5); err != nil {
+	began := time.Now()
+	pause := shortestPause
+	for !b.isUsed(ctx, claim.Partition, pause) {
+		pause = min(max(time.Since(began)/5, shortestPause), longestPause)
+		if err := retry.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
@@ -39,10 +45,10 @@ type usedPartitions struct {
 	asked  time.Time
 }
 
-func (b *Bus) isUsed(ctx context.Context, partition int32) bool {
+func (b *Bus) isUsed(ctx context.Context, partition int32, maxAge time.Duration) bool {
 	// Waiting for the lock could outlast ctx, since the claim that asks may be another stage's.
 	if b.used.asking.TryLock() {
-		if time.Since(b.used.asked) >= useInterval {
+		if time.Since(b.used.asked) >= maxAge {
 			b.findUsed(ctx)
 			b.used.asked = time.Now()
 		}
