@@ -62,6 +62,9 @@ func (h *History) NoteIn(short *shortfall.Shortfall, reject func(schemas.Reject)
 	h.core.Out = noting(short, h.core.Out)
 }
 
+// Next is the offset of the first line that has not been read.
+func (h *History) Next() int64 { return h.next }
+
 // Close ends the connection.
 func (h *History) Close() { h.client.Close() }
 

@@ -136,6 +136,9 @@ func (w *worker) applyNotice(record *kgo.Record) error {
 		w.log.Warn("skipping a message that qstream did not write", "topic", record.Topic, "offset", record.Offset)
 		return nil
 	}
+	if notice.Check != nil {
+		return nil
+	}
 	log := w.core.Log(notice.Source)
 	if log == nil { // the source's lines are rejected, with the reason
 		return nil

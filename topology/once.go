@@ -14,7 +14,9 @@ import (
 	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
 	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/internal/opensearch"
+	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/producers"
+	sink "github.com/qstream-hpc/qstream/sinks/opensearch"
 	"github.com/qstream-hpc/qstream/sinks/qalter"
 )
 
@@ -164,6 +166,11 @@ func (p singlePass) awaitIndex(ctx context.Context) (string, error) {
 	if err := p.awaitGroup(ctx, kafka.Indexers, kafka.Jobs, "indexing"); err != nil {
 		return "", err
 	}
+	findings, err := sink.Review(ctx, p.indexOptions(), p.cfg.Source())
+	if err != nil {
+		return "", err
+	}
+	p.checks.Report(p.cfg.Source(), wire.Check{Stage: wire.StageOpenSearch, Findings: findings})
 	alias := opensearch.Alias(p.cfg.Source())
 	name, err := p.search.ResolveAlias(ctx, alias)
 	if err != nil || name == "" {

@@ -28,7 +28,7 @@ type NewPage func(*prometheus.Registry, *health.Registry) Page
 // Stdout takes the qalter commands of a dry run.
 func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Writer, newPage NewPage) error {
 	w := newWiring(cfg, log)
-	stages := []stage{w.produce, w.process}
+	stages := []stage{w.produce, w.process, w.exchangeChecks}
 	if w.isIndexing() {
 		stages = append(stages, w.index)
 	}
@@ -45,19 +45,19 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Wr
 // Produce follows this controller's logs, and sends their lines to Kafka.
 func Produce(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
 	w := newWiring(cfg, log)
-	return w.serve(ctx, nil, w.produce, w.measureLag())
+	return w.serve(ctx, nil, w.produce, w.publishChecks, w.measureLag())
 }
 
 // Process turns lines into events, job documents and usage.
 func Process(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
 	w := newWiring(cfg, log)
-	return w.serve(ctx, nil, w.process, w.measureLag(kafka.Processors))
+	return w.serve(ctx, nil, w.process, w.exchangeChecks, w.measureLag(kafka.Processors))
 }
 
 // Index writes job documents to OpenSearch.
 func Index(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
 	w := newWiring(cfg, log)
-	return w.serve(ctx, nil, w.index, w.measureLag(kafka.Indexers))
+	return w.serve(ctx, nil, w.index, w.publishChecks, w.measureLag(kafka.Indexers))
 }
 
 // Prioritise writes rungs to this controller's waiting jobs. Stdout takes the commands of a dry run.
@@ -69,7 +69,7 @@ func Prioritise(ctx context.Context, cfg *config.Config, log *slog.Logger, stdou
 // ServePage serves the page, and runs no stage.
 func ServePage(ctx context.Context, cfg *config.Config, log *slog.Logger, newPage NewPage) error {
 	w := newWiring(cfg, log)
-	return w.serve(ctx, newPage(w.metrics, w.health))
+	return w.serve(ctx, newPage(w.metrics, w.health), w.exchangeChecks)
 }
 
 // Simulation stands in for PBS. Run writes its log, and Write takes the qalter commands of a dry run.

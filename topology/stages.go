@@ -59,14 +59,17 @@ func (w *wiring) process(ctx context.Context) error {
 
 func (w *wiring) isIndexing() bool { return w.cfg.OpenSearch.URL != "" }
 
-func (w *wiring) index(ctx context.Context) error {
-	return opensearch.Run(ctx, opensearch.Options{
+func (w *wiring) index(ctx context.Context) error { return opensearch.Run(ctx, w.indexOptions()) }
+
+func (w *wiring) indexOptions() opensearch.Options {
+	return opensearch.Options{
 		Bus:        w.bus,
 		OpenSearch: w.cfg.OpenSearch,
 		Log:        w.log,
 		Metrics:    w.metrics,
 		Health:     w.health,
-	})
+		Checks:     w.checks,
+	}
 }
 
 func (w *wiring) prioritise(stdout io.Writer) stage {
@@ -100,4 +103,14 @@ func (w *wiring) measureLag(groups ...kafka.Group) stage {
 		Health:   w.health,
 	}
 	return func(ctx context.Context) error { return monitor.Run(ctx, w.bus) }
+}
+
+// publishChecks lets doctor and the page know what this process's stages find.
+func (w *wiring) publishChecks(ctx context.Context) error {
+	return w.checks.Exchange(ctx, w.bus, false)
+}
+
+// exchangeChecks also learns what the stages of other processes find.
+func (w *wiring) exchangeChecks(ctx context.Context) error {
+	return w.checks.Exchange(ctx, w.bus, true)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/selfcheck"
 	"github.com/qstream-hpc/qstream/topology/internal/monitor"
 )
 
@@ -24,12 +25,15 @@ type wiring struct {
 	log     *slog.Logger
 	metrics *prometheus.Registry
 	health  *health.Registry
+	checks  *selfcheck.Monitor
 	// bus is nil until the brokers have answered. No stage starts before that.
 	bus *kafka.Bus
 }
 
 func newWiring(cfg *config.Config, log *slog.Logger) *wiring {
-	return &wiring{cfg: cfg, log: log, metrics: prometheus.NewRegistry(), health: &health.Registry{}}
+	w := &wiring{cfg: cfg, log: log, metrics: prometheus.NewRegistry(), health: &health.Registry{}}
+	w.checks = selfcheck.New(cfg.Source(), log, w.metrics, w.health)
+	return w
 }
 
 // stage runs until ctx ends, or until it meets an error that retrying cannot mend.
@@ -42,7 +46,7 @@ func (w *wiring) serve(ctx context.Context, page Page, stages ...stage) error {
 	if page != nil {
 		stages = append(stages, func(ctx context.Context) error { return page.Run(ctx, w.bus) })
 	}
-	all := []stage{w.onceConnected(stages)}
+	all := []stage{w.onceConnected(stages), w.checks.Show}
 	if page != nil || w.cfg.Listen != "" {
 		all = append(all, w.serveHTTP(page))
 	}

@@ -54,6 +54,16 @@ func (b *Bus) JobRecord(document *wire.Document) *kgo.Record {
 	if document.YieldsTo != "" {
 		add("yields_to", document.YieldsTo)
 	}
+	if document.Line > 0 {
+		add("line", strconv.FormatInt(document.Line, 10))
+	}
+	if document.Follows.RunID != "" {
+		add("follows", document.Follows.RunID)
+		add("follows_line", strconv.FormatInt(document.Follows.Line, 10))
+	}
+	if document.Amended > 0 {
+		add("amended", strconv.FormatInt(document.Amended, 10))
+	}
 	return record
 }
 
@@ -68,6 +78,14 @@ func ReadJob(r *kgo.Record) wire.Document {
 			document.Replaces = string(h.Value)
 		case "yields_to":
 			document.YieldsTo = string(h.Value)
+		case "follows":
+			document.Follows.RunID = string(h.Value)
+		case "line":
+			document.Line, _ = strconv.ParseInt(string(h.Value), 10, 64)
+		case "follows_line":
+			document.Follows.Line, _ = strconv.ParseInt(string(h.Value), 10, 64)
+		case "amended":
+			document.Amended, _ = strconv.ParseInt(string(h.Value), 10, 64)
 		case "revision":
 			revision, _ := strconv.ParseUint(string(h.Value), 10, 31) // what is no number corrects nothing
 			document.Revision = int(revision)

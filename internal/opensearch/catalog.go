@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
 
@@ -35,12 +36,17 @@ type Catalog struct {
 type stamp struct {
 	job.Source
 	MappingVersion int `json:"mapping_version"`
+	// The rest is explained at Standing.
+	Version  int      `json:"version"`
+	Replayed Replayed `json:"replayed,omitzero"`
+	Lacking  bool     `json:"lacking,omitempty"`
 }
 
 // listing is what Survey must know of an index.
 type listing struct {
 	name    string
 	aliases map[string]struct{}
+	created time.Time
 	// stamp is nil if qstream did not create the index.
 	stamp *stamp
 }
@@ -99,8 +105,8 @@ func (c *Catalog) addOwn(source job.Source, index listing) {
 
 // list returns the indices that match some patterns, by their own name or by an alias, in the order of their names.
 func (c *Client) list(ctx context.Context, patterns ...string) ([]listing, error) {
-	// The uuid keeps an index in the answer that has nothing else to show.
-	wanted := []string{"*.aliases", "*.mappings._meta", "*.settings.index.uuid"}
+	// The date also keeps an index in the answer that has nothing else to show.
+	wanted := []string{"*.aliases", "*.mappings._meta", "*.settings.index.creation_date"}
 	answer, err := c.api.Indices.Get(ctx, opensearchapi.IndicesGetReq{
 		Indices: patterns,
 		Params:  opensearchapi.IndicesGetParams{FilterPath: wanted},
@@ -112,9 +118,24 @@ func (c *Client) list(ctx context.Context, patterns ...string) ([]listing, error
 	var indices []listing
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		index := byName[name]
-		indices = append(indices, listing{name: name, aliases: index.Aliases, stamp: readStamp(index.Mappings)})
+		indices = append(indices, listing{
+			name:    name,
+			aliases: index.Aliases,
+			created: readCreation(index.Settings),
+			stamp:   readStamp(index.Mappings),
+		})
 	}
 	return indices, nil
+}
+
+func readCreation(settings json.RawMessage) time.Time {
+	var dated struct {
+		Index struct {
+			Millis int64 `json:"creation_date,string"`
+		}
+	}
+	_ = json.Unmarshal(settings, &dated) // every index has one
+	return time.UnixMilli(dated.Index.Millis)
 }
 
 func readStamp(mappings json.RawMessage) *stamp {

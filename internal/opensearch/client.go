@@ -54,6 +54,10 @@ func Connect(
 	return c, nil
 }
 
+// FailOnBlockedIndex makes a request to an index that is closed or blocked fail, where it would wait.
+// It is for a caller that has other indices to write to, and must come before that caller's first request.
+func (c *Client) FailOnBlockedIndex() { c.transport.failsOnBlock = true }
+
 // Close ends the idle connections.
 func (c *Client) Close() {
 	_ = c.transport.connection.Close() // nothing is in flight that could be lost

@@ -55,8 +55,17 @@ func ignoreExisting(err error) error {
 // isTemporary includes the blocks that a full disk or an operator puts on an index.
 func (e *Error) isTemporary() bool {
 	busy := e.Status == http.StatusTooManyRequests || e.Status == http.StatusRequestTimeout
-	blocked := e.Type == "cluster_block_exception" || e.Type == "index_closed_exception"
-	return busy || blocked || e.Status >= http.StatusInternalServerError
+	return busy || e.isBlock() || e.Status >= http.StatusInternalServerError
+}
+
+func (e *Error) isBlock() bool {
+	return e.Type == "cluster_block_exception" || e.Type == "index_closed_exception"
+}
+
+// isIndexBlocked leaves out the blocks of a cluster that is starting or has no manager, which are answered with 503.
+func isIndexBlocked(err error) bool {
+	answer, ok := errors.AsType[*Error](err)
+	return ok && answer.isBlock() && answer.Status < http.StatusInternalServerError
 }
 
 // explainPermanent adds the remedy to an error that waiting does not mend. For any other it returns nil.

@@ -57,7 +57,8 @@ func newIndexName(source job.Source) string {
 func (c *Client) create(
 	ctx context.Context, source job.Source, name string, definition indexDefinition, aliases Object,
 ) error {
-	definition.Mappings["_meta"] = Object{"qstream": stamp{source, mappingVersion}}
+	mark := stamp{Source: source, MappingVersion: mappingVersion, Version: stampVersion}
+	definition.Mappings["_meta"] = Object{"qstream": mark}
 	return c.createIndex(ctx, name, definition, aliases)
 }
 

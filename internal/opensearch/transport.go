@@ -26,6 +26,8 @@ type transport struct {
 	url        string
 	log        *slog.Logger
 	health     *health.Registry
+	// failsOnBlock is set by Client.FailOnBlockedIndex.
+	failsOnBlock bool
 }
 
 // Perform repeats a request until it succeeds, or fails for good.
@@ -45,6 +47,9 @@ func (t *transport) Perform(request *http.Request) (*http.Response, error) {
 func (t *transport) retry(ctx context.Context, what string, attempt func() error) error {
 	return retry.Forever(ctx, t.log, what, func() error {
 		err := attempt()
+		if t.failsOnBlock && isIndexBlocked(err) {
+			return retry.Permanent(err)
+		}
 		if permanent := explainPermanent(t.url, err); permanent != nil {
 			return retry.Permanent(permanent)
 		}

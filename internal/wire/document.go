@@ -20,6 +20,20 @@ type Document struct {
 	Unpriced bool
 	// Adopted marks a document from EDH's index. A document of the same run from the log replaces it.
 	Adopted bool
+
+	// Line is the seq of the line that led to the document. Its own seq is higher if one line closes several runs.
+	Line int64
+	// Follows is the source's document before this one, by which a sink can tell that Kafka has deleted some.
+	Follows Link
+	// Amended is the seq of the latest amendment to the source's history, or 0.
+	// An index is wrong until a replay has read that far.
+	Amended int64
+}
+
+// Link names a document of the jobs topic. The zero Link names none.
+type Link struct {
+	RunID string
+	Line  int64
 }
 
 // Rank orders the documents of one run. The first of the highest rank stands.

@@ -11,13 +11,15 @@ import (
 const MarkInterval = time.Second
 
 // Notice is a message of the snapshots topic: what a controller tells the
-// processor that is not in the log. It has one of Mark, Snapshot and Resend.
+// processor that is not in the log. It has one of Mark, Snapshot, Resend and Check.
 type Notice struct {
 	job.Source
 	Mark     *Mark         `json:"mark,omitempty"`
 	Snapshot *SnapshotPart `json:"snapshot,omitempty"`
 	// Resend asks for the whole queue.
 	Resend bool `json:"resend,omitempty"`
+	// Check comes from any stage, and is for all of them.
+	Check *Check `json:"check,omitempty"`
 }
 
 // Mark says that at Time the newest file ended at Position, and that Kafka has all of it.

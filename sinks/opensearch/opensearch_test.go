@@ -19,6 +19,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/kafka/kafkatest"
 	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/internal/opensearch/opensearchtest"
+	"github.com/qstream-hpc/qstream/internal/selfcheck"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/schemas"
 )
@@ -30,17 +31,24 @@ type site struct {
 	broker  *kafkatest.Broker
 	log     kafkatest.Log
 	metrics *prometheus.Registry
+	checks  *selfcheck.Monitor
 }
 
 func newSite(t *testing.T, server *opensearchtest.Server) *site {
 	return &site{Server: server, t: t, broker: kafkatest.Start(t)}
 }
 
-func (s *site) start() *kafkatest.Task {
+func (s *site) options() Options {
 	s.metrics = prometheus.NewRegistry()
-	options := Options{
-		Bus: s.broker.Bus, OpenSearch: s.Config, Log: s.log.Logger(), Metrics: s.metrics, Health: &health.Registry{},
+	s.checks = selfcheck.New(s.Source, s.log.Logger(), prometheus.NewRegistry(), &health.Registry{})
+	return Options{
+		Bus: s.broker.Bus, OpenSearch: s.Config, Log: s.log.Logger(),
+		Metrics: s.metrics, Health: &health.Registry{}, Checks: s.checks,
 	}
+}
+
+func (s *site) start() *kafkatest.Task {
+	options := s.options()
 	return kafkatest.Go(s.t, func(ctx context.Context) error { return Run(ctx, options) })
 }
 
@@ -154,21 +162,6 @@ func TestTheLastRunsAreWrittenAgainAfterASwap(t *testing.T) {
 	})
 }
 
-func TestAnIndexThatIsDeletedIsBegunAgain(t *testing.T) {
-	t.Parallel()
-	opensearchtest.Both(t, func(t *testing.T, server *opensearchtest.Server) {
-		s := newSite(t, server)
-		s.send("a", `{}`)
-		s.start()
-		s.awaitCommit(1)
-		testenv.Must(t, s.Client.Delete(t.Context(), s.Catalog().Serving))
-		s.send("b", `{}`)
-		s.awaitCommit(2)
-		testenv.Equal(t, "indexed", s.indexed(), []string{"b"})
-		testenv.Contains(t, s.log.String(), "the index is gone")
-	})
-}
-
 func TestAnIndexThatAnotherProcessCreatesFirstIsUsed(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, opensearchtest.Start(t))
@@ -181,16 +174,6 @@ func TestAnIndexThatAnotherProcessCreatesFirstIsUsed(t *testing.T) {
 	s.start()
 	s.awaitCommit(1)
 	testenv.Equal(t, "documents", len(s.Documents(quicker)), 1)
-}
-
-func TestSomebodyElsesIndexStopsTheSink(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, opensearchtest.Start(t))
-	s.Put(opensearch.Alias(s.Source), "theirs", `{}`)
-	s.send("a", `{}`)
-	testenv.Contains(t, fmt.Sprint(s.start().Wait()), "replay --adopt")
-	testenv.Equal(t, "documents", s.indexed(), []string{"theirs"})
-	testenv.Equal(t, "committed", s.committed(), 0)
 }
 
 func TestDocumentsThatKafkaDeletedUnreadAreWarnedOf(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -14,6 +15,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/opensearch"
+	"github.com/qstream-hpc/qstream/internal/selfcheck"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/schemas"
 )
@@ -31,79 +33,109 @@ type worker struct {
 	log              *slog.Logger
 	claim            *kafka.Claim
 	indices          *indices
+	checks           *selfcheck.Monitor
 	stored, rejected prometheus.Counter
 
 	// These are set by run.
 	reader *kgo.Client
 	cursor *cursor
+	// review is nil unless one is under way.
+	review    *review
+	checkedAt time.Time
 }
 
 func (w *worker) run(ctx context.Context) error {
-	from := kgo.NewOffset().At(w.claim.Committed)
-	reader, err := w.bus.Reader(kafka.Jobs, w.claim.Partition, from, kgo.FetchMaxPartitionBytes(fetchBytes))
+	reader, err := readFrom(w.bus, w.claim.Partition, w.claim.Committed)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
+	defer w.endReview()
 	w.reader = reader
 	w.cursor = newCursor(w.claim.Committed, time.Now())
+	w.indices.inDoubt = w.claim.Committed > 0
 	for {
-		records, err := w.poll(ctx)
-		if err != nil {
-			return err
-		}
-		if err := w.index(ctx, records); err != nil {
-			return err
-		}
-		if err := w.rewindAfterSwap(ctx); err != nil {
-			return err
+		for _, step := range []func(context.Context) error{w.index, w.rewindAfterSwap, w.reviewOn, w.checkIfDue} {
+			if err := step(ctx); err != nil {
+				return err
+			}
 		}
 	}
 }
 
-// poll returns no records after swapInterval, so that the aliases are watched on a quiet cluster too.
-func (w *worker) poll(ctx context.Context) ([]*kgo.Record, error) {
-	polling, cancel := context.WithTimeout(ctx, swapInterval)
+func readFrom(bus *kafka.Bus, partition int32, offset int64) (*kgo.Client, error) {
+	return bus.Reader(kafka.Jobs, partition, kgo.NewOffset().At(offset), kgo.FetchMaxPartitionBytes(fetchBytes))
+}
+
+// pollFor returns no records if none come in time.
+func pollFor(ctx context.Context, patience time.Duration, bus *kafka.Bus, reader *kgo.Client) ([]*kgo.Record, error) {
+	polling, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	records, err := w.bus.Poll(polling, w.reader, opensearch.BatchDocuments)
+	records, err := bus.Poll(polling, reader, opensearch.BatchDocuments)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, ctx.Err()
 	}
 	return records, err
 }
 
-// index commits the records once each is either in OpenSearch or in the rejects topic.
-func (w *worker) index(ctx context.Context, records []*kgo.Record) error {
+// index commits the next records once each is in OpenSearch or in the rejects topic, or is left to a review.
+func (w *worker) index(ctx context.Context) error {
+	patience := swapInterval // so that the aliases are watched on a quiet cluster too
+	if w.review != nil {
+		patience = time.Millisecond
+	}
+	records, err := pollFor(ctx, patience, w.bus, w.reader)
 	if len(records) == 0 {
-		return nil
+		return err
 	}
 	if gap := records[0].Offset - w.cursor.next; gap > 0 {
 		w.log.Warn("Kafka has deleted documents that may not be indexed; qstream replay restores them",
 			"partition", w.claim.Partition, "documents", gap)
+		w.indices.inDoubt = true
 	}
+	next := records[len(records)-1].Offset + 1
 	bySource, refusals := groupBySource(records)
-	for source, documents := range bySource {
-		refused, err := w.indices.write(ctx, source, documents)
+	for source, messages := range bySource {
+		refused, err := w.write(ctx, w.indices.of(source), messages)
 		if err != nil {
 			return err
 		}
 		refusals = append(refusals, refused...)
+		// The review must not bring back what a document has replaced, without then coming to that one too.
+		if w.review != nil && slices.ContainsFunc(messages, func(m message) bool { return m.Replaces != "" }) {
+			w.review.end = max(w.review.end, next)
+		}
 	}
-	w.stored.Add(float64(len(records) - len(refusals)))
 	if err := w.reject(ctx, refusals); err != nil {
 		return err
 	}
-	w.cursor.next = records[len(records)-1].Offset + 1
-	w.claim.Commit(w.cursor.next)
+	w.cursor.next = next
+	w.claim.Commit(next)
 	return nil
 }
 
-func groupBySource(records []*kgo.Record) (bySource map[job.Source][]wire.Document, unfit []opensearch.Refusal) {
-	bySource = map[job.Source][]wire.Document{}
+func (w *worker) write(ctx context.Context, t *target, messages []message) (refusals []opensearch.Refusal, err error) {
+	t.noteRead(messages)
+	documents := make([]wire.Document, len(messages))
+	for i, m := range messages {
+		documents[i] = m.Document
+	}
+	err = t.attempt(ctx, func() (err error) {
+		refusals, err = w.indices.write(ctx, t, documents)
+		if err == nil {
+			w.stored.Add(float64(len(documents) - len(refusals)))
+		}
+		return err
+	})
+	return refusals, err
+}
+
+func groupBySource(records []*kgo.Record) (bySource map[job.Source][]message, unfit []opensearch.Refusal) {
+	bySource = map[job.Source][]message{}
 	for _, record := range records {
 		doc := kafka.ReadJob(record)
 		if isFit(doc) {
-			bySource[doc.Source] = append(bySource[doc.Source], doc)
+			bySource[doc.Source] = append(bySource[doc.Source], message{doc, record.Offset, record.Timestamp})
 		} else {
 			unfit = append(unfit, opensearch.Refusal{Document: doc, Reason: errNotADocument})
 		}
@@ -164,5 +196,50 @@ func (w *worker) rewindAfterSwap(ctx context.Context) error {
 	w.cursor.rewind()
 	offsets := map[int32]kgo.EpochOffset{w.claim.Partition: {Epoch: -1, Offset: w.cursor.next}}
 	w.reader.SetOffsets(map[string]map[int32]kgo.EpochOffset{w.bus.Name(kafka.Jobs): offsets})
+	return nil
+}
+
+// reviewOn takes the review one step further, and begins one if it is due.
+func (w *worker) reviewOn(ctx context.Context) error {
+	if w.indices.inDoubt {
+		w.endReview()
+		w.review = w.indices.newReview(w.bus, w.claim.Partition, w.cursor.next, func(job.Source) bool { return true })
+	}
+	if w.review == nil {
+		return nil
+	}
+	err := w.review.step(ctx)
+	if w.review.isDone() {
+		w.endReview()
+		w.checkedAt = time.Time{}
+	}
+	return err
+}
+
+func (w *worker) endReview() {
+	if w.review != nil {
+		w.review.close()
+		w.review = nil
+	}
+}
+
+// checkIfDue says nothing good of an index that is being reviewed, since it has yet to be seen whole.
+func (w *worker) checkIfDue(ctx context.Context) error {
+	if time.Since(w.checkedAt) < wire.CheckInterval || len(w.indices.bySource) == 0 {
+		return nil
+	}
+	w.checkedAt = time.Now()
+	for _, t := range w.indices.bySource {
+		if w.review == nil {
+			if err := w.indices.check(ctx, t); err != nil {
+				return err
+			}
+		}
+		findings := t.findings()
+		isReviewed := w.review == nil && !w.indices.inDoubt
+		if isReviewed || len(findings) > 0 {
+			w.checks.Report(t.source, wire.Check{Stage: wire.StageOpenSearch, Findings: findings})
+		}
+	}
 	return nil
 }

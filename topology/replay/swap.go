@@ -62,6 +62,10 @@ func (r *replay) fillAndSwap(ctx context.Context, index, alias string) error {
 		return err
 	}
 
+	replayed := opensearch.Replayed{Stream: r.bus.Stream, Next: r.raw.Next()}
+	if err := r.client.MarkReplayed(ctx, index, replayed); err != nil {
+		return err
+	}
 	if err := r.swap(ctx, index); err != nil {
 		return err
 	}

@@ -112,9 +112,13 @@ func (s *standIn) route(action string, r request) reply {
 		case "PUT _settings":
 			r.decode(&x.settings)
 		case "PUT _mapping":
-			var mapping struct{ Dynamic bool }
+			mapping := struct {
+				Dynamic bool
+				Meta    any `json:"_meta"`
+			}{x.dynamic, x.meta}
 			r.decode(&mapping)
 			x.dynamic = mapping.Dynamic
+			x.meta = mapping.Meta
 		default:
 			return failure(http.StatusBadRequest, "unknown_to_the_stand_in", action)
 		}

@@ -1,0 +1,38 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+)
+
+// CheckInterval is how often a stage looks for gaps in its part of a source's history.
+const CheckInterval = 5 * time.Second
+
+// The stages that check.
+const (
+	StageProduce    = "produce"
+	StageProcess    = "process"
+	StageOpenSearch = "opensearch"
+)
+
+// Check is what a stage found when it last looked.
+type Check struct {
+	Stage    string    `json:"stage"`
+	Findings []Finding `json:"findings,omitempty"`
+	// Newest is the processor's newest file of the source. If another source has it too, its runs count twice.
+	Newest job.FileID `json:"newest,omitempty"`
+}
+
+// Finding is something that makes totals or usage wrong, and that no stage can mend unasked.
+type Finding struct {
+	Problem string `json:"problem"`
+	Remedy  string `json:"remedy"`
+}
+
+func (f Finding) Error() string { return f.Problem + "; " + f.Remedy }
+
+// Command is a qstream command for a source, as a remedy names it.
+func Command(source job.Source, command string) string {
+	return "qstream " + command + " --cluster " + source.Cluster + " --scheduler " + source.Scheduler
+}

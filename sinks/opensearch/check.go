@@ -1,0 +1,153 @@
+package opensearch
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/opensearch"
+	"github.com/qstream-hpc/qstream/internal/wire"
+)
+
+// Of the documents that are written within this time, only the last becomes a witness.
+const witnessSpacing = time.Second
+
+// evidence is what a check of an index goes by. It costs a few requests, however large the index is.
+type evidence struct {
+	// witnesses are runs that were written since the last check, and the last one before. Documents are written
+	// in order, so an index that has gone back to an earlier state has lost one of them.
+	witnesses   []string
+	witnessedAt time.Time
+	// runs is the index's count at the last check.
+	runs int64
+	// oldest is the source's first document in the jobs topic. If the one that it follows is not in the index,
+	// no review can bring it.
+	oldest           *message
+	isOldestFollowed bool
+	// newest is the source's last document, which tells of the latest amendment.
+	newest  message
+	refused int
+}
+
+// beginReview keeps the newest document, which the jobs topic may no longer have.
+func (e *evidence) beginReview() {
+	newest := e.newest
+	*e = evidence{newest: newest, oldest: &newest}
+}
+
+func (e *evidence) noteRead(messages []message) {
+	first := messages[0]
+	if e.oldest == nil || first.offset < e.oldest.offset {
+		e.oldest = &first
+		e.isOldestFollowed = false
+	}
+	if last := messages[len(messages)-1]; last.offset >= e.newest.offset {
+		e.newest = last
+	}
+}
+
+func (e *evidence) noteWritten(documents []wire.Document, refusals []opensearch.Refusal) {
+	e.refused += len(refusals)
+	if len(documents) == 0 || len(refusals) > 0 {
+		return
+	}
+	last := documents[len(documents)-1]
+	switch {
+	case last.YieldsTo != "": // it may not have been stored
+	case len(e.witnesses) > 0 && time.Since(e.witnessedAt) < witnessSpacing:
+		e.witnesses[len(e.witnesses)-1] = last.RunID
+	default:
+		e.witnesses = append(e.witnesses, last.RunID)
+		e.witnessedAt = time.Now()
+	}
+}
+
+// check looks for signs that a source's index has lost documents, and gives one that had a fault another try.
+func (x *indices) check(ctx context.Context, t *target) error {
+	if t.fault != nil {
+		t.fault = nil
+		return t.attempt(ctx, func() error { return x.tryAgain(ctx, t) })
+	}
+	return t.attempt(ctx, func() error {
+		if _, err := x.lookAgain(ctx, t); err != nil || x.inDoubt {
+			return err
+		}
+		if err := x.checkWitnesses(ctx, t); err != nil {
+			return err
+		}
+		return x.checkOldest(ctx, t)
+	})
+}
+
+// tryAgain writes one document, since a review of an index that still has its fault would be wasted.
+func (x *indices) tryAgain(ctx context.Context, t *target) error {
+	t.Standing = opensearch.Standing{}
+	if _, err := x.write(ctx, t, []wire.Document{t.newest.Document}); err != nil {
+		return err
+	}
+	x.inDoubt = true
+	return nil
+}
+
+func (x *indices) checkWitnesses(ctx context.Context, t *target) error {
+	runs, err := x.client.Count(ctx, t.alias(), nil)
+	if err != nil {
+		return err
+	}
+	x.inDoubt = x.inDoubt || runs < t.runs
+	t.runs = runs
+	for _, runID := range t.witnesses {
+		isThere, err := x.client.Has(ctx, t.alias(), runID)
+		if err != nil {
+			return err
+		}
+		x.inDoubt = x.inDoubt || !isThere
+	}
+	t.witnesses = slices.Clone(t.witnesses[max(len(t.witnesses)-1, 0):])
+	return nil
+}
+
+func (x *indices) checkOldest(ctx context.Context, t *target) error {
+	if t.oldest == nil || t.isOldestFollowed || t.Lacking {
+		return nil
+	}
+	before := t.oldest.Follows
+	stream, _ := originOf(t.oldest.Document)
+	if before.RunID != "" && !t.Replayed.Covers(stream, before.Line) {
+		isThere, err := x.client.Has(ctx, t.Index, before.RunID)
+		if err != nil {
+			return err
+		}
+		if !isThere {
+			t.Lacking = true
+			return x.client.MarkLacking(ctx, t.Index)
+		}
+	}
+	t.isOldestFollowed = true
+	return nil
+}
+
+// findings are what the sink cannot mend.
+func (t *target) findings() (findings []wire.Finding) {
+	add := func(remedy, format string, args ...any) {
+		findings = append(findings, wire.Finding{Problem: fmt.Sprintf(format, args...), Remedy: remedy})
+	}
+	if t.fault != nil {
+		add("its runs wait in the jobs topic, and are indexed once that is mended",
+			"nothing is written to %s: %v", t.alias(), t.fault)
+		return findings
+	}
+	replay := "run " + wire.Command(t.source, "replay")
+	if t.Lacking {
+		add(replay, "%s lacks runs or prices that the jobs topic does not have", t.alias())
+	}
+	stream, _ := originOf(t.newest.Document)
+	if amended := t.newest.Amended; amended > 0 && !t.Replayed.Covers(stream, amended) {
+		add(replay, "%s is from before files were forgotten, brought back or sent again", t.alias())
+	}
+	if t.refused > 0 {
+		add("qstream watch rejects says why; mend that, and "+replay, "%s has refused runs", t.alias())
+	}
+	return findings
+}
