@@ -17,20 +17,21 @@ import (
 	"github.com/qstream-hpc/qstream/schemas"
 )
 
+var errAmended = errors.New("files were forgotten, brought back or sent again while history was read; try again")
+
 // History makes the job documents of one partition of the raw topic again, with
 // today's configuration and prices. It joins no group and writes to no topic.
 type History struct {
-	bus       *kafka.Bus
-	log       *slog.Logger
-	partition int32
-	wanted    func(job.Source) bool
-	short     *shortfall.Shortfall
+	rawPartition
+	log   *slog.Logger
+	short *shortfall.Shortfall
 
 	core   *core.Core
 	client *kgo.Client
 	next   int64
-	// latecomers are those that the first CatchUp found.
-	latecomers *latecomers
+	// lines goes by the survey that the first CatchUp made, up to surveyedTo.
+	lines      *ordered
+	surveyedTo int64
 	// batch has the documents that have not been handed to visit yet.
 	batch []wire.Document
 	visit func([]wire.Document) error
@@ -48,7 +49,7 @@ func OpenHistory(
 	if err != nil {
 		return nil, err
 	}
-	h := &History{bus: bus, log: log, partition: partition, wanted: wanted, client: client}
+	h := &History{rawPartition: rawPartition{bus, partition, wanted}, log: log, client: client}
 	h.short = &shortfall.Shortfall{}
 	h.core = core.New(core.Options{Stream: bus.Stream, Tariff: prices.tariff})
 	h.core.Out.Job = func(document wire.Document) { h.batch = append(h.batch, document) }
@@ -77,13 +78,13 @@ func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.D
 		return err
 	}
 	if h.next < first {
-		h.log.Warn("Kafka has deleted the oldest lines of the raw topic, so their runs are missing; "+
-			"give it unlimited retention", "partition", h.partition, "lines", first-h.next)
+		h.log.Warn("Kafka has deleted the oldest lines of the raw topic, so their runs are missing "+
+			"unless the producer has sent them again; give it unlimited retention", "partition", h.partition, "lines", first-h.next)
 		h.short.Deleted += first - h.next
 		h.next = first
 	}
-	if h.latecomers == nil {
-		if err := h.findLatecomers(ctx, end); err != nil {
+	if h.lines == nil {
+		if err := h.surveyTo(ctx, end); err != nil {
 			return err
 		}
 	}
@@ -100,16 +101,15 @@ func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.D
 	return h.flush()
 }
 
-func (h *History) findLatecomers(ctx context.Context, end int64) error {
-	h.latecomers = newLatecomers()
+func (h *History) surveyTo(ctx context.Context, end int64) error {
+	surveyed := newSurvey()
 	bar := progressbar.New("putting the files in order", end-h.next)
 	defer bar.Close()
-	return h.scan(ctx, h.next, end, func(line *wire.Line) error {
+	h.lines = &ordered{rawPartition: h.rawPartition, survey: surveyed, core: h.core, take: h.add}
+	h.surveyedTo = end
+	return h.scan(ctx, stretch{h.next, end}, func(line *wire.Line) error {
 		bar.Set(line.Seq - h.next)
-		if line.Kind != wire.KindAdopted {
-			h.latecomers.note(line)
-		}
-		return nil
+		return surveyed.note(line)
 	})
 }
 
@@ -118,7 +118,12 @@ func (h *History) readBatch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	add := func(line *wire.Line) error { return h.addInOrder(ctx, line) }
+	add := func(line *wire.Line) error {
+		if line.Kind == wire.KindAmendment && line.Seq >= h.surveyedTo {
+			return errAmended
+		}
+		return h.lines.add(ctx, line)
+	}
 	for _, record := range records {
 		h.next = record.Offset + 1
 		if err := h.ifWanted(record, add, h.core.Reject); err != nil {
@@ -128,62 +133,10 @@ func (h *History) readBatch(ctx context.Context) error {
 	return nil
 }
 
-// scan reads a stretch of the partition, apart from where the history stands.
-func (h *History) scan(ctx context.Context, from, to int64, take func(*wire.Line) error) error {
-	return h.bus.Scan(ctx, kafka.Raw, h.partition, from, to, func(record *kgo.Record) error {
-		return h.ifWanted(record, take, func(*wire.Line, error) {}) // readBatch comes to it too
-	})
-}
-
-// ifWanted hands a message to take, or to reject if it cannot be read. Such a one may be any source's.
-func (h *History) ifWanted(record *kgo.Record, take func(*wire.Line) error, reject func(*wire.Line, error)) error {
-	line, err := kafka.ReadLine(record)
-	switch {
-	case errors.As(err, &wire.NewerFormatError{}):
-		return err
-	case err != nil:
-		reject(&line, err)
-		return nil
-	case !h.wanted(line.Source):
-		return nil
-	}
-	return take(&line)
-}
-
-// addInOrder first adds the late lines that belong before a line. When their own turn comes, they are repeats.
-func (h *History) addInOrder(ctx context.Context, line *wire.Line) error {
-	for {
-		file := h.latecomers.takeBefore(line)
-		if file == nil {
-			return h.add(line)
-		}
-		if err := h.addLate(ctx, line.Source, file); err != nil {
-			return err
-		}
-	}
-}
-
-func (h *History) addLate(ctx context.Context, source job.Source, file *surveyedFile) error {
-	log := h.core.Log(source)
-	if log == nil {
-		return nil // there is no room for the source, and its lines are rejected in their turn
-	}
-	log.Reordered = true
-	defer log.RestartSeq()
-	return h.scan(ctx, file.lateFrom, file.lateTo, func(line *wire.Line) error {
-		if line.Source != source || line.File != file.id {
-			return nil
-		}
-		return h.add(line)
-	})
-}
-
 func (h *History) add(line *wire.Line) error {
-	switch {
-	case h.latecomers.isCut(line):
-	case line.Kind == wire.KindAdopted:
+	if line.Kind == wire.KindAdopted {
 		h.adopt(line)
-	default:
+	} else {
 		h.core.Add(line)
 	}
 	if len(h.batch) < batchRecords {

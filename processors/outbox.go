@@ -32,6 +32,8 @@ type outbox struct {
 	// causes has the seq of the line that led to each public record, in case that becomes a reject.
 	causes  []int64
 	rejects []schemas.Reject
+	// owesEachLast is set if the jobs topic is empty, as after it was made again.
+	owesEachLast bool
 }
 
 // sourceOutput is what has been said of one source.
@@ -39,6 +41,9 @@ type sourceOutput struct {
 	metrics sourceMetrics
 	queue   queueFeed
 	usage   usageFeed
+	// owesLast has the last document sent again. From its headers the sink learns, with no need for
+	// another run to end, that its index lacks earlier ones or is from before an amendment.
+	owesLast bool
 }
 
 func newOutbox(bus *kafka.Bus, state *core.Core, m *metrics) *outbox {
@@ -140,7 +145,12 @@ func (o *outbox) send(ctx context.Context, client *kgo.Client) error {
 		for _, usage := range out.usage.due(log.Board(), changes.Users, time.Now()) {
 			o.addUsage(log, usage)
 		}
+		if (out.owesLast || o.owesEachLast) && log.Last.RunID != "" {
+			o.add(log.Source, o.bus.JobRecord(&log.Last))
+		}
+		out.owesLast = false
 	}
+	o.owesEachLast = false
 	if err := o.sendRecords(ctx, client, append(records, o.public...)); err != nil {
 		return err
 	}

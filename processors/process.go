@@ -10,6 +10,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/selfcheck"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 )
 
@@ -20,6 +21,7 @@ type Options struct {
 	Log      *slog.Logger
 	Metrics  prometheus.Registerer
 	Health   *health.Registry
+	Checks   *selfcheck.Monitor
 }
 
 // Run processes this copy's share of the raw topic until ctx ends.
@@ -44,7 +46,10 @@ func Run(ctx context.Context, o Options) error {
 		}
 		outbox := newOutbox(o.Bus, state, metrics)
 		defer outbox.forgetMetrics()
-		w := &worker{bus: o.Bus, log: o.Log, claim: claim, core: state, outbox: outbox, saver: saver, next: next}
+		w := &worker{
+			bus: o.Bus, log: o.Log, claim: claim, checks: o.Checks,
+			options: options, core: state, outbox: outbox, saver: saver, next: next,
+		}
 		return w.run(ctx)
 	})
 }

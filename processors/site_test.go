@@ -12,6 +12,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/kafka/kafkatest"
+	"github.com/qstream-hpc/qstream/internal/selfcheck"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/schemas"
@@ -47,6 +48,7 @@ type site struct {
 	today job.Position
 	// metrics are those of the processor that was started last.
 	metrics *prometheus.Registry
+	checks  *selfcheck.Monitor
 }
 
 func newSite(t *testing.T) *site {
@@ -90,12 +92,14 @@ func (s *site) notify(notice wire.Notice) {
 
 func (s *site) startProcessor() *kafkatest.Task {
 	s.metrics = prometheus.NewPedanticRegistry()
+	s.checks = selfcheck.New(s.source, s.Logged.Logger(), s.metrics, &health.Registry{})
 	options := Options{
 		Settings: SettingsOf(s.Config),
 		Bus:      s.Bus,
 		Log:      s.Logged.Logger(),
 		Metrics:  s.metrics,
 		Health:   &health.Registry{},
+		Checks:   s.checks,
 	}
 	return kafkatest.Go(s.t, func(ctx context.Context) error { return Run(ctx, options) })
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/selfcheck"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 )
@@ -27,14 +28,21 @@ type worker struct {
 	bus    *kafka.Bus
 	log    *slog.Logger
 	claim  *kafka.Claim
-	core   *core.Core
-	outbox *outbox
-	saver  *saver
-	// next is the offset of the next line.
-	next int64
+	checks *selfcheck.Monitor
+
+	options core.Options
+	core    *core.Core
+	outbox  *outbox
+	saver   *saver
+	// next is the offset of the next line, and sent that of the first whose output may not have been sent.
+	next, sent int64
+	checkedAt  time.Time
 }
 
 func (w *worker) run(ctx context.Context) error {
+	if err := w.findWhatWasSent(ctx); err != nil {
+		return err
+	}
 	client, err := w.connect(ctx)
 	if err != nil {
 		return err
@@ -50,10 +58,11 @@ func (w *worker) run(ctx context.Context) error {
 				return err
 			}
 			w.claim.Commit(w.next)
+			w.checkIfDue()
 		}
 		w.saver.saveIfDue(writing, client, w.core, w.next)
 
-		records, err := w.bus.Poll(ctx, client, batchRecords)
+		records, err := w.bus.PollFor(ctx, wire.CheckInterval, client, batchRecords)
 		if ctx.Err() != nil {
 			w.saver.saveAtStop(writing, client, w.core, w.next)
 			return nil
@@ -61,13 +70,37 @@ func (w *worker) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := w.apply(records); err != nil {
+		if err := w.apply(ctx, records); err != nil {
 			return err
 		}
 	}
 }
 
-func (w *worker) isRebuilding() bool { return w.next < w.claim.Committed }
+func (w *worker) isRebuilding() bool { return w.next < w.sent }
+
+// findWhatWasSent trusts only a commit that a processor made. A checkpoint also proves that all before it was sent.
+func (w *worker) findWhatWasSent(ctx context.Context) error {
+	w.sent = w.claim.Committed
+	if w.claim.IsSetByHand && w.sent > w.next {
+		w.log.Warn("the group's offset was set by hand, so all since the last checkpoint is sent again",
+			"partition", w.claim.Partition, "lines", w.sent-w.next)
+		w.sent = w.next
+	}
+	start, end, err := w.bus.Span(ctx, kafka.Jobs, w.claim.Partition)
+	w.outbox.owesEachLast = start == end && w.sent > 0
+	return err
+}
+
+func (w *worker) checkIfDue() {
+	if time.Since(w.checkedAt) < wire.CheckInterval {
+		return
+	}
+	others := w.checks.Results()
+	for _, log := range w.core.Logs() {
+		w.checkedAt = time.Now()
+		w.checks.Report(log.Source, check(log, others, w.checkedAt))
+	}
+}
 
 // connect returns a client that reads the partition's lines, and its recent notices.
 func (w *worker) connect(ctx context.Context) (*kgo.Client, error) {
@@ -82,12 +115,12 @@ func (w *worker) connect(ctx context.Context) (*kgo.Client, error) {
 	}))
 }
 
-func (w *worker) apply(records []*kgo.Record) error {
+func (w *worker) apply(ctx context.Context, records []*kgo.Record) error {
 	raw := w.bus.Name(kafka.Raw)
 	for _, record := range records {
 		var err error
 		if record.Topic == raw {
-			err = w.applyLine(record)
+			err = w.applyLine(ctx, record)
 		} else {
 			err = w.applyNotice(record)
 		}
@@ -102,11 +135,11 @@ func (w *worker) apply(records []*kgo.Record) error {
 	return nil
 }
 
-func (w *worker) applyLine(record *kgo.Record) error {
+func (w *worker) applyLine(ctx context.Context, record *kgo.Record) error {
 	w.next = record.Offset + 1
-	wasSent := record.Offset < w.claim.Committed
+	wasSent := record.Offset < w.sent
 	if wasSent {
-		w.core.Out = wire.Receiver{}
+		w.core.Out = wire.Receiver{Job: func(wire.Document) {}} // the next document names the one before it
 	} else {
 		w.core.Out = w.outbox.receiver
 	}
@@ -118,6 +151,8 @@ func (w *worker) applyLine(record *kgo.Record) error {
 	case err != nil:
 		w.core.Reject(&line, err)
 	case line.Kind == wire.KindAdopted: // those reach the index through a replay
+	case line.Kind == wire.KindAmendment:
+		return w.amend(ctx, &line)
 	default:
 		w.core.Add(&line)
 		if !wasSent {

@@ -121,7 +121,8 @@ func TestWithoutAWholeCheckpointTheStateIsRebuiltInSilence(t *testing.T) {
 			s.awaitCommit(4)
 
 			testenv.Equal(t, "events", s.events(), []string{"3 Q 3.h"})
-			testenv.Equal(t, "documents", s.documents(), nil)
+			// The jobs topic is empty, so it gets the last document again.
+			testenv.Equal(t, "documents", s.documents(), []string{"2: job 2 completed, 2 core-hours"})
 			testenv.Equal(t, "usage", s.lastUsage()[adasKey], "ada runs 1 and queues 1")
 			testenv.Equal(t, "warnings", s.Logged.Count("rebuilding the state"), c.warnings)
 			s.checkMetrics(map[string]float64{"lines_total": 1, "starts_total": 0})

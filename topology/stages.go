@@ -54,6 +54,7 @@ func (w *wiring) process(ctx context.Context) error {
 		Log:      w.log,
 		Metrics:  w.metrics,
 		Health:   w.health,
+		Checks:   w.checks,
 	})
 }
 

@@ -1,8 +1,10 @@
 package job
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
+	"time"
 )
 
 // Source is one PBS server's log. Everything that is ordered, is ordered within a source.
@@ -23,12 +25,34 @@ func (s Source) String() string { return s.Cluster + "/" + s.Scheduler }
 
 // FileID names a log file by its first line: that line's stamp, then its hash,
 // as in 20261225T173515-0123456789abcdef. So ids sort as the files were written.
+// A log that was edited after it was sent is sent again as a further edition, whose id ends in .001, .002 and so on.
 type FileID string
 
 // Stamp is the part of the id that orders files.
 func (id FileID) Stamp() string {
 	stamp, _, _ := strings.Cut(string(id), "-")
 	return stamp
+}
+
+// Original is the id of a log's first edition.
+func (id FileID) Original() FileID {
+	original, _, _ := strings.Cut(string(id), ".")
+	return FileID(original)
+}
+
+// Edition is the id of one of a log's editions, of which the first has the number 0.
+func (id FileID) Edition(number int) FileID {
+	if number == 0 {
+		return id.Original()
+	}
+	return FileID(fmt.Sprintf("%s.%03d", id.Original(), number))
+}
+
+// IsAfter reports whether a file began later than some time, in whatever zone its stamp is.
+func (id FileID) IsAfter(t time.Time) bool {
+	const margin = 24 * time.Hour
+	began, err := time.Parse("20060102T150405", id.Stamp())
+	return err == nil && began.Sub(t) > margin
 }
 
 // Position is a place between two lines of a source's log. The zero Position is before everything.

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -19,6 +20,8 @@ type Claim struct {
 	Partition int32
 	// Committed is the offset before which the group has finished its work, or 0.
 	Committed int64
+	// IsSetByHand says that no member made that commit, so that the work before it may not be finished.
+	IsSetByHand bool
 
 	finished atomic.Int64
 	advanced chan struct{}
@@ -40,13 +43,15 @@ func (m *member) runClaim(ctx context.Context, client *kgo.Client, partition int
 	if err != nil {
 		return err
 	}
-	claim := &Claim{Partition: partition, Committed: committed, advanced: make(chan struct{}, 1)}
+	claim := &Claim{Partition: partition, Committed: committed.At, advanced: make(chan struct{}, 1)}
+	// The client puts the member's id beside each commit, and Kafka's tools put nothing.
+	claim.IsSetByHand = committed.At > 0 && committed.Metadata == ""
 	commits := committer{
 		client:    client,
 		faults:    m.bus.faults,
 		topic:     m.bus.Name(m.topic),
 		claim:     claim,
-		committed: committed,
+		committed: committed.At,
 	}
 	graceful, cancel := WithGrace(ctx)
 	defer cancel()
@@ -57,19 +62,19 @@ func (m *member) runClaim(ctx context.Context, client *kgo.Client, partition int
 
 // resumeOffset is the group's committed offset, unless that lies beyond the partition's end. Then the
 // topic has lost its end, or was made again. Repeating work is safe and skipping it is not, so it gives 0.
-func (m *member) resumeOffset(ctx context.Context, partition int32) (int64, error) {
-	committed, err := m.bus.Committed(ctx, m.group, m.topic, partition)
+func (m *member) resumeOffset(ctx context.Context, partition int32) (kadm.Offset, error) {
+	committed, err := m.bus.commitOf(ctx, m.group, m.topic, partition)
 	if err != nil {
-		return 0, err
+		return kadm.Offset{}, err
 	}
 	_, end, err := m.bus.Span(ctx, m.topic, partition)
 	if err != nil {
-		return 0, err
+		return kadm.Offset{}, err
 	}
-	if committed > end {
+	if committed.At > end {
 		m.bus.log.Warn("the topic has lost records, or was made again; the group's place in it no longer counts",
-			"topic", m.bus.Name(m.topic), "partition", partition, "committed", committed, "end", end)
-		return 0, nil
+			"topic", m.bus.Name(m.topic), "partition", partition, "committed", committed.At, "end", end)
+		return kadm.Offset{}, nil
 	}
 	return committed, nil
 }

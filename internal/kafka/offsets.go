@@ -65,6 +65,11 @@ func (b *Bus) listOffset(ctx context.Context, topic Topic, partition int32, list
 
 // Committed returns the offset before which a group has finished a partition, or 0.
 func (b *Bus) Committed(ctx context.Context, group Group, topic Topic, partition int32) (next int64, err error) {
+	commit, err := b.commitOf(ctx, group, topic, partition)
+	return commit.At, err
+}
+
+func (b *Bus) commitOf(ctx context.Context, group Group, topic Topic, partition int32) (commit kadm.Offset, err error) {
 	err = b.Retry(ctx, "asking Kafka how far "+b.GroupName(group)+" has read", func() error {
 		offsets, err := b.Admin.FetchOffsets(ctx, b.GroupName(group))
 		if errors.Is(err, kerr.GroupIDNotFound) {
@@ -74,8 +79,9 @@ func (b *Bus) Committed(ctx context.Context, group Group, topic Topic, partition
 			return err
 		}
 		offset, _ := offsets.Lookup(b.Name(topic), partition) // without a commit it is 0 or -1
-		next = max(offset.At, 0)
+		commit = offset.Offset
+		commit.At = max(offset.At, 0)
 		return offset.Err
 	})
-	return next, err
+	return commit, err
 }

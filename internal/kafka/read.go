@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -30,6 +31,19 @@ func (b *Bus) Poll(ctx context.Context, client *kgo.Client, limit int) ([]*kgo.R
 		}
 	}
 	return records, nil
+}
+
+// PollFor is Poll for a caller that has other work too. It returns no records if none come in time.
+func (b *Bus) PollFor(
+	ctx context.Context, patience time.Duration, client *kgo.Client, limit int,
+) ([]*kgo.Record, error) {
+	polling, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	records, err := b.Poll(polling, client, limit)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, ctx.Err()
+	}
+	return records, err
 }
 
 // checkFailure returns the error of a fetch if it is permanent, and otherwise logs it.

@@ -183,7 +183,7 @@ func ReadLine(r *kgo.Record) (wire.Line, error) {
 	if version > wire.Version {
 		return line, wire.NewerFormatError{Version: version}
 	}
-	lacksFile := line.File == "" && line.Kind != wire.KindAdopted // an adopted document comes from no log
+	lacksFile := line.File == "" && line.Kind != wire.KindAdopted && line.Kind != wire.KindAmendment
 	if version == 0 || line.Cluster == "" || lacksFile {
 		return line, fmt.Errorf("the message at offset %d of %s lacks the headers that qstream produce writes",
 			r.Offset, r.Topic)

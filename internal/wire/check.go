@@ -22,6 +22,8 @@ type Check struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// Newest is the processor's newest file of the source. If another source has it too, its runs count twice.
 	Newest job.FileID `json:"newest,omitempty"`
+	// Marked is when a producer was last known to follow the source.
+	Marked time.Time `json:"marked,omitzero"`
 }
 
 // Finding is something that makes totals or usage wrong, and that no stage can mend unasked.

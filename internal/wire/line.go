@@ -26,6 +26,8 @@ const (
 	KindOversize Kind = "oversize"
 	// KindAdopted is a job document taken over from EDH's index. It has no position.
 	KindAdopted Kind = "adopted"
+	// KindAmendment is an Amendment. It has no position either.
+	KindAmendment Kind = "amendment"
 )
 
 // Line is one message of the raw topic.
@@ -52,7 +54,7 @@ func (l *Line) End() job.Position {
 		end.Offset += int64(len(l.Text)) + 1
 	case KindTail:
 		end.Offset += int64(len(l.Text))
-	case KindAdopted:
+	case KindAdopted, KindAmendment:
 	}
 	return end
 }

@@ -72,7 +72,7 @@ func (r *review) step(ctx context.Context) error {
 
 func (r *review) read(ctx context.Context) (records []*kgo.Record, err error) {
 	if r.reader != nil {
-		records, err = pollFor(ctx, swapInterval, r.bus, r.reader)
+		records, err = r.bus.PollFor(ctx, swapInterval, r.reader, opensearch.BatchDocuments)
 	}
 	if err != nil {
 		return nil, err

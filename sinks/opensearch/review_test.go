@@ -85,7 +85,7 @@ func TestRunsBeforeACommitThatWasSetByHandAreIndexed(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, opensearchtest.Start(t))
 	s.sendChain("abc", 0)
-	s.broker.SetCommitted(kafka.Indexers, kafka.Jobs, 3)
+	s.broker.ResetOffset(kafka.Indexers, kafka.Jobs, 3)
 	s.start()
 	s.awaitIndexed("a", "b", "c")
 }

@@ -67,24 +67,13 @@ func readFrom(bus *kafka.Bus, partition int32, offset int64) (*kgo.Client, error
 	return bus.Reader(kafka.Jobs, partition, kgo.NewOffset().At(offset), kgo.FetchMaxPartitionBytes(fetchBytes))
 }
 
-// pollFor returns no records if none come in time.
-func pollFor(ctx context.Context, patience time.Duration, bus *kafka.Bus, reader *kgo.Client) ([]*kgo.Record, error) {
-	polling, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	records, err := bus.Poll(polling, reader, opensearch.BatchDocuments)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, ctx.Err()
-	}
-	return records, err
-}
-
 // index commits the next records once each is in OpenSearch or in the rejects topic, or is left to a review.
 func (w *worker) index(ctx context.Context) error {
 	patience := swapInterval // so that the aliases are watched on a quiet cluster too
 	if w.review != nil {
 		patience = time.Millisecond
 	}
-	records, err := pollFor(ctx, patience, w.bus, w.reader)
+	records, err := w.bus.PollFor(ctx, patience, w.reader, opensearch.BatchDocuments)
 	if len(records) == 0 {
 		return err
 	}

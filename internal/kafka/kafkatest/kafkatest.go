@@ -95,11 +95,22 @@ func (b *Broker) Fail(request kmsg.Key, err *kerr.Error, count int) *kfake.Fault
 	return b.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{request}, Err: err, Count: count})
 }
 
-// SetCommitted commits an offset of partition 0 for a group that has no members.
+// SetCommitted commits an offset of partition 0 as a member would have, for a group that has none now.
 func (b *Broker) SetCommitted(group kafka.Group, topic kafka.Topic, next int64) {
 	b.t.Helper()
+	b.commit(group, topic, next, "a member")
+}
+
+// ResetOffset is SetCommitted as Kafka's tools do it.
+func (b *Broker) ResetOffset(group kafka.Group, topic kafka.Topic, next int64) {
+	b.t.Helper()
+	b.commit(group, topic, next, "")
+}
+
+func (b *Broker) commit(group kafka.Group, topic kafka.Topic, next int64, metadata string) {
+	b.t.Helper()
 	var offsets kadm.Offsets
-	offsets.AddOffset(b.Name(topic), 0, next, -1)
+	offsets.Add(kadm.Offset{Topic: b.Name(topic), At: next, LeaderEpoch: -1, Metadata: metadata})
 	testenv.Must(b.t, b.Admin.CommitAllOffsets(b.t.Context(), b.GroupName(group), offsets))
 }
 

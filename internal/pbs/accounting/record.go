@@ -87,6 +87,16 @@ func Stamp(line string) (time.Time, bool) {
 	return record.Stamp, err == nil
 }
 
+// ServerOf returns the server's name in a line's job id, or "".
+func ServerOf(line string) string {
+	record, _, err := parseHeader(line)
+	if err != nil {
+		return ""
+	}
+	_, server, _ := strings.Cut(record.ID, ".")
+	return strings.Clone(server)
+}
+
 // Clean removes what crashes and editors put round a line, and makes it UTF-8.
 func Clean(line string) string {
 	line = strings.TrimPrefix(strings.TrimLeft(line, "\x00"), "\ufeff")

@@ -43,6 +43,8 @@ type Core struct {
 	options Options
 	logs    map[job.Source]*Log
 	zones   map[string]*time.Location
+	// line is the seq of the one that is being added.
+	line int64
 	// eventJSON is reused for each event.
 	eventJSON []byte
 }
@@ -75,6 +77,10 @@ func (c *Core) Add(line *wire.Line) {
 		c.Reject(line, errTooManySources)
 		return
 	}
+	if log.Forgotten[line.File] {
+		return
+	}
+	c.line = line.Seq
 	file := log.Files[line.File]
 	if file == nil {
 		file = c.open(log, line.File)
@@ -91,6 +97,9 @@ func (c *Core) Add(line *wire.Line) {
 		c.flush(log, file)
 		c.Reject(line, whyOversize(line.Length))
 		return
+	}
+	if file.Server == "" {
+		file.Server = accounting.ServerOf(borrow(line.Text))
 	}
 	text := accounting.Line{Text: borrow(line.Text), Offset: line.Offset, Seq: line.Seq}
 	file.Joiner.Add(text, func(entry *accounting.Entry) { c.apply(log, file, entry) })
@@ -117,6 +126,7 @@ func borrow(line []byte) string { return unsafe.String(unsafe.SliceData(line), l
 func (c *Core) open(log *Log, id job.FileID) *File {
 	file := &File{ID: id, Old: id.Stamp() < log.live.Newest.Stamp()}
 	log.Reordered = log.Reordered || file.Old
+	log.noteEdition(id)
 	timeline := log.timeline(file)
 	c.flush(log, log.Files[timeline.Newest])
 	if id.Stamp() < timeline.Newest.Stamp() { // a second restoration, which reaches further back than the first

@@ -24,6 +24,14 @@ type Log struct {
 	Current, Snapshot time.Time
 	// Reordered says that a file has come after a newer one, so that a replay reads the log in another order.
 	Reordered bool
+	// Edited is a log that was sent again as a further edition, until a later day begins.
+	Edited job.FileID
+	// Forgotten are the files that are passed over. Amended is as in wire.Document.
+	Forgotten map[job.FileID]bool
+	Amended   int64
+	// Last is the latest job document, and Link what the next one follows.
+	Last wire.Document
+	Link wire.Link
 
 	// Old files that are restored later have a timeline of their own, which leaves usage alone.
 	live, backfill Timeline
@@ -44,8 +52,12 @@ type File struct {
 	Name, Timezone string
 	// Old marks a file that came after a newer one.
 	Old bool
-	// Began is the stamp of its first record.
-	Began int64
+	// HasGap marks a file of which lines were passed over.
+	HasGap bool
+	// Began and Ended are the stamps of its first record and its latest.
+	Began, Ended int64
+	// Server is the name in its first job id.
+	Server string
 	// Next is the offset of the first line that has not been taken whole.
 	Next int64
 	// Tail is the length of the unterminated line at Next that has been taken already.
@@ -108,7 +120,7 @@ func (l *Log) hasReached(p job.Position) bool {
 	if file := l.Files[p.File]; file != nil {
 		return file.Next+int64(file.Tail) >= p.Offset
 	}
-	return p.Offset == 0
+	return p.Offset == 0 || l.Forgotten[p.File]
 }
 
 // advance moves past a line, and reports whether it is new.
@@ -116,6 +128,7 @@ func (f *File) advance(line *wire.Line) (isNew bool) {
 	if line.Offset < f.Next {
 		return false
 	}
+	f.HasGap = f.HasGap || line.Offset > f.Next
 	f.Name = line.Name
 	f.Timezone = line.Timezone
 	isAtTail := f.Tail > 0 && line.Offset == f.Next

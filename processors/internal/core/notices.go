@@ -70,6 +70,9 @@ func (l *Log) ApplyNotices() (corrections int) {
 	}
 	n.whole = nil
 	snapshot := usage.Snapshot{Position: whole.Position, Jobs: whole.Jobs, ReleasedOnSuspend: whole.ReleasedOnSuspend}
+	if l.Forgotten[whole.Position.File] { // its producer has yet to notice which log is the newest
+		snapshot.Position = l.Position
+	}
 	corrections, applied := l.board.Correct(snapshot)
 	if applied {
 		l.Snapshot = whole.Time

@@ -34,6 +34,7 @@ func (c *Core) apply(log *Log, file *File, entry *accounting.Entry) {
 	written := timeline.Clock.Time(&entry.Record, zone)
 	event := entry.Event(written.Unix())
 	file.Began = cmp.Or(file.Began, event.Time)
+	file.Ended = event.Time
 	envelope := c.Envelope(log.Source, log.nextEventSeq(entry.Seq))
 
 	if c.Out.Stamp != nil {
@@ -107,6 +108,13 @@ func (c *Core) emit(log *Log, file *File, closed *runs.Closed) {
 	} else {
 		document.Replaces = otherID
 	}
+	document.Line = c.line
+	document.Follows = log.Link
+	document.Amended = log.Amended
+	if document.YieldsTo == "" { // one that yields may be in no index
+		log.Link = wire.Link{RunID: document.RunID, Line: document.Line}
+	}
+	log.Last = document
 	c.Out.Job(document)
 }
 

@@ -49,3 +49,17 @@ func (b *Board) Load(from *gob.Decoder, read job.Position) error {
 	}
 	return nil
 }
+
+// Succeed makes a board take the place of another, whose users are then all among its Changes.
+func (b *Board) Succeed(old *Board) {
+	b.Totals = old.Totals
+	for name := range b.users {
+		if b.users[name].jobs == 0 { // they left long ago, and nobody has asked for Changes since
+			delete(b.users, name)
+			delete(b.changedUsers, name)
+		}
+	}
+	for name := range old.users {
+		b.changeUser(name)
+	}
+}
