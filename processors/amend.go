@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/qstream-hpc/qstream/internal/job"
-	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 )
@@ -35,13 +34,12 @@ func (w *worker) amend(ctx context.Context, line *wire.Line) error {
 }
 
 func (w *worker) reread(ctx context.Context, amendment *wire.Line) (*core.Core, map[job.FileID]bool, error) {
-	isAmended := func(source job.Source) bool { return source == amendment.Source }
-	raw := rawPartition{bus: w.bus, partition: w.claim.Partition, wanted: isAmended}
-	first, _, err := w.bus.Span(ctx, kafka.Raw, raw.partition)
+	raw := partitionOf(w.bus, amendment.Source)
+	all, err := raw.span(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	all := stretch{first, amendment.Seq + 1}
+	all.to = amendment.Seq + 1
 	surveyed := newSurvey()
 	if err := raw.scan(ctx, all, surveyed.note); err != nil {
 		return nil, nil, err

@@ -28,6 +28,19 @@ type Files struct {
 	Zone   *time.Location
 }
 
+// read gives each line as the raw topic would have it.
+func (f Files) read(ctx context.Context, log *slog.Logger, take func(*wire.Line)) (logfile.PassedOver, error) {
+	var seq int64
+	return logfile.Read(ctx, log, f.Paths, f.Stdin, func(line *wire.Line) error {
+		line.Source = f.Source
+		line.Timezone = f.Zone.String()
+		line.Seq = seq
+		seq++
+		take(line)
+		return nil
+	})
+}
+
 // Convert processes files with no service. Each run comes once, and usage last, as the state at the end.
 // What the files lack is noted in short. It is an error if they have no record at all.
 func Convert(
@@ -49,15 +62,7 @@ func Convert(
 		state.Out.Job = settler.Add
 	}
 
-	var seq int64
-	passed, readErr := logfile.Read(ctx, log, files.Paths, files.Stdin, func(line *wire.Line) error {
-		line.Source = files.Source
-		line.Timezone = files.Zone.String()
-		line.Seq = seq
-		seq++
-		state.Add(line)
-		return nil
-	})
+	passed, readErr := files.read(ctx, log, state.Add)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

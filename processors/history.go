@@ -103,14 +103,21 @@ func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.D
 
 func (h *History) surveyTo(ctx context.Context, end int64) error {
 	surveyed := newSurvey()
-	bar := progressbar.New("putting the files in order", end-h.next)
-	defer bar.Close()
 	h.lines = &ordered{rawPartition: h.rawPartition, survey: surveyed, core: h.core, take: h.add}
 	h.surveyedTo = end
-	return h.scan(ctx, stretch{h.next, end}, func(line *wire.Line) error {
-		bar.Set(line.Seq - h.next)
-		return surveyed.note(line)
-	})
+	return h.scanShowing(ctx, "putting the files in order", stretch{h.next, end}, surveyed.note)
+}
+
+// FirstForgotten returns the offset of the first line among the files of a source that were forgotten at
+// or after an offset. It is known after the first CatchUp.
+func (h *History) FirstForgotten(source job.Source, since int64) (first int64, found bool) {
+	surveyed := h.lines.survey.of(source)
+	for id := range surveyed.forgotten {
+		if file := surveyed.files[id]; file != nil && file.forgottenAt >= since && (!found || file.firstSeq < first) {
+			first, found = file.firstSeq, true
+		}
+	}
+	return first, found
 }
 
 func (h *History) readBatch(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 )
@@ -18,6 +19,27 @@ type rawPartition struct {
 	bus       *kafka.Bus
 	partition int32
 	wanted    func(job.Source) bool
+}
+
+func partitionOf(bus *kafka.Bus, source job.Source) rawPartition {
+	isWanted := func(other job.Source) bool { return other == source }
+	return rawPartition{bus: bus, partition: bus.Partition(source.Cluster), wanted: isWanted}
+}
+
+// span is all that the partition holds now.
+func (r rawPartition) span(ctx context.Context) (all stretch, err error) {
+	all.from, all.to, err = r.bus.Span(ctx, kafka.Raw, r.partition)
+	return all, err
+}
+
+// scanShowing is scan with a progress bar.
+func (r rawPartition) scanShowing(ctx context.Context, label string, within stretch, take func(*wire.Line) error) error {
+	bar := progressbar.New(label, within.to-within.from)
+	defer bar.Close()
+	return r.scan(ctx, within, func(line *wire.Line) error {
+		bar.Set(line.Seq - within.from)
+		return take(line)
+	})
 }
 
 // scan passes over the messages that cannot be read.

@@ -25,6 +25,8 @@ type surveyedSource struct {
 	forgotten map[job.FileID]bool
 	// amended is the offset of the latest amendment that forgot or restored a file, or 0.
 	amended int64
+	// needsOrdering says that any of these things was found.
+	needsOrdering bool
 }
 
 type surveyedFile struct {
@@ -36,6 +38,8 @@ type surveyedFile struct {
 	tail int
 	// late has the lines that came after those of a newer file, and head those that belong before first.
 	late, head stretch
+	// These are offsets of the raw topic too.
+	firstSeq, forgottenAt int64
 }
 
 // stretch is some offsets of the raw topic. In an empty one, to is 0.
@@ -57,8 +61,16 @@ func (s *survey) note(line *wire.Line) error {
 		return source.amend(line)
 	}
 	file := source.file(line)
-	if line.Kind != wire.KindAdopted && file.advance(line) {
+	if line.Kind == wire.KindAdopted {
+		return nil
+	}
+	hadTail := file.tail > 0
+	isNew := file.advance(line)
+	if isNew {
 		source.noteOrder(file, line)
+	}
+	if file.late.to > 0 || file.head.to > 0 || hadTail && isNew {
+		source.needsOrdering = true
 	}
 	return nil
 }
@@ -67,12 +79,16 @@ func (s *surveyedSource) amend(line *wire.Line) error {
 	amendment, err := readAmendment(line)
 	for _, id := range amendment.Forget {
 		s.forgotten[id] = true
+		if file := s.files[id]; file != nil {
+			file.forgottenAt = line.Seq
+		}
 	}
 	for _, id := range amendment.Restore {
 		delete(s.forgotten, id)
 	}
 	if len(amendment.Forget)+len(amendment.Restore) > 0 {
 		s.amended = line.Seq
+		s.needsOrdering = true
 	}
 	return err
 }
@@ -88,7 +104,7 @@ func (s *surveyedSource) file(line *wire.Line) *surveyedFile {
 	id := idOf(line)
 	file := s.files[id]
 	if file == nil {
-		file = &surveyedFile{id: id, name: line.Name, first: line.Offset, lowest: line.Offset}
+		file = &surveyedFile{id: id, name: line.Name, first: line.Offset, lowest: line.Offset, firstSeq: line.Seq}
 		s.files[id] = file
 	}
 	if file.server == "" && line.Kind != wire.KindAdopted {

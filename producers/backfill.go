@@ -73,13 +73,17 @@ func (b *backfill) pass(ctx context.Context, kind passKind) error {
 		}
 	}
 	b.status.setUnconverted(errors.Join(unconverted...))
-	current := b.positions.end().File
+	current := b.positions.end().File.Original()
 	for _, log := range listing.Logs {
 		if b.belongsToLive(log, current) || !b.mayHoldMore(log) {
 			continue
 		}
 		if kind == repeatedPass {
 			log.Copies = slices.DeleteFunc(slices.Clone(log.Copies), isGrowingArchive)
+		}
+		if isServers(log, listing, current) {
+			b.positions.stepBack(b.positions.latestEdition(log.ID))
+			break
 		}
 		err := b.sender.finishLog(ctx, log)
 		if isFatal(err) {
@@ -96,6 +100,14 @@ func (b *backfill) pass(ctx context.Context, kind passKind) error {
 	return errors.Join(problems...)
 }
 
+// isServers recognises the log that the server writes, if one that sorts after it was sent and is not in the folder:
+// one of another server, or from a clock that was wrong. The live follower would wait for a successor of that one.
+func isServers(log logfile.Log, listing *logfile.Listing, current job.FileID) bool {
+	const recently = 3 * 24 * time.Hour
+	isLast := log.ID == listing.Logs[len(listing.Logs)-1].ID
+	return isLast && log.ID < current && log.ID.IsAfter(time.Now().Add(-recently))
+}
+
 // belongsToLive is false for a later log under an earlier day's name, which the live follower does not see.
 func (b *backfill) belongsToLive(log logfile.Log, current job.FileID) bool {
 	if log.ID > current {
@@ -106,10 +118,10 @@ func (b *backfill) belongsToLive(log logfile.Log, current job.FileID) bool {
 
 // mayHoldMore opens no file, since it is asked of every log at every pass.
 func (b *backfill) mayHoldMore(log logfile.Log) bool {
-	sent := b.positions.of(log.ID)
+	sent := b.positions.of(b.positions.latestEdition(log.ID))
 	return slices.ContainsFunc(log.Copies, func(file *logfile.File) bool {
 		if file.IsArchive() {
-			return !slices.Contains(sent.Archives, file.ArchiveKey())
+			return b.positions.logOfArchive(file.ArchiveKey()) == ""
 		}
 		return file.Size > max(sent.next(), sent.TailEnd)
 	})

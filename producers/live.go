@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
 	"github.com/qstream-hpc/qstream/internal/wire"
@@ -40,6 +41,8 @@ type live struct {
 	markRequests chan chan<- wire.Mark
 	// tail is the half-written line at the end of the newest log.
 	tail *wire.Line
+	// followed was the newest log when the last pass began.
+	followed job.FileID
 }
 
 func newLive(path string, sent *positions, out *writer, status *status) *live {
@@ -121,6 +124,11 @@ func (l *live) markNow(ctx context.Context) (wire.Mark, error) {
 
 // pass sends what the logs hold now. The mark is nil if the newest log may hold more than was sent.
 func (l *live) pass(ctx context.Context) (*wire.Mark, error) {
+	current := l.positions.end().File
+	if current < l.followed { // the files of its day have been skipped so far
+		l.folder.Invalidate()
+	}
+	l.followed = current
 	for {
 		began := time.Now()
 		listing, err := l.folder.List(ctx)
@@ -155,7 +163,6 @@ func (l *live) sendListed(ctx context.Context, listing *logfile.Listing) (reache
 			l.tail, err = l.sender.sendLog(ctx, log)
 			// No server writes to an archive, so a damaged one hides nothing of the present.
 			reachedEnd = err == nil || l.hasSentPlainCopies(log)
-			l.warnIfShrunk(log)
 		}
 		if isFatal(err) || isStale(err) {
 			return false, err
@@ -178,7 +185,7 @@ func (l *live) sendListed(ctx context.Context, listing *logfile.Listing) (reache
 
 // pending returns the logs that are this follower's, oldest first.
 func (l *live) pending(listing *logfile.Listing) []logfile.Log {
-	current := l.positions.end().File
+	current := l.positions.end().File.Original()
 	logs := listing.Logs
 	for len(logs) > 0 && logs[0].ID < current {
 		logs = logs[1:]
@@ -197,14 +204,7 @@ func (l *live) pending(listing *logfile.Listing) []logfile.Log {
 func hasWholeLine(file *logfile.File) bool { return !file.Unfinished }
 
 func (l *live) hasSentPlainCopies(log logfile.Log) bool {
-	sent := l.positions.of(log.ID).next()
+	sent := l.positions.of(l.positions.latestEdition(log.ID)).next()
 	holdsMore := func(file *logfile.File) bool { return !file.IsArchive() && file.Size > sent }
 	return !slices.ContainsFunc(log.Copies, holdsMore)
-}
-
-func (l *live) warnIfShrunk(log logfile.Log) {
-	held := l.sender.held
-	if l.sender.holds(log.ID) && held.Size < l.positions.of(log.ID).Offset {
-		l.status.noteShrunk(held.File().Path)
-	}
 }

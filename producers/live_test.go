@@ -24,7 +24,7 @@ func TestALogThatIsMovedAwayIsReadToItsEnd(t *testing.T) {
 	testenv.Equal(t, "text", s.raw(), records(20, 1, 2)+records(21, 3))
 }
 
-func TestALogThatIsCutIsReportedOnceAndOneThatIsEmptiedIsNew(t *testing.T) {
+func TestALogThatIsCutIsSentAgainOnceAndOneThatIsEmptiedIsNew(t *testing.T) {
 	s := newSite(t)
 	s.add("20261220", records(20, 1, 2))
 	p := s.open()
@@ -33,11 +33,10 @@ func TestALogThatIsCutIsReportedOnceAndOneThatIsEmptiedIsNew(t *testing.T) {
 	testenv.Must(t, os.Truncate(s.path("20261220"), 42))
 	s.pass(p)
 	s.pass(p)
-	testenv.Equal(t, "warnings", s.said.count("shorter than what was sent"), 1)
 
 	testenv.Write(t, s.path("20261220"), records(21, 3, 4, 5))
 	s.pass(p)
-	testenv.Equal(t, "text", s.raw(), records(20, 1, 2)+records(21, 3, 4, 5))
+	testenv.Equal(t, "text", s.raw(), records(20, 1, 2)+records(20, 1)+records(21, 3, 4, 5))
 }
 
 func TestNULsAreWaitedForUntilTheyPassOrHaveLasted(t *testing.T) {

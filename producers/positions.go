@@ -1,6 +1,7 @@
 package producers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -28,14 +29,20 @@ type logPosition struct {
 	Covered int64 `json:"covered,omitempty"`
 	// Archives are the fingerprints of compressed copies that hold nothing more.
 	Archives []string `json:"archives,omitempty"`
+	// Last is the line before Position.
+	Last seal `json:"last,omitzero"`
+	// FirstSeq is where the raw topic has the log's first line. For a position of version 1 that may be anywhere.
+	FirstSeq int64 `json:"first_seq,omitempty"`
 }
 
 // next is the offset of the first line that Kafka lacks.
 func (p logPosition) next() int64 { return max(p.Offset, p.Covered) }
 
+func (p logPosition) hasLines() bool { return max(p.Offset, p.TailEnd) > p.Covered }
+
 func (p logPosition) isAheadOf(earlier logPosition) bool {
 	hasMoreLines := p.Offset > earlier.Offset || p.Covered > earlier.Covered || p.TailEnd > earlier.TailEnd
-	return hasMoreLines || len(p.Archives) > len(earlier.Archives)
+	return hasMoreLines || len(p.Archives) > len(earlier.Archives) || p.FirstSeq > earlier.FirstSeq
 }
 
 // positions has the position of each of a source's logs. It is safe for concurrent use.
@@ -103,7 +110,9 @@ func (p *positions) advance(news logPosition) {
 	merged, known := p.logs[news.File]
 	if !known || news.Offset > merged.Offset {
 		merged.Position = news.Position
+		merged.Last = news.Last
 	}
+	merged.FirstSeq = max(merged.FirstSeq, news.FirstSeq)
 	merged.Stream = p.bus.Stream
 	merged.TailEnd = max(merged.TailEnd, news.TailEnd)
 	merged.Covered = max(merged.Covered, news.Covered)
@@ -116,6 +125,38 @@ func (p *positions) advance(news logPosition) {
 	p.logs[news.File] = merged
 	p.unsaved[news.File] = true
 	p.newest = max(p.newest, news.File)
+}
+
+// stepBack makes an earlier log the newest, since the later ones have turned out not to be the server's.
+func (p *positions) stepBack(id job.FileID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.newest = id
+}
+
+// editions are those of a log that have been sent, oldest first.
+func (p *positions) editions(id job.FileID) (editions []logPosition) {
+	for number := 0; p.knows(id.Edition(number)); number++ {
+		editions = append(editions, p.of(id.Edition(number)))
+	}
+	return editions
+}
+
+func (p *positions) latestEdition(id job.FileID) job.FileID {
+	return id.Edition(max(len(p.editions(id))-1, 0))
+}
+
+// begunBefore returns the logs of which a line may lie before an offset of the raw topic, oldest first.
+func (p *positions) begunBefore(seq int64) (begun []logPosition) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, position := range p.logs {
+		if position.hasLines() && position.FirstSeq < seq {
+			begun = append(begun, position)
+		}
+	}
+	slices.SortFunc(begun, func(a, b logPosition) int { return cmp.Compare(a.File, b.File) })
+	return begun
 }
 
 func (p *positions) of(id job.FileID) logPosition {

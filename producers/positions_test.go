@@ -37,7 +37,8 @@ func TestAStartGoesOnFromTheFurthestPositionOfItsOwnSourceAndStream(t *testing.T
 	stored := s.broker.ReadAll(kafka.Positions)
 	testenv.Equal(t, "messages", len(stored), 6)
 	testenv.Equal(t, "key", string(stored[5].Key), key)
-	testenv.Equal(t, "value", string(stored[5].Value), storedPosition(s.broker.Stream, len(text)))
+	asInVersion1 := strings.TrimSuffix(storedPosition(s.broker.Stream, len(text)), "}}")
+	testenv.Contains(t, string(stored[5].Value), asInVersion1+",")
 }
 
 func TestAPositionOfALaterReleaseStopsTheStart(t *testing.T) {

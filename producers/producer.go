@@ -1,8 +1,8 @@
 // Package producers follows a PBS server's accounting logs and lists its jobs,
 // and sends both to Kafka. It interprets nothing.
 //
-// Three loops run side by side: live follows the newest log, backfill sends what turns up behind it,
-// and snapshots lists the server's jobs. What Kafka has acknowledged of each log is kept in positions.
+// Four loops run side by side: live follows the newest log, backfill sends what turns up behind it, resender what
+// Kafka has deleted, and snapshots lists the server's jobs. Positions has what Kafka has acknowledged of each log.
 package producers
 
 import (
@@ -23,6 +23,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/policy"
+	"github.com/qstream-hpc/qstream/internal/selfcheck"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -48,6 +49,7 @@ type Options struct {
 	Log     *slog.Logger
 	Metrics prometheus.Registerer
 	Health  *health.Registry
+	Checks  *selfcheck.Monitor
 }
 
 // producer is the parts that serve one source.
@@ -57,6 +59,7 @@ type producer struct {
 	positions *positions
 	live      *live
 	backfill  *backfill
+	resender  *resender
 }
 
 // Run follows the logs, and takes snapshots, until ctx ends.
@@ -77,6 +80,7 @@ func Run(ctx context.Context, options Options) error {
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return p.live.follow(running) })
 	group.Go(func() error { return p.backfill.follow(running, p.live.caughtUp) })
+	group.Go(func() error { return p.resender.follow(running) })
 	group.Go(func() error { return p.keepSaving(running) })
 	if snapshots := newSnapshots(options, p.writer); snapshots != nil {
 		group.Go(func() error { return snapshots.follow(running, p.live.markNow) })
@@ -124,8 +128,12 @@ func Once(ctx context.Context, options Options) error {
 	return nil
 }
 
-// sendAll sends the live logs, then the older ones, and then what the live ones have gained meanwhile.
+// sendAll sends what Kafka has deleted, the live logs, the older ones, and what the live ones have gained meanwhile.
 func (p *producer) sendAll(ctx context.Context) (*wire.Mark, error) {
+	deleted := p.resender.pass(ctx)
+	if isFatal(deleted) {
+		return nil, deleted
+	}
 	// The last pass meets again whatever else goes wrong in this one.
 	if _, err := p.live.pass(ctx); isFatal(err) {
 		return nil, err
@@ -138,7 +146,7 @@ func (p *producer) sendAll(ctx context.Context) (*wire.Mark, error) {
 	if isFatal(newer) {
 		return nil, newer
 	}
-	return mark, errors.Join(older, newer)
+	return mark, errors.Join(deleted, older, newer)
 }
 
 func open(ctx context.Context, options Options) (*producer, error) {
@@ -166,6 +174,7 @@ func open(ctx context.Context, options Options) (*producer, error) {
 		positions: sent,
 		live:      newLive(options.Logs, sent, out, status),
 		backfill:  newBackfill(options.Logs, sent, out, status),
+		resender:  newResender(options, sent, out, status),
 	}, nil
 }
 

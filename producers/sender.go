@@ -30,6 +30,8 @@ type sender struct {
 	// damaged remembers the archives that failed, so that each is unpacked only once.
 	// A fingerprint would not do as the key: a whole copy has the same one if the damage is in the middle.
 	damaged map[archiveVersion]error
+	// sorted spares a copy that has not changed the search for its edition.
+	sorted map[copyOfLog]sortedCopy
 	// NULs before this position have outlasted settleTime, and are sent as they are.
 	nulsSettled job.Position
 
@@ -46,7 +48,7 @@ type archiveVersion struct {
 }
 
 func newSender(sent *positions, out *writer) *sender {
-	return &sender{positions: sent, writer: out, damaged: map[archiveVersion]error{}}
+	return &sender{positions: sent, writer: out, damaged: map[archiveVersion]error{}, sorted: map[copyOfLog]sortedCopy{}}
 }
 
 // newFolder lists the logs with the help of what is known of them.
@@ -92,8 +94,15 @@ func (s *sender) sendTail(ctx context.Context, tail *wire.Line) error {
 	if err := s.writer.sendLines(ctx, &alone); err != nil {
 		return err
 	}
-	s.positions.advance(logPosition{Position: tail.Position, TailEnd: tail.End().Offset})
+	s.noteSent(&alone, logPosition{Position: tail.Position, TailEnd: tail.End().Offset})
 	return nil
+}
+
+func (s *sender) noteSent(sent *batch, news logPosition) {
+	if !s.positions.of(news.File).hasLines() {
+		news.FirstSeq = sent.firstSeq()
+	}
+	s.positions.advance(news)
 }
 
 func lastWrite(log logfile.Log) (last time.Time) {
@@ -109,14 +118,53 @@ func lastWrite(log logfile.Log) (last time.Time) {
 func (s *sender) sendLog(ctx context.Context, log logfile.Log) (tail *wire.Line, err error) {
 	s.noteCovered(log)
 	if s.holds(log.ID) {
-		tail, err = s.sendLines(ctx, s.held)
-		if isFatal(err) {
+		tail, err = s.sendHeld(ctx)
+		if err != nil {
 			return nil, err
 		}
-		if err != nil {
-			s.release() // emptied, or removed on NFS; the folder says what took its place
-		}
 	}
+	editions, err := s.editions(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	var problems []error
+	for _, edition := range editions {
+		if tail != nil && tail.File != edition.ID {
+			tail = nil
+		}
+		tail, err = s.sendEdition(ctx, edition, tail)
+		if isFatal(err) || isStale(err) {
+			return nil, err
+		}
+		problems = append(problems, err)
+	}
+	return s.unlessSent(tail), errors.Join(problems...)
+}
+
+// sendHeld lets go of a file that was emptied, edited in place, or removed on NFS. The folder says what took its place.
+func (s *sender) sendHeld(ctx context.Context) (tail *wire.Line, err error) {
+	result, err := compare(ctx, s.held, s.positions.of(s.held.File().ID))
+	if err == nil && result == same {
+		tail, err = s.sendLines(ctx, s.held)
+	}
+	if isFatal(err) {
+		return nil, err
+	}
+	if err != nil || result != same {
+		s.release()
+	}
+	return tail, nil
+}
+
+func (s *sender) unlessSent(tail *wire.Line) *wire.Line {
+	if tail == nil || tail.End().Offset <= s.positions.of(tail.File).TailEnd {
+		return nil
+	}
+	return tail
+}
+
+// sendEdition is sendLog for copies that have the same lines. It is given the tail that is known so far.
+func (s *sender) sendEdition(ctx context.Context, log logfile.Log, tail *wire.Line) (*wire.Line, error) {
 	var problems []error
 	var archives []string
 	for _, file := range log.Copies {
@@ -134,9 +182,7 @@ func (s *sender) sendLog(ctx context.Context, log logfile.Log) (tail *wire.Line,
 		}
 		tail = logfile.LongerTail(tail, rest, s.positions.of(log.ID).next())
 	}
-	if tail != nil && tail.End().Offset <= s.positions.of(log.ID).TailEnd {
-		tail = nil
-	}
+	tail = s.unlessSent(tail)
 	// An archive that is noted is never opened again, so its tail must have been sent first.
 	if tail == nil && len(archives) > 0 {
 		s.positions.advance(logPosition{Position: job.Position{File: log.ID}, Archives: archives})
@@ -173,7 +219,8 @@ func (s *sender) sendCopy(ctx context.Context, file *logfile.File) (tail *wire.L
 	}
 	hadNews := s.positions.of(file.ID).Offset > offsetBefore
 	mayHold := s.keepsOpen && err == nil && !file.IsArchive() && !file.IsPart()
-	if mayHold && (hadNews || !s.holds(file.ID)) {
+	// An edit leaves the server with the file that it had open, so another edition does not take its place.
+	if mayHold && (!s.holds(file.ID) || hadNews && s.held.File().ID == file.ID) {
 		s.release()
 		s.held = h
 	} else {
@@ -182,7 +229,10 @@ func (s *sender) sendCopy(ctx context.Context, file *logfile.File) (tail *wire.L
 	return tail, err
 }
 
-func (s *sender) holds(id job.FileID) bool { return s.held != nil && s.held.File().ID == id }
+// holds reports whether the held file is any edition of a log.
+func (s *sender) holds(id job.FileID) bool {
+	return s.held != nil && s.held.File().ID.Original() == id.Original()
+}
 
 func (s *sender) release() {
 	if s.held != nil {
@@ -248,7 +298,7 @@ func (s *sender) flush(ctx context.Context) error {
 	if err := s.writer.sendLines(ctx, &s.batch); err != nil {
 		return err
 	}
-	s.positions.advance(logPosition{Position: s.batch.end})
+	s.noteSent(&s.batch, logPosition{Position: s.batch.end, Last: s.batch.last})
 	s.batch = batch{}
 	return nil
 }

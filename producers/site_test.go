@@ -16,6 +16,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/kafka/kafkatest"
+	"github.com/qstream-hpc/qstream/internal/selfcheck"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
@@ -69,6 +70,7 @@ func (s *site) newProcess() Options {
 	s.metrics = prometheus.NewRegistry()
 	options := s.options
 	options.Metrics = s.metrics
+	options.Checks = selfcheck.New(options.Source, options.Log, s.metrics, options.Health)
 	return options
 }
 

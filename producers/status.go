@@ -140,11 +140,10 @@ func (s *status) noteIgnored(file logfile.Finding) {
 	}
 }
 
-func (s *status) noteShrunk(path string) {
-	const message = "the log is shorter than what was sent of it, and nothing is read until it is longer; " +
-		"if it was cut or edited, rename it and send SIGHUP to pbs_server"
-	if s.isNew(remark{message, path}) {
-		s.log.Warn(message, "file", path)
+func (s *status) noteLost(name string) {
+	const message = "Kafka has deleted lines of a log that is not among the logs; put it back, and it is sent again"
+	if s.isNew(remark{message, name}) {
+		s.log.Warn(message, "file", name)
 	}
 }
 

@@ -22,7 +22,16 @@ type batch struct {
 	records []*kgo.Record
 	bytes   int
 	// end is the position after the last line.
-	end job.Position
+	end  job.Position
+	last seal
+}
+
+// firstSeq is the offset that the raw topic gave the first line, once the batch is sent.
+func (b *batch) firstSeq() int64 {
+	if len(b.records) == 0 {
+		return 0
+	}
+	return b.records[0].Offset
 }
 
 func (b *batch) isFull() bool { return b.bytes >= batchBytes || len(b.records) >= batchLines }
@@ -48,6 +57,7 @@ func (w *writer) add(b *batch, line *wire.Line) {
 	b.records = append(b.records, record)
 	b.bytes += len(line.Text)
 	b.end = line.End()
+	b.last = sealOf(line)
 }
 
 func (w *writer) sendLines(ctx context.Context, b *batch) error {

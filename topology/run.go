@@ -11,8 +11,6 @@ import (
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
-	"github.com/qstream-hpc/qstream/processors"
-	"github.com/qstream-hpc/qstream/topology/replay"
 )
 
 // Page is the live page. Run keeps it up to date, and measures the lag of the consumer groups.
@@ -82,23 +80,4 @@ type Simulation interface {
 func Simulate(ctx context.Context, cfg *config.Config, log *slog.Logger, cluster Simulation, newPage NewPage) error {
 	w := newWiring(cfg, log)
 	return w.serve(ctx, newPage(w.metrics, w.health), cluster.Run, w.produce, w.process, w.prioritise(cluster))
-}
-
-// Replay rebuilds the configured cluster's index.
-func Replay(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Writer, options replay.Options) error {
-	bus, err := Attach(ctx, cfg, log)
-	if err != nil {
-		return err
-	}
-	defer bus.Close()
-	site := replay.Site{
-		Source:     cfg.Source(),
-		Bus:        bus,
-		Processing: processors.SettingsOf(cfg),
-		OpenSearch: cfg.OpenSearch,
-		Log:        log,
-		Health:     &health.Registry{},
-		Stdout:     stdout,
-	}
-	return replay.Run(ctx, site, options)
 }

@@ -44,6 +44,7 @@ func (w *wiring) producerOptions() (producers.Options, error) {
 		Log:          w.log,
 		Metrics:      w.metrics,
 		Health:       w.health,
+		Checks:       w.checks,
 	}, nil
 }
 

@@ -26,8 +26,9 @@ Exit status: 0 done, 1 failed, 2 wrong usage or configuration.`
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		demoCommand(), runCommand(), reportCommand(), convertCommand(), watchCommand(),
-		setupCommand(), doctorCommand(), pricesCommand(), replayCommand(), topologyCommand(),
-		produceCommand(), processCommand(), sinkCommand(), serveCommand(), versionCommand(), passGateCommand(),
+		setupCommand(), doctorCommand(), pricesCommand(), replayCommand(), verifyCommand(), forgetCommand(),
+		topologyCommand(), produceCommand(), processCommand(), sinkCommand(), serveCommand(),
+		versionCommand(), passGateCommand(),
 	)
 	return root
 }

@@ -12,15 +12,21 @@ import (
 )
 
 func produceCommand() *cobra.Command {
-	return &cobra.Command{
+	var again string
+	cmd := &cobra.Command{
 		Use:     "produce",
 		Short:   "Follow this controller's accounting logs, and send them to Kafka",
 		Example: "  qstream produce --brokers kafka1:9092 --cluster hpc1",
 		Args:    cobra.NoArgs,
 		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, _ []string) error {
+			if again != "" {
+				return topology.ProduceAgain(cmd.Context(), cfg, log, cmd.OutOrStdout(), again)
+			}
 			return topology.Produce(cmd.Context(), cfg, log)
 		}),
 	}
+	cmd.Flags().StringVar(&again, "again", "", "only send the log of this `name` once more, as verify may ask")
+	return cmd
 }
 
 func processCommand() *cobra.Command {

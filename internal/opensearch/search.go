@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/opensearch-project/opensearch-go/v4/opensearchapi"
@@ -29,6 +30,12 @@ func (c *Client) Count(ctx context.Context, index string, query Object) (int64, 
 		return 0, fmt.Errorf("a shard of %s did not answer, so its documents cannot be counted", index)
 	}
 	return int64(answer.Count), nil
+}
+
+// CountExcept is the number of searchable documents, without those from an offset of a raw topic on.
+func (c *Client) CountExcept(ctx context.Context, index, stream string, from int64) (int64, error) {
+	later := []Object{{"term": Object{"stream": stream}}, {"range": Object{"seq": Object{"gte": from}}}}
+	return c.Count(ctx, index, Object{"bool": Object{"must_not": Object{"bool": Object{"filter": later}}}})
 }
 
 // Spend sums the cost of an index's runs, and counts those that have none.
@@ -60,9 +67,16 @@ func (c *Client) Scan(ctx context.Context, index string, visit func(hits []Hit) 
 	if err := c.Refresh(ctx, index); err != nil {
 		return err
 	}
+	return c.scan(ctx, index, nil, visit)
+}
+
+// scan is Scan for what is searchable already. Narrowed is added to the search's body.
+func (c *Client) scan(ctx context.Context, index string, narrowed Object, visit func(hits []Hit) error) error {
+	body := Object{"size": pageDocuments, "sort": "_doc", "track_total_hits": true}
+	maps.Copy(body, narrowed)
 	first, err := c.api.Search(ctx, &opensearchapi.SearchReq{
 		Indices: []string{index},
-		Body:    encode(Object{"size": pageDocuments, "sort": "_doc", "track_total_hits": true}),
+		Body:    encode(body),
 		Params:  opensearchapi.SearchParams{Scroll: scrollTimeout},
 	})
 	if err != nil {

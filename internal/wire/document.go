@@ -43,3 +43,12 @@ func (d *Document) Rank() int {
 	}
 	return 1 + d.Revision
 }
+
+// Run is the little of a document that it takes to compare two sets of them.
+type Run struct {
+	// JobID is without its server.
+	ID, JobID  string
+	Start, End int64
+	// Rank is as Document's.
+	Rank int
+}

@@ -116,7 +116,7 @@ func (h *Handle) checkFirstLine(ctx context.Context, base int64) error {
 	if _, err := now.readFirst(&lineReader{in: h.bytesFrom(ctx, base, headBytes)}); err != nil {
 		return err
 	}
-	if now.ID != h.listed.ID {
+	if now.ID != h.listed.ID.Original() {
 		return ErrReplaced
 	}
 	return nil

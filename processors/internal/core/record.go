@@ -92,6 +92,9 @@ func (c *Core) expire(log *Log, file *File, now int64, at job.Position) {
 // emit prices a run, and hands on its document.
 func (c *Core) emit(log *Log, file *File, closed *runs.Closed) {
 	seq := log.nextJobSeq() // also if nobody listens, as while a worker rebuilds its state
+	if c.Out.Run != nil {
+		c.Out.Run(closed.Outline())
+	}
 	if c.Out.Job == nil {
 		return
 	}

@@ -2,8 +2,10 @@ package runs
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 // Closed is a run that has just ended, of which the costly details have not been read yet.
@@ -35,6 +37,12 @@ func (c *Closed) IsFinal() bool { return c.by == byEnd }
 
 // IsGuess reports whether no record but its start describes the run.
 func (c *Closed) IsGuess() bool { return c.by == byGuess }
+
+// Outline is the run without its details.
+func (c *Closed) Outline() wire.Run {
+	jobID := strings.Clone(job.ShortID(c.describedBy.JobID))
+	return wire.Run{ID: c.id, JobID: jobID, Start: c.describedBy.Start, End: c.end, Rank: 1 + c.revision}
+}
 
 // Run puts the whole run together. It must be called before the next record is read.
 func (c *Closed) Run(exclusive job.Exclusive) *job.Run {
