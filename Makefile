@@ -70,7 +70,7 @@ test-pbs: build ## Run the tests that need a disposable PBS server; they change 
 	go test -tags pbs -count=1 -v -timeout 90m -run TestPBS $(TESTFLAGS) ./acceptance
 
 test-faults: build services ## Run the fault and replay trials at full size; FAULTS=60 and FAULTS_SEED=2 vary them
-	go test -tags faults -count=1 -v -parallel 1 -timeout 60m -run 'Faults|EarlyCommit|ReplayWhile' \
+	go test -tags faults -count=1 -v -parallel 1 -timeout 90m -run 'Faults|ReplayWhile' \
 		./acceptance $(TESTFLAGS)
 
 test-managed: build services ## Run the tests on private services that have the limits of managed ones

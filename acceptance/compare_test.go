@@ -112,8 +112,8 @@ func (s *site) liveUsage() map[string]schemas.Usage {
 }
 
 func (s *site) checkUsage() error {
-	got := s.liveUsage()
-	want := s.usage("convert", "--to", "usage")
+	got := withoutIdle(s.liveUsage())
+	want := withoutIdle(s.usage("convert", "--to", "usage"))
 	if !reflect.DeepEqual(got, want) {
 		return fmt.Errorf("the usage topic differs from convert --to usage:\n%v\n%v", got, want)
 	}

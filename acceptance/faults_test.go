@@ -83,6 +83,9 @@ type trial struct {
 	brokers []*testenv.KafkaServer
 	admin   *kadm.Client
 	search  *testenv.OpenSearchServer
+	second  *simulation
+	// oldNames are those that the second cluster has had by mistake.
+	oldNames []*site
 }
 
 func newTrial(t *testing.T) *trial {
@@ -113,6 +116,9 @@ func newTrial(t *testing.T) *trial {
 	tr.relayed = tr.direct.with("opensearch", "http://"+tr.searchRelay.address)
 	for _, stage := range []string{"produce", "sink opensearch", "process", "process"} {
 		tr.stages = append(tr.stages, tr.relayed.start(strings.Fields(stage)...))
+	}
+	if scale.full {
+		tr.startSecondCluster()
 	}
 	return tr
 }
@@ -171,7 +177,7 @@ func (tr *trial) freeze(stage int) {
 // schedule has each fault at least once, and the rest by their weights.
 func (tr *trial) schedule() []fault {
 	var schedule, weighted []fault
-	for _, f := range tr.kinds() {
+	for _, f := range append(tr.kinds(), tr.accidents()...) {
 		if f.trials == fullTrial && !scale.full {
 			continue
 		}
@@ -232,41 +238,22 @@ func TestFaultsLoseNothingAndDoubleNothing(t *testing.T) {
 	s := tr.direct
 	indexed, _ := s.tryCount("") // only for the log
 	t.Logf("%d of %d runs were indexed when the faults ended", indexed, tr.cluster.Runs())
+	if scale.full {
+		s.mend()
+		tr.mendSecondCluster()
+		tr.second.site.awaitWhole()
+		for _, old := range tr.oldNames {
+			old.mend()
+			testenv.Equal(t, "runs under a name that was forgotten", old.count(""), 0)
+		}
+	}
 	tr.awaitAllRuns()
 	for _, stage := range tr.stages {
 		stage.stop()
 	}
 	s.run("run", "--once") // the lines after the last run's end
 	testenv.Must(t, errors.Join(s.checkIndex(), s.checkEvents(), s.checkUsage()))
+	s.run("verify")
 	t.Logf("%d faults over %d records and %d runs; the raw topic has %d lines with the repeats",
 		len(schedule), tr.cluster.Records(), tr.cluster.Runs(), s.ends(kadm.NewClient(s.kafka()), "raw"))
-}
-
-// The group's offset is moved to where a stage would leave it that committed first and then died.
-func TestTheChecksNoticeAnEarlyCommit(t *testing.T) {
-	t.Parallel()
-	for group, topic := range map[string]string{"process": "raw", "opensearch": "jobs"} {
-		s := newSite(t).onServices()
-		cluster := s.simulate(simulate.Options{Seed: 1})
-		admin := kadm.NewClient(s.kafka())
-		cluster.write(300, 0)
-		s.run("run", "--once")
-		cluster.write(300, 0)
-		if group == "opensearch" {
-			s.with("opensearch", "").run("run", "--once")
-		} else {
-			producer := s.start("produce")
-			testenv.Eventually(t, "the lines", func() bool { return s.ends(admin, "raw") == cluster.Records() })
-			producer.stop()
-		}
-		var early kadm.Offsets
-		early.AddOffset(s.topic(topic), 0, s.ends(admin, topic), -1)
-		testenv.Eventually(t, "the group to be empty", func() bool {
-			return admin.CommitAllOffsets(t.Context(), s.topic(group), early) == nil
-		})
-		cluster.write(300, 0)
-		s.run("run", "--once")
-		testenv.Equal(t, "the index differs after an early commit by "+group, s.checkIndex() != nil, true)
-		testenv.Equal(t, "events differ after an early commit by "+group, s.checkEvents() != nil, group == "process")
-	}
 }

@@ -8,10 +8,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not answer. PBS goes on without it."
       - alert: QstreamStageNotReady
-        expr: qstream_stage_ready == 0
+        expr: qstream_stage_ready{stage!="history"} == 0
         for: 5m
         annotations:
           summary: "{{ $labels.stage }} on {{ $labels.instance }} cannot do its work. /readyz has the reason."
+      - alert: QstreamHistoryAtFault
+        expr: max by (cluster, scheduler) (qstream_history_findings) > 0
+        annotations:
+          summary: "Totals or usage of {{ $labels.cluster }} are short or doubled. For the remedy, see: qstream doctor"
       - alert: QstreamLogNotCurrent
         expr: time() - qstream_process_current_timestamp_seconds > 60
         for: 5m

@@ -104,6 +104,7 @@ func (r *review) restore(ctx context.Context, t *target, messages []message) err
 		return err
 	}
 	var due []wire.Document
+	var unseen []string
 	for _, m := range messages {
 		// That a run is there says nothing of its corrections.
 		if isStored[m.RunID] && m.Revision == 0 && m.Replaces == "" || t.wasReplayed(m.Document) {
@@ -111,13 +112,28 @@ func (r *review) restore(ctx context.Context, t *target, messages []message) err
 		}
 		due = append(due, m.Document)
 		if !isStored[m.RunID] && m.YieldsTo == "" {
-			r.restored[t.source]++
+			unseen = append(unseen, m.RunID)
 		}
 	}
 	if len(due) == 0 {
 		return nil
 	}
+	if err := r.countLost(ctx, t, unseen); err != nil {
+		return err
+	}
 	_, err = r.indices.write(ctx, t, due) // what is refused was sent to the rejects the first time
+	return err
+}
+
+// countLost tells runs that are lost from those that were written too lately to be searchable, by the first of them.
+func (r *review) countLost(ctx context.Context, t *target, unseen []string) error {
+	if len(unseen) == 0 {
+		return nil
+	}
+	isThere, err := r.indices.client.Has(ctx, t.alias(), unseen[0])
+	if !isThere {
+		r.restored[t.source] += len(unseen)
+	}
 	return err
 }
 

@@ -35,8 +35,9 @@ func (c *checker) checkKafka(ctx context.Context) {
 		return
 	}
 	c.ok("kafka", "%s answers", strings.Join(c.cfg.Brokers, ","))
-	if i := slices.IndexFunc(topics, func(topic topology.TopicState) bool { return !topic.Exists }); i >= 0 {
-		c.warn("kafka", "topic "+topics[i].Name+" does not exist yet",
+	missing := slices.IndexFunc(topics, func(topic topology.TopicState) bool { return !topic.Exists })
+	if missing >= 0 {
+		c.warn("kafka", "topic "+topics[missing].Name+" does not exist yet",
 			"the first stage creates the topics if it may; otherwise run qstream topology")
 	}
 	for _, topic := range topics {
@@ -45,6 +46,9 @@ func (c *checker) checkKafka(ctx context.Context) {
 		}
 	}
 	c.checkGroups(ctx, bus)
+	if missing < 0 {
+		c.checkHistory(ctx, bus)
+	}
 }
 
 func (c *checker) checkGroups(ctx context.Context, bus *kafka.Bus) {

@@ -54,7 +54,7 @@ func checkBacklog(name string, messages int64, age time.Duration) check {
 }
 
 // stageNames has the stages that are always shown. Any other is shown only while it has a problem.
-var stageNames = map[string]string{"kafka": "Kafka", "qalter": "Priorities", "gate": "Gate"}
+var stageNames = map[string]string{"kafka": "Kafka", "history": "History", "qalter": "Priorities", "gate": "Gate"}
 
 // checkStages passes on what the stages in this process say of themselves.
 func checkStages(problems map[string]error) (checks []check) {
@@ -64,7 +64,7 @@ func checkStages(problems map[string]error) (checks []check) {
 			name = stage
 		}
 		if problem := problems[stage]; problem != nil {
-			checks = append(checks, check{Name: name, Detail: clip(problem.Error())})
+			checks = append(checks, check{Name: name, Detail: clipTo(longestProblem, problem.Error())})
 		} else if alwaysShown {
 			checks = append(checks, check{Name: name, OK: true, Detail: "working"})
 		}

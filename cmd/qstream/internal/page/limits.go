@@ -10,11 +10,16 @@ import (
 // longestText bounds what the page keeps of a name, whose length is up to users.
 const longestText = 200
 
-func clip(text string) string {
-	if len(text) <= longestText {
+// longestProblem leaves room for a remedy.
+const longestProblem = 1000
+
+func clip(text string) string { return clipTo(longestText, text) }
+
+func clipTo(longest int, text string) string {
+	if len(text) <= longest {
 		return text
 	}
-	return strings.ToValidUTF8(text[:longestText], "") + "…"
+	return strings.ToValidUTF8(text[:longest], "") + "…"
 }
 
 func first[T any](all []T, n int) []T { return all[:min(len(all), n)] }
