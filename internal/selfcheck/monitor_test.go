@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -36,18 +35,23 @@ func exchange(t *testing.T, m *Monitor, broker *kafkatest.Broker, listens bool) 
 func TestAFindingIsLoggedOnceAndShownUntilItsCheckIsTooOld(t *testing.T) {
 	t.Parallel()
 	var log kafkatest.Log
-	m := newMonitor(&log)
+	metrics := prometheus.NewRegistry()
+	m := New(ours, log.Logger(), metrics, &health.Registry{})
 	m.Report(theirs, short)
 	m.Report(theirs, short)
 	shown := m.show(nil)
 	testenv.Equal(t, "warnings", log.Count("it is short"), 1)
 	testenv.Equal(t, "health", fmt.Sprint(m.health.All()), "map[history:hpc2/pbs: it is short; replay]")
-	testenv.Equal(t, "the metric", testutil.ToFloat64(m.findings), 1)
+	families, err := metrics.Gather()
+	testenv.Must(t, err)
+	testenv.Equal(t, "the metric", families[0].Metric[0].GetGauge().GetValue(), 1)
 
 	m.results[subject{theirs, short.Stage}] = Result{Source: theirs, Check: short, at: time.Now().Add(-2 * life)}
 	m.show(shown)
 	testenv.Equal(t, "health afterwards", m.health.All()[healthName], nil)
-	testenv.Equal(t, "series", testutil.CollectAndCount(m.findings), 0)
+	families, err = metrics.Gather()
+	testenv.Must(t, err)
+	testenv.Equal(t, "metrics afterwards", len(families), 0)
 }
 
 func TestOtherProcessesLearnOfAFindingAndShowOnlyTheirOwnSources(t *testing.T) {
