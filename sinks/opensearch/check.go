@@ -76,6 +76,9 @@ func (x *indices) check(ctx context.Context, t *target) error {
 		if err := x.checkWitnesses(ctx, t); err != nil {
 			return err
 		}
+		if err := x.checkReplayed(ctx, t); err != nil {
+			return err
+		}
 		return x.checkOldest(ctx, t)
 	})
 }
@@ -106,6 +109,18 @@ func (x *indices) checkWitnesses(ctx context.Context, t *target) error {
 	}
 	t.witnesses = slices.Clone(t.witnesses[max(len(t.witnesses)-1, 0):])
 	return nil
+}
+
+// checkReplayed notices an index from before the last replay, whose prices the jobs topic does not have.
+func (x *indices) checkReplayed(ctx context.Context, t *target) error {
+	last := t.lastReplayed
+	t.lastReplayed = t.Replayed
+	isComparable := t.Replayed.Stream == last.Stream || t.Replayed.Stream == ""
+	if !isComparable || t.Replayed.Next >= last.Next {
+		return nil
+	}
+	t.Lacking = true
+	return x.client.MarkLacking(ctx, t.Index)
 }
 
 func (x *indices) checkOldest(ctx context.Context, t *target) error {

@@ -29,6 +29,8 @@ type target struct {
 	// fault is why the index takes no documents. The source's are passed over meanwhile, so that other
 	// sources go on, and a review brings them afterwards.
 	fault error
+	// lastReplayed is what Replayed was at the last check.
+	lastReplayed opensearch.Replayed
 	evidence
 }
 

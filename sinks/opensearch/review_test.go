@@ -169,3 +169,15 @@ func TestOneIndexsFaultHoldsUpNoOtherAndItsRunsFollowLater(t *testing.T) {
 		})
 	}
 }
+
+func TestTheLossOfAReplayedIndexIsReported(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, opensearchtest.Start(t))
+	s.replay(1)
+	s.sendChain("a", 0)
+	s.start()
+	testenv.Eventually(t, "a check", func() bool { return len(s.checks.Results()) > 0 })
+	testenv.Must(t, s.Client.Delete(t.Context(), s.Catalog().Serving))
+	s.awaitFinding("lacks runs or prices")
+	s.awaitIndexed("a")
+}
