@@ -45,7 +45,8 @@ func (s *scene) expectReport(finding string) (doctor string) {
 		return strings.Contains(get(s.address, "/readyz"), finding)
 	})
 	testenv.Contains(s.t, get(s.address, "/readyz"), "503")
-	testenv.Contains(s.t, get(s.address, "/metrics"), `qstream_stage_ready{stage="history"} 0`, "qstream_history_findings{")
+	metrics := get(s.address, "/metrics")
+	testenv.Contains(s.t, metrics, `qstream_stage_ready{stage="history"} 0`, "qstream_history_findings{")
 	doctor = s.start("doctor").expect(1)
 	testenv.Contains(s.t, doctor, "FAIL  history", finding)
 	return doctor

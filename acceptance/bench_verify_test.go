@@ -22,7 +22,7 @@ func BenchmarkVerify(b *testing.B) {
 
 	var report, verify float64
 	for range 3 {
-		report += seconds(func() { s.run("report") }) / 3
+		report += seconds(func() { s.run("report", "--by", "user") }) / 3
 		verify += seconds(func() { s.run("verify") }) / 3
 	}
 	b.ReportMetric(report, "report-s")

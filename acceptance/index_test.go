@@ -156,7 +156,12 @@ func TestAnIndexOfSomebodyElsesIsNeverTouched(t *testing.T) {
 		document := fmt.Sprintf(`{"soca_cluster_id":%q}`, s.cluster)
 		s.search(http.MethodPost, "/"+name+"/_doc?refresh=true", document, nil)
 		s.writeLog("20261225", ended(1, "jobname=a"))
-		testenv.Contains(t, s.fail(1, "run"), name, "replay --adopt")
+		testenv.Contains(t, s.fail(1, "run", "--once"), name, "replay --adopt")
+		running := s.start("run")
+		running.awaitSaying("did not create the index " + name)
+		s.log("Q 2 bob")
+		testenv.Eventually(t, "usage, which goes on", func() bool { return s.liveUsage()["bob"].Queued == 1 })
+		running.stop()
 		testenv.Equal(t, "documents", s.count(""), 1)
 	}
 }

@@ -82,7 +82,7 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		"setup --priority --apply":           "PBS is not installed",
 		"report --by user --from 01/02/2026": "write it as 2026-08",
 	} {
-		testenv.Contains(t, s.fail(2, strings.Fields(command)...), want)
+		testenv.Contains(t, s.with("logs", t.TempDir()).fail(2, strings.Fields(command)...), want)
 	}
 	testenv.Contains(t, s.fail(1, "run", "--once"), s.logs, "no such file")
 }

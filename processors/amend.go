@@ -21,7 +21,7 @@ func (w *worker) amend(ctx context.Context, line *wire.Line) error {
 	if !changesFiles && !bringsLines {
 		return nil
 	}
-	w.log.Info("history was amended, so it is read again", "source", line.Source.String())
+	w.log.Info("history was amended, so it is read again", "source", log.Source.String())
 	reread, forgotten, err := w.reread(ctx, line)
 	if err != nil {
 		return err

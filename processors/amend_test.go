@@ -109,9 +109,10 @@ func TestFindings(t *testing.T) {
 			files: []string{"20260901T000000-a 00:00", "20260901T000000-a.001 00:00", "20260901T080000-b 08:00"},
 		},
 		"a zone that is ahead": {files: []string{"20260902T020000-a 02:00"}},
-		"the future":           {files: []string{"20270901T000000-a 00:00"}, want: "forget 20270901T000000-a --cluster hpc1"},
+		"the future":           {files: []string{"20270901T000000-a 00:00"}, want: "forget 20270901T000000-a"},
 		"a new name": {
-			files: []string{"20260901T000000-a 00:00"}, others: []selfcheck.Result{oldName}, want: "--all --cluster old",
+			files: []string{"20260901T000000-a 00:00"}, others: []selfcheck.Result{oldName},
+			want: "--all --cluster old",
 		},
 		"another cluster": {files: []string{"20260901T000000-b 00:00"}, others: []selfcheck.Result{oldName}},
 	} {

@@ -28,8 +28,9 @@ func findFuture(log *core.Log, now time.Time) *wire.Finding {
 	if newest == nil || !newest.ID.IsAfter(now) {
 		return nil
 	}
+	const problem = "the log %s is dated in the future, so usage stands still and costs may be wrong"
 	return &wire.Finding{
-		Problem: fmt.Sprintf("the log %s is dated in the future, so usage stands still and costs may be wrong", newest.Name),
+		Problem: fmt.Sprintf(problem, newest.Name),
 		Remedy:  "move it out of the accounting folder, and run " + forgetAndReplay(log.Source, string(newest.ID)),
 	}
 }
@@ -68,8 +69,9 @@ func findOtherName(log *core.Log, others []selfcheck.Result) *wire.Finding {
 		if other.Source == log.Source || log.Files[other.Newest] == nil || isInUse {
 			continue
 		}
+		const problem = "these logs were also sent as %s, so totals over all clusters count them twice"
 		return &wire.Finding{
-			Problem: fmt.Sprintf("these logs were also sent as %s, so totals over all clusters count them twice", other.Source),
+			Problem: fmt.Sprintf(problem, other.Source),
 			Remedy: "if that name is to go, run " + forgetAndReplay(other.Source, "--all") +
 				". To keep its older history, give the accounting folder in place of --all",
 		}

@@ -79,7 +79,8 @@ func (h *History) CatchUp(ctx context.Context, label string, visit func([]wire.D
 	}
 	if h.next < first {
 		h.log.Warn("Kafka has deleted the oldest lines of the raw topic, so their runs are missing "+
-			"unless the producer has sent them again; give it unlimited retention", "partition", h.partition, "lines", first-h.next)
+			"unless the producer has sent them again; give it unlimited retention",
+			"partition", h.partition, "lines", first-h.next)
 		h.short.Deleted += first - h.next
 		h.next = first
 	}

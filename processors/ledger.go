@@ -84,7 +84,8 @@ func ReadLedger(ctx context.Context, bus *kafka.Bus, source job.Source) (*Ledger
 	if err == nil && found.needsOrdering {
 		book = newBookkeeper()
 		lines := &ordered{rawPartition: raw, survey: surveyed, core: book.core, take: book.add}
-		err = raw.scanShowing(ctx, "reading it in order", all, func(line *wire.Line) error { return lines.add(ctx, line) })
+		add := func(line *wire.Line) error { return lines.add(ctx, line) }
+		err = raw.scanShowing(ctx, "reading it in order", all, add)
 	}
 	if err != nil {
 		return nil, err

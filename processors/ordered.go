@@ -33,7 +33,9 @@ func (r rawPartition) span(ctx context.Context) (all stretch, err error) {
 }
 
 // scanShowing is scan with a progress bar.
-func (r rawPartition) scanShowing(ctx context.Context, label string, within stretch, take func(*wire.Line) error) error {
+func (r rawPartition) scanShowing(
+	ctx context.Context, label string, within stretch, take func(*wire.Line) error,
+) error {
 	bar := progressbar.New(label, within.to-within.from)
 	defer bar.Close()
 	return r.scan(ctx, within, func(line *wire.Line) error {

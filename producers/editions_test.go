@@ -55,8 +55,9 @@ func TestAnEditedLogIsSentAgainAndLosesNoLaterLine(t *testing.T) {
 	edits := map[string]string{
 		"shorter": linesOf("1", "3"), "longer": linesOf("1", "2222", "3"), "grown since": linesOf("1", "3", "44", "5"),
 	}
+	ways := map[string]func(*site, string, string){"new": (*site).replace, "old": (*site).overwrite}
 	for what, edited := range edits {
-		for how, edit := range map[string]func(*site, string, string){"new": (*site).replace, "old": (*site).overwrite} {
+		for how, edit := range ways {
 			t.Run(what+" in the "+how+" file", func(t *testing.T) {
 				s := newSite(t)
 				s.add(someName, linesOf("1", "2", "3"))
@@ -97,7 +98,7 @@ func TestTheArchiveOfAnEditedLogIsNoFurtherEdition(t *testing.T) {
 	s.replace(someName, linesOf("1", "22"))
 	testenv.Must(t, s.once())
 	testenv.Must(t, os.Remove(s.path(someName)))
-	s.addOld(someName+".gz", string(gzipped(t, linesOf("1", "22", "3"))))
+	s.addOld(someName+".gz", gzipped(t, linesOf("1", "22", "3")))
 	testenv.Must(t, s.once())
 	testenv.Must(t, s.once())
 	testenv.Equal(t, "sent", s.editions(), []string{linesOf("1", "2"), linesOf("1", "22", "3")})
@@ -139,7 +140,9 @@ func TestTheServersLogIsFollowedAgainOnceOneFromTheFutureIsGone(t *testing.T) {
 
 func (s *site) trim(before int64, retention string) {
 	raw := s.broker.Name(kafka.Raw)
-	settings := []kadm.AlterConfig{{Name: "retention.ms", Value: &retention}, {Name: "retention.bytes", Value: new("-1")}}
+	settings := []kadm.AlterConfig{
+		{Name: "retention.ms", Value: &retention}, {Name: "retention.bytes", Value: new("-1")},
+	}
 	_, err := s.broker.Admin.AlterTopicConfigs(s.t.Context(), settings, raw)
 	testenv.Must(s.t, err)
 	var offsets kadm.Offsets
@@ -152,7 +155,7 @@ func TestLogsWhoseLinesKafkaHasDeletedAreSentAgainOnce(t *testing.T) {
 	s := newSite(t)
 	day := func(n int) time.Time { return time.Date(2026, 9, n, 0, 0, 0, 0, time.UTC) }
 	s.addOld("20260901", linesOn(day(1), "1"))
-	s.addOld("20260902.gz", string(gzipped(t, linesOn(day(2), "2"))))
+	s.addOld("20260902.gz", gzipped(t, linesOn(day(2), "2")))
 	s.addOld("20260903", linesOn(day(3), "3", "4"))
 	s.addOld("20260904", linesOn(day(4), "5"))
 	testenv.Must(t, s.once())

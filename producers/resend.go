@@ -66,20 +66,27 @@ func (r *resender) pass(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	check := wire.Check{Stage: wire.StageProduce}
-	if len(lost) > 0 {
-		// Under a retention that is too small, sending them again would go on for ever.
-		if err := bus.CheckKeptForever(ctx, kafka.Raw); err != nil {
-			check.Findings = append(check.Findings, wire.Finding{
-				Problem: fmt.Sprintf("Kafka has deleted lines of logs that are still here, and may do so again (%v)", err),
-				Remedy:  "set retention.ms=-1 and retention.bytes=-1 on " + bus.Name(kafka.Raw) + "; they are then sent again",
-			})
-		} else if err := r.resendAll(ctx, lost); err != nil {
-			return err
-		}
+	findings, err := r.mend(ctx, lost)
+	if err == nil {
+		r.checks.Report(r.writer.source, wire.Check{Stage: wire.StageProduce, Findings: findings})
 	}
-	r.checks.Report(r.writer.source, check)
-	return nil
+	return err
+}
+
+// mend sends nothing under a limited retention, since that could go on for ever.
+func (r *resender) mend(ctx context.Context, lost []lostLog) ([]wire.Finding, error) {
+	if len(lost) == 0 {
+		return nil, nil
+	}
+	bus := r.writer.bus
+	whyNot := bus.CheckKeptForever(ctx, kafka.Raw)
+	if whyNot == nil {
+		return nil, r.resendAll(ctx, lost)
+	}
+	return []wire.Finding{{
+		Problem: fmt.Sprintf("Kafka has deleted lines of logs that are still here, and may do so again (%v)", whyNot),
+		Remedy:  "set retention.ms=-1 and retention.bytes=-1 on " + bus.Name(kafka.Raw) + ", and they are sent again",
+	}}, ctx.Err()
 }
 
 func (r *resender) findLost(ctx context.Context, deleted []logPosition) (lost []lostLog, err error) {

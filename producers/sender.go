@@ -48,7 +48,12 @@ type archiveVersion struct {
 }
 
 func newSender(sent *positions, out *writer) *sender {
-	return &sender{positions: sent, writer: out, damaged: map[archiveVersion]error{}, sorted: map[copyOfLog]sortedCopy{}}
+	return &sender{
+		positions: sent,
+		writer:    out,
+		damaged:   map[archiveVersion]error{},
+		sorted:    map[copyOfLog]sortedCopy{},
+	}
 }
 
 // newFolder lists the logs with the help of what is known of them.

@@ -21,9 +21,10 @@ type Tally struct {
 
 // Tallies returns an index's, by the beginning of their day.
 func (c *Client) Tallies(ctx context.Context, index string) (map[int64]Tally, error) {
+	sum := func(field string) Object { return Object{"sum": Object{"field": field}} }
 	body := Object{"size": 0, "aggs": Object{"days": Object{
 		"histogram": Object{"field": "end", "interval": DaySeconds, "min_doc_count": 1, "missing": 0},
-		"aggs":      Object{"starts": Object{"sum": Object{"field": "start"}}, "ends": Object{"sum": Object{"field": "end"}}},
+		"aggs":      Object{"starts": sum("start"), "ends": sum("end")},
 	}}}
 	answer, err := c.api.Search(ctx, &opensearchapi.SearchReq{
 		Indices: []string{index},

@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	// A check that is not repeated within this time no longer counts: its stage has stopped, or its partition has moved.
+	// A check that is not repeated within this time no longer counts: its stage has stopped, or moved.
 	life       = 6 * wire.CheckInterval
 	healthName = "history"
 )

@@ -63,7 +63,8 @@ func find(ctx context.Context, sent files, argument string) (files, error) {
 	for _, file := range named {
 		ids = append(ids, fmt.Sprintf("%s of server %s", file.ID, file.Server))
 	}
-	return nil, fmt.Errorf("%d files were sent as %s, so give the id: %s", len(named), argument, strings.Join(ids, ", "))
+	return nil, fmt.Errorf("%d files were sent as %s, so give the id: %s",
+		len(named), argument, strings.Join(ids, ", "))
 }
 
 // findOnDisk returns every edition of the logs in a file or folder.

@@ -20,7 +20,8 @@ const lifecycleID = "20261225T173515-65cb7e512944fd16"
 // site has three files, of which two have one name.
 func newSite(t *testing.T) *kafkatest.Broker {
 	broker := kafkatest.Start(t)
-	for id, server := range map[job.FileID]string{lifecycleID: "ours", "20261225T1-b": "other", "20261226T1-c": "other"} {
+	servers := map[job.FileID]string{lifecycleID: "ours", "20261225T1-b": "other", "20261226T1-c": "other"}
+	for id, server := range servers {
 		broker.Write(broker.RawRecord(&wire.Line{
 			Source: broker.Config.Source(), Position: job.Position{File: id, Name: string(id[:8])},
 			Kind: wire.KindLine, Text: []byte("12/25/2026 10:00:00;Q;1." + server + ";queue=workq"),

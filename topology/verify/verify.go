@@ -48,7 +48,8 @@ func Run(ctx context.Context, site Site) error {
 		return err
 	}
 	if len(ledger.Files) == 0 && ledger.First == 0 && site.Logs == "" {
-		return fmt.Errorf("the raw topic has no file of %s; check --cluster, --scheduler and --topic-prefix", site.Source)
+		return fmt.Errorf("the raw topic has no file of %s; check --cluster, --scheduler and --topic-prefix",
+			site.Source)
 	}
 	v := &verification{Site: site, ledger: ledger}
 	v.say("raw topic", "%s has %d files and %d runs", site.Source, len(ledger.Digests), len(ledger.Runs))

@@ -33,8 +33,9 @@ type Cluster struct {
 }
 
 // New writes the price book, and the log of the last days.
-func New(dir string) (*Cluster, error) {
-	now := time.Now().UTC()
+func New(dir string) (*Cluster, error) { return newAt(dir, time.Now().UTC()) }
+
+func newAt(dir string, now time.Time) (*Cluster, error) {
 	c := &Cluster{
 		prices:    filepath.Join(dir, "prices.csv"),
 		simulated: simulate.New(simulate.Options{Seed: 7, Start: now.Add(-logAge), Waiting: 60, OfficeHours: true}),

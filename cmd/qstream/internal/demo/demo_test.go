@@ -49,9 +49,11 @@ func TestTheJobThatACommandPutsFirstStartsNext(t *testing.T) {
 	for kind, id := range map[string]string{"job": `\d+\.pbs1`, "array": `\d+\[\]\.pbs1`} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			c := newCluster(t)
+			noon := time.Date(2026, 9, 1, 12, 0, 0, 0, time.UTC) // the cluster's load depends on the hour
+			c, err := newAt(t.TempDir(), noon)
+			testenv.Must(t, err)
 			// Within minutes the queue is full, and a job that has just been submitted is far from its turn.
-			testenv.Must(t, c.advance(time.Now().Add(5*time.Minute)))
+			testenv.Must(t, c.advance(noon.Add(5*time.Minute)))
 			queued := regexp.MustCompile(`;Q;(` + id + `);`)
 			var newest []string
 			for newest == nil {
@@ -59,7 +61,7 @@ func TestTheJobThatACommandPutsFirstStartsNext(t *testing.T) {
 				newest = queued.FindStringSubmatch(string(record.Line))
 			}
 
-			_, err := fmt.Fprintf(c, "qalter -l jobs_running=3 '%s'\n", newest[1])
+			_, err = fmt.Fprintf(c, "qalter -l jobs_running=3 '%s'\n", newest[1])
 			testenv.Must(t, err)
 			testenv.Must(t, c.log.Flush())
 			testenv.Contains(t, readLog(t, c), ";a;"+newest[1]+";Resource_List.jobs_running=3\n")

@@ -19,7 +19,8 @@ func (c *checker) checkHistory(ctx context.Context, bus *kafka.Bus) {
 		results, err = selfcheck.Latest(ctx, bus, source)
 	}
 	if err != nil {
-		c.warn(topic, "the stages' checks cannot be read: "+err.Error(), "let this user read "+bus.Name(kafka.Snapshots))
+		c.warn(topic, "the stages' checks cannot be read: "+err.Error(),
+			"let this user read "+bus.Name(kafka.Snapshots))
 		return
 	}
 
