@@ -138,6 +138,10 @@ func TestAnotherServersFolderIsReportedAndCanBeForgotten(t *testing.T) {
 	testenv.Contains(t, said, "forget --server other2")
 	s.expectWhole()
 
+	s.run("replay", "--rollback")
+	s.obey(s.expectReport("from before files were forgotten"))
+	s.awaitWhole()
+
 	s.run("forget", "--undo", "--server", "other2")
 	s.run("replay")
 	testenv.Equal(t, "the other's runs are back", s.count("") > int(s.simulation.Runs()), true)
@@ -214,4 +218,18 @@ func TestVerifyNamesTheDayAndRunThatAnIndexHasTooMany(t *testing.T) {
 	testenv.Equal(t, "this package's own comparison notices it", s.checkIndex() != nil, true)
 	testenv.Contains(t, s.with("opensearch", "").run("verify"), "not compared", "agrees")
 	testenv.Contains(t, s.with("logs", s.otherServer(2).logs).start("verify").expect(1), "Check --logs and --cluster")
+}
+
+func TestForgettingExcusesNoOtherLoss(t *testing.T) {
+	t.Parallel()
+	s := newSite(t).onServices()
+	for day := 20; day <= 24; day += 2 {
+		end := time.Date(2026, 12, day, 10, 0, 0, 0, time.UTC).Unix()
+		const record = "12/%d/2026 10:00:00;E;%[1]d.h;user=ada start=%d end=%d\n"
+		s.writeLog(fmt.Sprint("202612", day), fmt.Sprintf(record, day, end-60, end))
+	}
+	s.run("run", "--once")
+	s.trimRaw(kadm.NewClient(s.kafka()), 1)
+	s.run("forget", "20261222")
+	testenv.Contains(t, s.fail(1, "replay"), "has 1 runs and the old one 3")
 }

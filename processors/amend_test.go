@@ -74,7 +74,7 @@ func TestABeginningThatIsSentAgainIsReadBeforeTheRest(t *testing.T) {
 	ledger, err := ReadLedger(t.Context(), s.Bus, s.source)
 	testenv.Must(t, err)
 	digest := ledger.Digests[s.today.File]
-	testenv.Equal(t, "the ledger", fmt.Sprint(len(ledger.Runs), digest.From, digest.Lines), "4 0 4")
+	testenv.Equal(t, "the ledger", fmt.Sprint(len(ledger.Runs), digest.From, digest.Lines()), "4 0 4")
 }
 
 func TestWhatAnOffsetThatWasSetByHandPassesOverIsSent(t *testing.T) {
@@ -136,4 +136,15 @@ func TestFindings(t *testing.T) {
 			testenv.Contains(t, fmt.Sprint(findings), c.want)
 		}
 	}
+}
+
+func TestANewLineAmongThoseThatAreSentAgainHidesNone(t *testing.T) {
+	s := newSite(t)
+	again := s.today
+	s.logs(finished(1, "ada"), finished(2, "ada"), finished(3, "ada"))
+	s.appendTo(&again, finished(1, "ada"))
+	s.logs(finished(4, "ada"))
+	s.appendTo(&again, finished(2, "ada"), finished(3, "ada"))
+	s.deleteLinesBefore(3)
+	testenv.Equal(t, "runs", len(s.catchUp(s.openHistory())), 4)
 }

@@ -109,16 +109,27 @@ func (h *History) surveyTo(ctx context.Context, end int64) error {
 	return h.scanShowing(ctx, "putting the files in order", stretch{h.next, end}, surveyed.note)
 }
 
-// FirstForgotten returns the offset of the first line among the files of a source that were forgotten at
-// or after an offset. It is known after the first CatchUp.
-func (h *History) FirstForgotten(source job.Source, since int64) (first int64, found bool) {
-	surveyed := h.lines.survey.of(source)
-	for id := range surveyed.forgotten {
-		if file := surveyed.files[id]; file != nil && file.forgottenAt >= since && (!found || file.firstSeq < first) {
-			first, found = file.firstSeq, true
+// FirstAmendment returns the offset of a source's first amendment from an offset on, or else Next.
+// It is known after the first CatchUp, as is Forgotten.
+func (h *History) FirstAmendment(source job.Source, since int64) int64 {
+	for _, seq := range h.lines.survey.of(source).amendments {
+		if seq >= since {
+			return seq
 		}
 	}
-	return first, found
+	return h.next
+}
+
+// Forgotten maps the files of a source that were forgotten from an offset on to the offset of their first line.
+func (h *History) Forgotten(source job.Source, since int64) map[job.FileID]int64 {
+	surveyed := h.lines.survey.of(source)
+	firstLines := map[job.FileID]int64{}
+	for id := range surveyed.forgotten {
+		if file := surveyed.files[id]; file != nil && file.forgottenAt >= since {
+			firstLines[id] = file.firstSeq
+		}
+	}
+	return firstLines
 }
 
 func (h *History) readBatch(ctx context.Context) error {

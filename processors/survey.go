@@ -25,6 +25,8 @@ type surveyedSource struct {
 	forgotten map[job.FileID]bool
 	// amended is the offset of the latest amendment that forgot or restored a file, or 0.
 	amended int64
+	// amendments has the offset of each, of whatever kind.
+	amendments []int64
 	// needsOrdering says that any of these things was found.
 	needsOrdering bool
 }
@@ -32,13 +34,14 @@ type surveyedSource struct {
 type surveyedFile struct {
 	id           job.FileID
 	name, server string
-	// first is the offset of the line that came first, lowest the lowest, and next follows the highest.
-	first, lowest, next int64
+	// These are offsets in the file: of its lowest line, of the one from which on it came without a gap,
+	// and after its highest.
+	lowest, unbroken, next int64
 	// tail is the length of the unterminated line at next.
 	tail int
-	// late has the lines that came after those of a newer file, and head those that belong before first.
+	// late has the lines that came after those of a newer file, and head those that belong before unbroken.
 	late, head stretch
-	// These are offsets of the raw topic too.
+	// These are offsets of the raw topic: of its first line there, and of the amendment that forgot it.
 	firstSeq, forgottenAt int64
 }
 
@@ -76,6 +79,7 @@ func (s *survey) note(line *wire.Line) error {
 }
 
 func (s *surveyedSource) amend(line *wire.Line) error {
+	s.amendments = append(s.amendments, line.Seq)
 	amendment, err := readAmendment(line)
 	for _, id := range amendment.Forget {
 		s.forgotten[id] = true
@@ -104,7 +108,8 @@ func (s *surveyedSource) file(line *wire.Line) *surveyedFile {
 	id := idOf(line)
 	file := s.files[id]
 	if file == nil {
-		file = &surveyedFile{id: id, name: line.Name, first: line.Offset, lowest: line.Offset, firstSeq: line.Seq}
+		file = &surveyedFile{id: id, name: line.Name, lowest: line.Offset, firstSeq: line.Seq}
+		file.head.from = line.Seq
 		s.files[id] = file
 	}
 	if file.server == "" && line.Kind != wire.KindAdopted {
@@ -119,8 +124,11 @@ func (f *surveyedFile) advance(line *wire.Line) bool {
 		f.lowest = line.Offset
 		f.head.from = line.Seq
 	}
+	if line.Offset > f.next {
+		f.unbroken = line.Offset
+	}
 	switch {
-	case line.Offset < f.first:
+	case line.Offset < f.unbroken:
 		f.head.to = line.Seq + 1
 		return false
 	case line.Offset < f.next: // a repeat
@@ -167,7 +175,7 @@ func (s *surveyedSource) takeHead(line *wire.Line) (head stretch, before int64) 
 	}
 	head = file.head
 	file.head = stretch{}
-	return head, file.first
+	return head, file.unbroken
 }
 
 // isCut reports whether a line is a file's tail of which more came later.

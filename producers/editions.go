@@ -77,8 +77,11 @@ type copyOfLog struct {
 	id   job.FileID
 }
 
-// editions divides a log's copies by the edition that each is a copy of, oldest first.
-func (s *sender) editions(ctx context.Context, log logfile.Log) ([]logfile.Log, error) {
+// noEdition is that of a copy which is shorter than what was sent. Should it grow, it must be compared again.
+const noEdition job.FileID = ""
+
+// byEdition divides a log's copies by the edition that each is a copy of, oldest first.
+func (s *sender) byEdition(ctx context.Context, log logfile.Log) ([]logfile.Log, error) {
 	copies := map[job.FileID][]*logfile.File{}
 	for _, file := range log.Copies {
 		id, err := s.editionOf(ctx, file)
@@ -87,6 +90,9 @@ func (s *sender) editions(ctx context.Context, log logfile.Log) ([]logfile.Log, 
 		}
 		if err != nil { // sending it meets the error again, and reports it
 			id = s.positions.latestEdition(file.ID)
+		}
+		if id == noEdition {
+			continue
 		}
 		if id != file.ID {
 			file = new(*file)
@@ -106,12 +112,13 @@ func (s *sender) editionOf(ctx context.Context, file *logfile.File) (job.FileID,
 		return id, nil
 	}
 	key := copyOfLog{file.Path, file.ID}
-	if known, found := s.sorted[key]; found && known.version == file.Version() {
+	version := file.Version()
+	if known, found := s.sorted[key]; found && known.version == version {
 		return known.edition, nil
 	}
 	id, err := s.findEdition(ctx, file)
 	if err == nil {
-		s.sorted[key] = sortedCopy{file.Version(), id}
+		s.sorted[key] = sortedCopy{version, id}
 	}
 	return id, err
 }
@@ -128,27 +135,36 @@ func (s *sender) findEdition(ctx context.Context, file *logfile.File) (job.FileI
 			shorterThan = max(shorterThan, sent.File)
 		}
 	}
-	if shorterThan != "" {
-		if isCut, err := s.isCutForGood(ctx, file, s.positions.of(shorterThan)); err != nil || !isCut {
-			return shorterThan, err
-		}
+	next := file.ID.Edition(len(known))
+	switch {
+	case shorterThan == "":
+		return next, nil
+	case file.IsArchive(): // it cannot grow, and is read to see whether it is damaged
+		return shorterThan, nil
+	case !s.mayBeAppendedTo(file, s.positions.of(shorterThan)):
+		return noEdition, nil
 	}
-	return file.ID.Edition(len(known)), nil
+	return next, awaitStillness(ctx, file)
 }
 
-// isCutForGood reports whether the server may append to a shorter copy, whose next lines would then be passed over.
-func (s *sender) isCutForGood(ctx context.Context, file *logfile.File, sent logPosition) (bool, error) {
-	isServers := s.keepsOpen && file.Name() == logfile.Day(file.Name()) && !file.IsPart()
-	if !isServers || file.Name() != sent.Name { // what was sent under another name may be a concatenation
-		return false, nil
-	}
+// mayBeAppendedTo recognises the server's own file. What was sent under another name may be a concatenation.
+func (s *sender) mayBeAppendedTo(file *logfile.File, sent logPosition) bool {
+	hasServersName := file.Name() == logfile.Day(file.Name()) && !file.IsPart()
+	return s.keepsOpen && hasServersName && file.Name() == sent.Name
+}
+
+// awaitStillness tells a file that was cut from a copy that is being made. One that grows must be compared again.
+func awaitStillness(ctx context.Context, file *logfile.File) error {
 	if err := retry.Sleep(ctx, settleTime); err != nil {
-		return false, err
+		return err
 	}
 	h, err := file.Open()
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer h.Close()
-	return h.Size == file.Size, nil
+	if h.Size != file.Size {
+		return logfile.ErrReplaced
+	}
+	return nil
 }

@@ -173,3 +173,15 @@ func TestLogsWhoseLinesKafkaHasDeletedAreSentAgainOnce(t *testing.T) {
 	word := string(wire.Amendment{Resent: true}.Line(s.options.Source).Text) + "\n"
 	testenv.Equal(t, "without one", s.raw(), left+linesOn(day(2), "2")+linesOn(day(3), "3", "4")+word)
 }
+
+func TestALogThatGrowsJustAfterAnEditLosesNoLine(t *testing.T) {
+	s := newSite(t)
+	s.add(someName, linesOf("1", "2", "3"))
+	p := s.open()
+	s.pass(p)
+	s.replace(someName, linesOf("1", "3"))
+	appended := time.AfterFunc(settleTime/4, func() { s.add(someName, linesOf("4444", "5")) })
+	defer appended.Stop()
+	s.pass(p)
+	testenv.Equal(t, "sent", s.editions(), []string{linesOf("1", "2", "3"), linesOf("1", "3", "4444", "5")})
+}

@@ -21,8 +21,14 @@ type resender struct {
 	writer    *writer
 	status    *status
 	checks    *selfcheck.Monitor
-	// unfit has the copies that do not hold what was sent, so that each is read only once.
-	unfit map[copyOfLog]logfile.Version
+	// examined spares a copy that has not changed a second reading, which for an archive is of all of it.
+	examined map[copyOfLog]examination
+}
+
+// examination says whether a copy holds all that was sent of its log.
+type examination struct {
+	version logfile.Version
+	isFit   bool
 }
 
 // lostLog is one whose first lines Kafka has deleted, with a copy that has all that was sent.
@@ -38,7 +44,7 @@ func newResender(options Options, sent *positions, out *writer, status *status) 
 		writer:    out,
 		status:    status,
 		checks:    options.Checks,
-		unfit:     map[copyOfLog]logfile.Version{},
+		examined:  map[copyOfLog]examination{},
 	}
 }
 
@@ -118,35 +124,47 @@ func (r *resender) findLost(ctx context.Context, deleted []logPosition) (lost []
 
 func (r *resender) isFit(ctx context.Context, file *logfile.File, sent logPosition) bool {
 	key := copyOfLog{file.Path, sent.File}
-	if version, found := r.unfit[key]; found && version == file.Version() {
-		return false
+	version := file.Version()
+	if known, found := r.examined[key]; found && known.version == version {
+		return known.isFit
 	}
-	if result, err := compareFile(ctx, file, sent); err != nil || result != same {
-		r.unfit[key] = file.Version()
-		return false
+	result, err := compareFile(ctx, file, sent)
+	isFit := err == nil && result == same
+	if err == nil || logfile.IsDamaged(err) { // any other failure may pass
+		r.examined[key] = examination{version, isFit}
 	}
-	return true
+	return isFit
 }
 
+// resendAll notes the last log as sent only after the amendment, so that no kill can leave that out.
 func (r *resender) resendAll(ctx context.Context, lost []lostLog) error {
 	r.status.log.Warn("Kafka has deleted lines of the raw topic, so their logs are sent again", "logs", len(lost))
-	for i, log := range lost {
+	var last *logPosition
+	var problems []error
+	for _, log := range lost {
 		firstSeq, err := r.resend(ctx, log)
-		if err != nil {
-			r.unfit[copyOfLog{log.file.Path, log.File}] = log.file.Version()
+		if isFatal(err) {
 			return err
 		}
-		// Before the last is noted as sent, so that no kill comes between the lines and this word of them.
-		if i == len(lost)-1 {
-			record := r.writer.bus.RawRecord(wire.Amendment{Resent: true}.Line(r.writer.source))
-			if err := kafka.Send(ctx, r.writer.client, record); err != nil {
-				return writeError{err}
-			}
+		if err != nil { // its first lines must not be sent at every pass
+			r.examined[copyOfLog{log.file.Path, log.File}] = examination{version: log.file.Version()}
+			problems = append(problems, err)
+			continue
 		}
-		log.FirstSeq = firstSeq
-		r.positions.advance(log.logPosition)
+		if last != nil {
+			r.positions.advance(*last)
+		}
+		last = &log.logPosition
+		last.FirstSeq = firstSeq
 	}
-	return nil
+	if last != nil {
+		record := r.writer.bus.RawRecord(wire.Amendment{Resent: true}.Line(r.writer.source))
+		if err := kafka.Send(ctx, r.writer.client, record); err != nil {
+			return writeError{err}
+		}
+		r.positions.advance(*last)
+	}
+	return errors.Join(problems...)
 }
 
 // resend returns the offset in the raw topic that the first line now has.

@@ -128,7 +128,7 @@ func (s *sender) sendLog(ctx context.Context, log logfile.Log) (tail *wire.Line,
 			return nil, err
 		}
 	}
-	editions, err := s.editions(ctx, log)
+	editions, err := s.byEdition(ctx, log)
 	if err != nil {
 		return nil, err
 	}
@@ -223,15 +223,24 @@ func (s *sender) sendCopy(ctx context.Context, file *logfile.File) (tail *wire.L
 		s.damaged[archive] = err
 	}
 	hadNews := s.positions.of(file.ID).Offset > offsetBefore
-	mayHold := s.keepsOpen && err == nil && !file.IsArchive() && !file.IsPart()
-	// An edit leaves the server with the file that it had open, so another edition does not take its place.
-	if mayHold && (!s.holds(file.ID) || hadNews && s.held.File().ID == file.ID) {
+	if err == nil && s.isToBeHeld(file, hadNews) {
 		s.release()
 		s.held = h
 	} else {
 		h.Close()
 	}
 	return tail, err
+}
+
+func (s *sender) isToBeHeld(file *logfile.File, hadNews bool) bool {
+	if !s.keepsOpen || file.IsArchive() || file.IsPart() {
+		return false
+	}
+	if !s.holds(file.ID) {
+		return true
+	}
+	// An edit leaves the server with the file that it had open, so another edition does not take its place.
+	return hadNews && s.held.File().ID == file.ID
 }
 
 // holds reports whether the held file is any edition of a log.

@@ -48,11 +48,16 @@ func (id FileID) Edition(number int) FileID {
 	return FileID(fmt.Sprintf("%s.%03d", id.Original(), number))
 }
 
+// Began is the stamp, read in a zone. It is the zero time for a file that has none.
+func (id FileID) Began(zone *time.Location) time.Time {
+	began, _ := time.ParseInLocation("20060102T150405", id.Stamp(), zone)
+	return began
+}
+
 // IsAfter reports whether a file began later than some time, in whatever zone its stamp is.
 func (id FileID) IsAfter(t time.Time) bool {
 	const margin = 24 * time.Hour
-	began, err := time.Parse("20060102T150405", id.Stamp())
-	return err == nil && began.Sub(t) > margin
+	return id.Began(time.UTC).Sub(t) > margin
 }
 
 // Position is a place between two lines of a source's log. The zero Position is before everything.

@@ -32,10 +32,14 @@ func (c *Client) Count(ctx context.Context, index string, query Object) (int64, 
 	return int64(answer.Count), nil
 }
 
-// CountExcept is the number of searchable documents, without those from an offset of a raw topic on.
-func (c *Client) CountExcept(ctx context.Context, index, stream string, from int64) (int64, error) {
-	later := []Object{{"term": Object{"stream": stream}}, {"range": Object{"seq": Object{"gte": from}}}}
-	return c.Count(ctx, index, Object{"bool": Object{"must_not": Object{"bool": Object{"filter": later}}}})
+// CountBefore is the number of searchable runs that ended before a time,
+// without those that follow from the lines of a raw topic from an offset on.
+func (c *Client) CountBefore(ctx context.Context, index string, ended int64, stream string, seq int64) (int64, error) {
+	later := []Object{{"term": Object{"stream": stream}}, {"range": Object{"seq": Object{"gte": seq}}}}
+	return c.Count(ctx, index, Object{"bool": Object{
+		"filter":   Object{"range": Object{"end": Object{"lt": ended}}},
+		"must_not": Object{"bool": Object{"filter": later}},
+	}})
 }
 
 // Spend sums the cost of an index's runs, and counts those that have none.

@@ -28,12 +28,14 @@ type evidence struct {
 	// newest is the source's last document, which tells of the latest amendment.
 	newest  message
 	refused int
+	// replacedAt has the offset of each document that deletes another, by the other's id.
+	replacedAt map[string]int64
 }
 
 // beginReview keeps the newest document, which the jobs topic may no longer have.
 func (e *evidence) beginReview() {
 	newest := e.newest
-	*e = evidence{newest: newest, oldest: &newest}
+	*e = evidence{newest: newest, oldest: &newest, replacedAt: e.replacedAt}
 }
 
 func (e *evidence) noteRead(messages []message) {
@@ -45,10 +47,23 @@ func (e *evidence) noteRead(messages []message) {
 	if last := messages[len(messages)-1]; last.offset >= e.newest.offset {
 		e.newest = last
 	}
+	for _, m := range messages {
+		if m.Replaces != "" {
+			e.replacedAt[m.Replaces] = max(e.replacedAt[m.Replaces], m.offset)
+		}
+	}
 }
+
+// isReplaced recognises a document that a later one deletes. Bringing it back would count its run twice.
+func (e *evidence) isReplaced(m message) bool { return m.offset < e.replacedAt[m.RunID] }
 
 func (e *evidence) noteWritten(documents []wire.Document, refusals []opensearch.Refusal) {
 	e.refused += len(refusals)
+	for _, doc := range documents {
+		if doc.Replaces != "" {
+			e.witnesses = slices.DeleteFunc(e.witnesses, func(runID string) bool { return runID == doc.Replaces })
+		}
+	}
 	if len(documents) == 0 || len(refusals) > 0 {
 		return
 	}

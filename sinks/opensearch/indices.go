@@ -40,7 +40,7 @@ func newIndices(client *opensearch.Client, log *slog.Logger) *indices {
 
 func (x *indices) of(source job.Source) *target {
 	if x.bySource[source] == nil {
-		x.bySource[source] = &target{source: source}
+		x.bySource[source] = &target{source: source, evidence: evidence{replacedAt: map[string]int64{}}}
 	}
 	return x.bySource[source]
 }

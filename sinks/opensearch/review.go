@@ -94,7 +94,9 @@ func (r *review) restore(ctx context.Context, t *target, messages []message) err
 	if err := r.indices.open(ctx, t); err != nil {
 		return err
 	}
-	messages = slices.DeleteFunc(messages, func(m message) bool { return m.sent.Before(t.UnknownBefore) })
+	messages = slices.DeleteFunc(messages, func(m message) bool {
+		return m.sent.Before(t.UnknownBefore) || t.isReplaced(m)
+	})
 	ids := make([]string, len(messages))
 	for i, m := range messages {
 		ids[i] = m.RunID

@@ -181,3 +181,14 @@ func TestTheLossOfAReplayedIndexIsReported(t *testing.T) {
 	s.awaitFinding("lacks runs or prices")
 	s.awaitIndexed("a")
 }
+
+func TestARunThatWasReplacedIsNotBroughtBack(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, opensearchtest.Start(t))
+	s.send("old", `{}`)
+	correction := wire.Document{Source: s.Source, RunID: "new", Replaces: "old", JSON: []byte(`{}`)}
+	s.broker.Write(s.broker.JobRecord(&correction))
+	testenv.Equal(t, "findings", s.reviewed(), "[]")
+	testenv.Equal(t, "indexed", s.indexed(), []string{"new"})
+	testenv.Contains(t, s.log.String(), "runs=1")
+}

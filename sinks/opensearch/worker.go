@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -90,10 +89,6 @@ func (w *worker) index(ctx context.Context) error {
 			return err
 		}
 		refusals = append(refusals, refused...)
-		// The review must not bring back what a document has replaced, without then coming to that one too.
-		if w.review != nil && slices.ContainsFunc(messages, func(m message) bool { return m.Replaces != "" }) {
-			w.review.end = max(w.review.end, next)
-		}
 	}
 	if err := w.reject(ctx, refusals); err != nil {
 		return err

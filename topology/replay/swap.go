@@ -58,12 +58,11 @@ func (r *replay) fillAndSwap(ctx context.Context, index, alias string) error {
 	if err != nil {
 		return err
 	}
-	if err := r.checkNoLoss(ctx, before-doubled, after); err != nil {
+	if err := r.checkNoLoss(ctx, index, before-doubled, after); err != nil {
 		return err
 	}
 
-	replayed := opensearch.Replayed{Stream: r.bus.Stream, Next: r.raw.Next()}
-	if err := r.client.MarkReplayed(ctx, index, replayed); err != nil {
+	if err := r.markReplayed(ctx, index); err != nil {
 		return err
 	}
 	if err := r.swap(ctx, index); err != nil {
@@ -125,44 +124,6 @@ func (r *replay) countDoubled(ctx context.Context, index string, otherIDs map[st
 		}
 	}
 	return doubled, err
-}
-
-// countUnforgotten is the number of the serving index's runs that forgetting cannot have removed, if files
-// have been forgotten since it was filled. A file has no say in the runs that were closed before its first line.
-func (r *replay) countUnforgotten(ctx context.Context) (runs int64, hasForgotten bool, err error) {
-	standing, err := r.client.Standing(ctx, opensearch.Alias(r.source))
-	if err != nil {
-		return 0, false, err
-	}
-	var since int64
-	if standing.Replayed.Stream == r.bus.Stream {
-		since = standing.Replayed.Next
-	}
-	first, hasForgotten := r.raw.FirstForgotten(r.source, since)
-	if !hasForgotten || r.catalog.Serving == "" {
-		return 0, hasForgotten, nil
-	}
-	runs, err = r.client.CountExcept(ctx, r.catalog.Serving, r.bus.Stream, first)
-	return runs, true, err
-}
-
-func (r *replay) checkNoLoss(ctx context.Context, before, after int64) error {
-	if r.Force || after > 0 && after >= before {
-		return nil
-	}
-	unforgotten, hasForgotten, err := r.countUnforgotten(ctx)
-	switch {
-	case err != nil:
-		return err
-	case hasForgotten && after >= unforgotten:
-		return nil
-	case after == 0:
-		return fmt.Errorf("the raw topic has no runs of %s, so nothing was changed; "+
-			"check --cluster, --scheduler and --topic-prefix", r.source)
-	}
-	return fmt.Errorf("the new index has %d runs and the old one %d, so the old one stays; "+
-		"the raw topic may lack some logs, which qstream verify names. "+
-		"Produce them and try again, or accept the loss with --force", after, before)
 }
 
 // swap asks what became of a swap that failed: an attempt whose answer was lost makes the next one fail.

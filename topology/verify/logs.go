@@ -140,7 +140,8 @@ func (v *verification) linesSince(ctx context.Context, logs []*log) (map[job.Fil
 	return processors.ReachedSince(ctx, v.Bus, v.Source, v.ledger.Next)
 }
 
-// compareLog reports whether the raw topic has the log and nothing else of it. Ahead is what linesSince found.
+// compareLog reports whether the lines settle that a log agrees. If not, its runs are compared.
+// Ahead is what linesSince found.
 func (v *verification) compareLog(l *log, isNewest bool, ahead int64) (isSame bool) {
 	match := l.match()
 	switch {
@@ -154,6 +155,10 @@ func (v *verification) compareLog(l *log, isNewest bool, ahead int64) (isSame bo
 	case len(l.editions) == 0:
 		v.lacks(l, "has no line of")
 		return false
+	case match == nil && len(l.editions) == 1 && l.editions[0].sent.BeginsWith(l.editions[0].atHand):
+		// As when the log was compressed or copied while the server still wrote to it.
+		v.say("logs", "%s ends before what was sent of it, so convert and report on it may be short", l.name)
+		return true
 	case match == nil:
 		v.differ("the raw topic has other lines than %s, which was changed after it was sent", l.name)
 		v.advise("Stop the producer for the next command, and start it after that.")
@@ -201,7 +206,7 @@ func (v *verification) isInConcatenation(l *log) bool {
 	if match := l.match(); match != nil && match.sent.From == 0 && match.sent.Next == l.next {
 		return false
 	}
-	began, _ := time.ParseInLocation("20060102T150405", l.id.Stamp(), v.Zone)
+	began := l.id.Began(v.Zone)
 	for _, span := range v.ledger.Spans {
 		if span.Seconds() > int64(longestDay.Seconds()) && span.From <= began.Unix() && began.Unix() <= span.To {
 			return true
@@ -230,13 +235,15 @@ func (v *verification) compareRuns(ctx context.Context, logs, unlike []*log) err
 		isUnlike[logfile.Day(string(l.id))] = true
 	}
 	difference := balance{}
-	for count, runs := range map[int]processors.Runs{+1: logged, -1: v.ledger.Runs} {
+	add := func(runs processors.Runs, count int) {
 		for _, run := range runs {
 			if isUnlike[time.Unix(run.End, 0).In(v.Zone).Format("20060102")] {
 				difference.add(run, count)
 			}
 		}
 	}
+	add(logged, +1)
+	add(v.ledger.Runs, -1)
 	v.sayRuns(difference.byDay(v.Zone), "the raw topic", "the logs")
 	if len(difference) > 0 && len(v.remedies) == 0 {
 		v.needsReplay = true

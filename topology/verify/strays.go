@@ -41,6 +41,7 @@ func (v *verification) findStrays(atHand map[job.FileID]bool) {
 		v.differ("the raw topic has %s, which is not among the logs, and is of the same time as %s",
 			describe(stray), ours.Name)
 		if stray.Server != "" && !isOurServer[stray.Server] { // its files of other days must go too
+			v.advise("The next command takes each file whose first job is that server's; --dry-run lists them.")
 			v.forget("--server " + shellWord(stray.Server))
 		} else {
 			v.forget(string(stray.ID))

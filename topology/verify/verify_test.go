@@ -90,6 +90,10 @@ func TestLogsAndRawTopic(t *testing.T) {
 			s.send("20260902", second, 0)
 			s.send("20260902", ended(2, "ours", 4, 5), 0)
 		}, []string{"forget 20260902T040000-"}},
+		"more than the log at hand": {
+			func(s testSite) { s.send("20260902", second+ended(2, "ours", 10), 0) },
+			[]string{"agrees", "ends before what was sent"},
+		},
 		"a concatenation": {func(s testSite) { s.send("september", first+second, 0) }, []string{"agrees"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -11,8 +11,8 @@ type Digest struct {
 	// From and Next are the offsets between which its whole lines lie. Tail is the length of what follows them.
 	From, Next int64
 	Tail       int64
-	Lines      int64
-	CRC        uint32
+	// sums has for each line the checksum of all up to there.
+	sums []uint32
 	// Oversize has the offsets of lines of which only the length counts, since their text is not kept whole.
 	Oversize map[int64]bool
 }
@@ -32,15 +32,28 @@ func (d *Digest) Add(line *wire.Line) {
 		}
 		d.Oversize[line.Offset] = true
 	}
-	if !d.Oversize[line.Offset] {
-		d.CRC = crc32.Update(d.CRC, crc32.IEEETable, line.Text)
+	var sum uint32
+	if len(d.sums) > 0 {
+		sum = d.sums[len(d.sums)-1]
 	}
+	if !d.Oversize[line.Offset] {
+		sum = crc32.Update(sum, crc32.IEEETable, line.Text)
+	}
+	d.sums = append(d.sums, sum)
 	d.Next = line.End().Offset
 	d.Tail = 0
-	d.Lines++
+}
+
+// Lines is the number of whole lines.
+func (d *Digest) Lines() int { return len(d.sums) }
+
+// BeginsWith reports whether another digest is of this one's first lines, or of all of them.
+func (d *Digest) BeginsWith(other *Digest) bool {
+	last := other.Lines() - 1
+	return d.From == other.From && other.Lines() <= d.Lines() && (last < 0 || d.sums[last] == other.sums[last])
 }
 
 // HasLinesOf reports whether two digests are of the same whole lines.
 func (d *Digest) HasLinesOf(other *Digest) bool {
-	return d.From == other.From && d.Next == other.Next && d.Lines == other.Lines && d.CRC == other.CRC
+	return d.Next == other.Next && d.Lines() == other.Lines() && d.BeginsWith(other)
 }
