@@ -85,8 +85,13 @@ func TestAJobsTopicThatIsDeletedAheadOfTheSinkIsReported(t *testing.T) {
 	s := newScene(t)
 	s.work()
 	s.with("opensearch", "").run("run", "--once")
+	s.start("produce")
+	s.start("process", "--listen", s.address)
+	testenv.Eventually(t, "the processor's first check", func() bool {
+		return strings.Contains(get(s.address, "/metrics"), `stage="process"} 0`)
+	})
 	s.deleteTopic(s.admin, "jobs")
-	s.startPipeline()
+	s.start("sink", "opensearch")
 	s.obey(s.expectReport("lacks runs"))
 	s.expectWhole()
 }
@@ -177,7 +182,9 @@ func TestAClusterThatIsRenamedIsReportedAndItsOldNameCanBeForgotten(t *testing.T
 	s.site = old.sibling().set("logs", old.logs)
 	s.logs = old.logs
 	s.startPipeline()
-	s.obey(s.expectReport("were also sent as " + old.cluster))
+	doctor := s.expectReport("were also sent as " + old.cluster)
+	testenv.Contains(t, s.start("verify").expect(1), "also count as "+old.cluster)
+	s.obey(doctor)
 	s.expectWhole()
 	testenv.Equal(t, "runs under the old name", old.count(""), 0)
 	testenv.Equal(t, "usage under the old name", len(withoutIdle(old.liveUsage())), 0)
@@ -217,7 +224,8 @@ func TestVerifyNamesTheDayAndRunThatAnIndexHasTooMany(t *testing.T) {
 		"2020-02-29: the index has 1 run not in the raw topic: 77 (12:30:00)", "replay --force")
 	testenv.Equal(t, "this package's own comparison notices it", s.checkIndex() != nil, true)
 	testenv.Contains(t, s.with("opensearch", "").run("verify"), "not compared", "agrees")
-	testenv.Contains(t, s.with("logs", s.otherServer(2).logs).start("verify").expect(1), "Check --logs and --cluster")
+	testenv.Contains(t, s.with("logs", s.otherServer(2).logs).fail(1, "verify"), "check --logs")
+	testenv.Contains(t, s.with("cluster", "typo").fail(1, "verify"), "were sent as "+s.cluster)
 }
 
 func TestForgettingExcusesNoOtherLoss(t *testing.T) {
@@ -232,4 +240,18 @@ func TestForgettingExcusesNoOtherLoss(t *testing.T) {
 	s.trimRaw(kadm.NewClient(s.kafka()), 1)
 	s.run("forget", "20261222")
 	testenv.Contains(t, s.fail(1, "replay"), "has 1 runs and the old one 3")
+}
+
+func TestForgettingTodaysLogByMistakeIsReportedAndCanBeUndone(t *testing.T) {
+	s := newScene(t)
+	s.startPipeline()
+	s.run("forget", s.logs)
+	testenv.Eventually(t, "a finding", func() bool {
+		s.simulation.write(1, 0)
+		time.Sleep(200 * time.Millisecond)
+		return strings.Contains(get(s.address, "/readyz"), "still grows")
+	})
+	s.run("forget", "--undo", s.logs)
+	s.run("replay")
+	s.expectWhole()
 }

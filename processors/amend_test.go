@@ -92,6 +92,8 @@ func TestFindings(t *testing.T) {
 	now := time.Date(2026, 9, 1, 12, 0, 0, 0, time.UTC)
 	oldName := selfcheck.Result{Source: job.Source{Cluster: "old", Scheduler: "pbs"}}
 	oldName.Newest = "20260901T000000-a"
+	mixed := oldName
+	mixed.IsMixed = true
 	for name, c := range map[string]struct {
 		// Each of files is an id, and the times of its records.
 		files  []string
@@ -114,7 +116,8 @@ func TestFindings(t *testing.T) {
 			files: []string{"20260901T000000-a 00:00"}, others: []selfcheck.Result{oldName},
 			want: "--all --cluster old",
 		},
-		"another cluster": {files: []string{"20260901T000000-b 00:00"}, others: []selfcheck.Result{oldName}},
+		"a name that two have had": {files: []string{"20260901T000000-a 00:00"}, others: []selfcheck.Result{mixed}},
+		"another cluster":          {files: []string{"20260901T000000-b 00:00"}, others: []selfcheck.Result{oldName}},
 	} {
 		source := job.Source{Cluster: "hpc1", Scheduler: "pbs"}
 		state := core.New(core.Options{})

@@ -12,9 +12,14 @@ import (
 
 // check looks for files that should not be in a source's history. Only its operator can tell which are to go.
 func check(log *core.Log, others []selfcheck.Result, now time.Time) wire.Check {
+	overlap := findOverlap(log)
 	result := wire.Check{Stage: wire.StageProcess, Newest: log.Position.File, Marked: log.Current}
+	result.IsMixed = overlap != nil
+	if result.IsMixed {
+		others = nil // the other server's logs are rightly under another name too
+	}
 	for _, finding := range []*wire.Finding{
-		findFuture(log, now), findOverlap(log), findEdited(log), findOtherName(log, others),
+		findFuture(log, now), overlap, findEdited(log), findForgottenNews(log), findOtherName(log, others, now),
 	} {
 		if finding != nil {
 			result.Findings = append(result.Findings, *finding)
@@ -44,7 +49,7 @@ func findOverlap(log *core.Log) *wire.Finding {
 	const problem = "the logs %s of server %s and %s of server %s have records of the same time, " +
 		"so two controllers have this cluster's name, or --logs has named another server's folder"
 	return &wire.Finding{
-		Problem: fmt.Sprintf(problem, first.Earlier.Name, first.Earlier.Server, first.Later.Name, first.Later.Server),
+		Problem: fmt.Sprintf(problem, first.Earlier.ID, first.Earlier.Server, first.Later.ID, first.Later.Server),
 		Remedy: "give each its own --cluster and --logs. Then run " + wire.Command(log.Source, "verify") +
 			" on this cluster's controller, which names the files to forget",
 	}
@@ -62,18 +67,38 @@ func findEdited(log *core.Log) *wire.Finding {
 	}
 }
 
-// findOtherName leaves the finding to the name that is still in use, if only one is.
-func findOtherName(log *core.Log, others []selfcheck.Result) *wire.Finding {
+func findForgottenNews(log *core.Log) *wire.Finding {
+	growing, isGrowing := log.GrowingForgotten()
+	if !isGrowing {
+		return nil
+	}
+	return &wire.Finding{
+		Problem: fmt.Sprintf("the log %s is forgotten but still grows, so new jobs are left out", growing.Name),
+		Remedy: "stop the producer that sends it. If it is this cluster's after all, run " +
+			forgetAndReplay(log.Source, "--undo "+string(growing.File)),
+	}
+}
+
+// findOtherName leaves the finding to the name that was in use last.
+func findOtherName(log *core.Log, others []selfcheck.Result, now time.Time) *wire.Finding {
+	isInUse := func(marked time.Time) bool { return now.Sub(marked) < 2*wire.CheckInterval }
 	for _, other := range others {
-		isInUse := other.Marked.Sub(log.Current) > 2*wire.CheckInterval
-		if other.Source == log.Source || log.Files[other.Newest] == nil || isInUse {
+		if other.Source == log.Source || other.IsMixed || log.Files[other.Newest] == nil {
 			continue
 		}
-		const problem = "these logs were also sent as %s, so totals over all clusters count them twice"
-		return &wire.Finding{
-			Problem: fmt.Sprintf(problem, other.Source),
-			Remedy: "if that name is to go, run " + forgetAndReplay(other.Source, "--all") +
-				". To keep its older history, give the accounting folder in place of --all",
+		const harm = ", so totals over all clusters count them twice"
+		switch {
+		case isInUse(other.Marked) && isInUse(log.Current):
+			return &wire.Finding{
+				Problem: "these logs are being sent as " + other.String() + " too" + harm,
+				Remedy:  "stop the producer of the name that is to go, and look here again",
+			}
+		case !other.Marked.After(log.Current):
+			return &wire.Finding{
+				Problem: "these logs were also sent as " + other.String() + harm,
+				Remedy: "if that name is to go, run " + forgetAndReplay(other.Source, "--all") +
+					". To keep its older history, give the accounting folder in place of --all",
+			}
 		}
 	}
 	return nil

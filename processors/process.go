@@ -35,7 +35,7 @@ func Run(ctx context.Context, o Options) error {
 	options := core.Options{Stream: o.Bus.Stream, Tariff: prices.tariff, Usage: &o.Settings.usage}
 	o.Health.Set("process", nil)
 
-	return o.Bus.JoinGroup(ctx, kafka.Processors, kafka.Raw, func(ctx context.Context, claim *kafka.Claim) error {
+	work := func(ctx context.Context, claim *kafka.Claim) error {
 		if err := o.Bus.AwaitUse(ctx, claim); err != nil {
 			return err
 		}
@@ -51,5 +51,9 @@ func Run(ctx context.Context, o Options) error {
 			options: options, core: state, outbox: outbox, saver: saver, next: next,
 		}
 		return w.run(ctx)
+	}
+	// A worker that finds the jobs topic empty lets the sink know what it has missed.
+	return o.Bus.RestartIfReplaced(ctx, kafka.Jobs, func(ctx context.Context) error {
+		return o.Bus.JoinGroup(ctx, kafka.Processors, kafka.Raw, work)
 	})
 }

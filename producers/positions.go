@@ -17,6 +17,8 @@ import (
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
+const positionKeyPrefix = "file/"
+
 // logPosition is how much of one log Kafka has acknowledged. It is a message of the positions topic.
 type logPosition struct {
 	// Stream is the raw topic that has the lines. To a new topic everything must be sent again.
@@ -100,7 +102,7 @@ func (p *positions) restore(record *kgo.Record) error {
 }
 
 func (p *positions) key(id job.FileID) string {
-	return "file/" + p.source.String() + "/" + string(id)
+	return positionKeyPrefix + p.source.String() + "/" + string(id)
 }
 
 // advance merges news of a log with what is known.

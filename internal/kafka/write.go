@@ -2,9 +2,11 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/qstream-hpc/qstream/internal/wire"
@@ -39,6 +41,9 @@ func produce(ctx context.Context, client *kgo.Client, records []*kgo.Record) (kg
 
 func explain(failure kgo.ProduceResult) error {
 	err := fmt.Errorf("writing to %s: %w", failure.Record.Topic, failure.Err)
+	if errors.Is(err, kerr.UnknownTopicID) {
+		return fmt.Errorf("writing to %s: %w", failure.Record.Topic, errTopicReplaced)
+	}
 	if isTooLarge(err) {
 		const remedy = "raise the topic's max.message.bytes to %d or as far as the brokers allow, " +
 			"and give this Kafka user the right to DescribeConfigs, so that qstream knows the limit"

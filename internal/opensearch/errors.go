@@ -62,8 +62,8 @@ func (e *Error) isBlock() bool {
 	return e.Type == "cluster_block_exception" || e.Type == "index_closed_exception"
 }
 
-// isIndexBlocked leaves out the blocks of a cluster that is starting or has no manager, which are answered with 503.
-func isIndexBlocked(err error) bool {
+// IsIndexBlocked leaves out the blocks of a cluster that is starting or has no manager, which are answered with 503.
+func IsIndexBlocked(err error) bool {
 	answer, ok := errors.AsType[*Error](err)
 	return ok && answer.isBlock() && answer.Status < http.StatusInternalServerError
 }

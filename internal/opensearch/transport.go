@@ -47,7 +47,7 @@ func (t *transport) Perform(request *http.Request) (*http.Response, error) {
 func (t *transport) retry(ctx context.Context, what string, attempt func() error) error {
 	return retry.Forever(ctx, t.log, what, func() error {
 		err := attempt()
-		if t.failsOnBlock && isIndexBlocked(err) {
+		if t.failsOnBlock && IsIndexBlocked(err) {
 			return retry.Permanent(err)
 		}
 		if permanent := explainPermanent(t.url, err); permanent != nil {

@@ -24,6 +24,8 @@ type Check struct {
 	Newest job.FileID `json:"newest,omitempty"`
 	// Marked is when a producer was last known to follow the source.
 	Marked time.Time `json:"marked,omitzero"`
+	// IsMixed says that the source has files of two servers, of which Newest may be the one that must go.
+	IsMixed bool `json:"mixed,omitempty"`
 }
 
 // Finding is something that makes totals or usage wrong, and that no stage can mend unasked.

@@ -164,7 +164,11 @@ func (t *target) findings() (findings []wire.Finding) {
 		findings = append(findings, wire.Finding{Problem: fmt.Sprintf(format, args...), Remedy: remedy})
 	}
 	if t.fault != nil {
-		add("its runs wait in the jobs topic, and are indexed once that is mended",
+		remedy := "mend that"
+		if opensearch.IsIndexBlocked(t.fault) {
+			remedy = "open the index or lift its index.blocks.* setting; one for a full disk goes when there is room"
+		}
+		add(remedy+". Its runs wait in the jobs topic, and then follow",
 			"nothing is written to %s: %v", t.alias(), t.fault)
 		return findings
 	}

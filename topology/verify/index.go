@@ -59,7 +59,11 @@ func (v *verification) compareIndex(ctx context.Context) error {
 		v.differ("%s is from before files were forgotten or brought back", alias)
 	}
 	if standing.Lacking {
-		v.differ("%s was filled again from the jobs topic, which lacks some of its runs or prices", alias)
+		v.differ("the sink has found that %s lacks runs or prices, which the jobs topic does not have", alias)
+	}
+	if v.differences == before && standing.Index == "" {
+		v.say("index", "there is none yet, and no run for it")
+		return nil
 	}
 	if v.differences == before {
 		v.say("index", "%s has the raw topic's runs", alias)

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -70,10 +71,10 @@ func (v *verification) compareLogs(ctx context.Context) (map[job.FileID]bool, er
 			sent++
 		}
 	}
-	if sent == 0 && len(v.ledger.Digests) > 0 && v.ledger.First == 0 {
-		v.differ("none of the %d logs in %s was sent as %s", len(logs), v.Logs, v.Source)
-		v.advise("Check --logs and --cluster, here and for the producer.")
-		return nil, nil
+	if sent == 0 {
+		if err := v.checkIsOurs(ctx, atHand); err != nil {
+			return nil, err
+		}
 	}
 	ahead, err := v.linesSince(ctx, logs)
 	if err != nil {
@@ -94,6 +95,22 @@ func (v *verification) compareLogs(ctx context.Context) (map[job.FileID]bool, er
 		v.say("logs", "the raw topic has each line of the %d in %s", len(logs), v.Logs)
 	}
 	return atHand, nil
+}
+
+// checkIsOurs fails for logs of which none was sent as this source, if that looks like a slip in the settings.
+// The remedy for lines that are lacking would then only do harm.
+func (v *verification) checkIsOurs(ctx context.Context, atHand map[job.FileID]bool) error {
+	const remedy = "check --logs, --cluster and --scheduler, here and for the producer"
+	others, err := v.otherNames(ctx, atHand)
+	switch {
+	case err != nil:
+		return err
+	case len(others) > 0:
+		return fmt.Errorf("the logs in %s were sent as %s, and none as %s; %s", v.Logs, others[0], v.Source, remedy)
+	case len(v.ledger.Digests) > 0 && v.ledger.First == 0:
+		return fmt.Errorf("none of the %d logs in %s was sent as %s; %s", len(atHand), v.Logs, v.Source, remedy)
+	}
+	return nil
 }
 
 func (v *verification) readLogs(ctx context.Context) (logs []*log, err error) {
@@ -146,6 +163,7 @@ func (v *verification) compareLog(l *log, isNewest bool, ahead int64) (isSame bo
 	match := l.match()
 	switch {
 	case l.isForgotten:
+		v.forgotten++
 		v.say("logs", "%s is forgotten, though convert and report read it", l.name)
 		return true
 	case v.isInConcatenation(l):
@@ -191,7 +209,7 @@ func (v *verification) lacks(l *log, verb string) {
 }
 
 func (v *verification) forgetEditions(l *log, except job.FileID) {
-	v.advise("Skip the forgetting of an edited log if the runs that only the raw topic has are to be billed.")
+	v.advise("If runs that the edit removed are not to be billed (otherwise leave this out):")
 	for _, e := range l.editions {
 		if e.id != except {
 			v.forget(string(e.id))

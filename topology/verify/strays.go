@@ -58,7 +58,7 @@ func (v *verification) forget(what string) {
 	v.advise(v.command("forget", what))
 }
 
-var plainWord = regexp.MustCompile(`^\w[\w.-]*$`)
+var plainWord = regexp.MustCompile(`^[\w/][\w/.-]*$`)
 
 // shellWord quotes text from a log for a command that somebody will paste.
 func shellWord(text string) string {

@@ -36,6 +36,8 @@ type verification struct {
 	Site
 	ledger      *processors.Ledger
 	differences int
+	// forgotten counts the logs at hand that are.
+	forgotten int
 	// remedies are to be followed in this order.
 	remedies    []string
 	needsReplay bool
@@ -58,6 +60,9 @@ func Run(ctx context.Context, site Site) error {
 		return err
 	}
 	v.findStrays(atHand)
+	if err := v.findOtherNames(ctx, atHand); err != nil {
+		return err
+	}
 	if err := v.compareIndex(ctx); err != nil {
 		return err
 	}
@@ -86,6 +91,9 @@ func (v *verification) command(words ...string) string {
 func (v *verification) conclude() error {
 	if v.differences == 0 {
 		fmt.Fprintln(v.Stdout, "All that was compared agrees.")
+		if v.forgotten > 0 {
+			fmt.Fprintf(v.Stdout, "Logs that are forgotten, and so in no bill: %d.\n", v.forgotten)
+		}
 		return nil
 	}
 	if v.needsReplay && v.OpenSearch.URL != "" {

@@ -3,6 +3,7 @@ package core
 import (
 	"slices"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/usage"
 )
@@ -20,6 +21,8 @@ type notices struct {
 	// Each of arriving has the jobs of a snapshot's parts so far, and the number of the last of them.
 	arriving []*wire.SnapshotPart
 	whole    *wire.SnapshotPart
+	// firstEnd and lastEnd are where the marks have put the end of the file that they name now.
+	firstEnd, lastEnd job.Position
 }
 
 // Notice takes a mark or a part of a snapshot. Neither has any effect before ApplyNotices.
@@ -27,10 +30,20 @@ func (l *Log) Notice(notice *wire.Notice) {
 	n := &l.notices
 	if notice.Mark != nil {
 		n.marks = last(keptMarks, append(n.marks, *notice.Mark))
+		n.lastEnd = notice.Mark.Position
+		if n.firstEnd.File != n.lastEnd.File {
+			n.firstEnd = n.lastEnd
+		}
 	}
 	if notice.Snapshot != nil {
 		n.assemble(notice.Snapshot)
 	}
+}
+
+// GrowingForgotten returns the end of the log that the producer follows, if that is forgotten and has grown since.
+func (l *Log) GrowingForgotten() (end job.Position, isGrowing bool) {
+	n := &l.notices
+	return n.lastEnd, l.Forgotten[n.lastEnd.File] && n.lastEnd.Offset > n.firstEnd.Offset
 }
 
 func last[T any](n int, items []T) []T { return items[max(0, len(items)-n):] }

@@ -36,7 +36,11 @@ func (c *checker) checkKafka(ctx context.Context) {
 	}
 	c.ok("kafka", "%s answers", strings.Join(c.cfg.Brokers, ","))
 	missing := slices.IndexFunc(topics, func(topic topology.TopicState) bool { return !topic.Exists })
-	if missing >= 0 {
+	hasSome := slices.ContainsFunc(topics, func(topic topology.TopicState) bool { return topic.Exists })
+	if missing >= 0 && hasSome {
+		c.fail("kafka", "topic "+topics[missing].Name+" is missing beside the others, so it may have been deleted",
+			"run qstream topology, restart the stages, and then run qstream verify")
+	} else if missing >= 0 {
 		c.warn("kafka", "topic "+topics[missing].Name+" does not exist yet",
 			"the first stage creates the topics if it may; otherwise run qstream topology")
 	}
