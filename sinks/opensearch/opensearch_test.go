@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/job"
@@ -182,10 +181,7 @@ func TestDocumentsThatKafkaDeletedUnreadAreWarnedOf(t *testing.T) {
 	for _, runID := range []string{"a", "b", "c"} {
 		s.send(runID, `{}`)
 	}
-	var before kadm.Offsets
-	before.AddOffset(s.broker.Name(kafka.Jobs), 0, 2, -1)
-	_, err := s.broker.Admin.DeleteRecords(t.Context(), before)
-	testenv.Must(t, err)
+	s.trim(2)
 	s.start()
 	s.awaitCommit(3)
 	testenv.Contains(t, s.log.String(), "Kafka has deleted documents", "documents=2")
