@@ -15,14 +15,15 @@ import (
 func BenchmarkVerify(b *testing.B) {
 	const runs = 1_000_000
 	s := newSite(b).onServices()
-	cluster := s.simulate(simulate.Options{Seed: 1})
+	began := time.Date(2023, 1, 1, 0, 0, 0, 0, time.UTC) // it takes two years, and verify would report a future log
+	cluster := s.simulate(simulate.Options{Seed: 1, Start: began})
 	cluster.write(0, runs)
 	s.run("run", "--once")
 	s.search("POST", "/"+s.alias()+"/_forcemerge?max_num_segments=20", "", nil) // or merges would take a core
 
 	var report, verify float64
 	for range 3 {
-		report += seconds(func() { s.run("report", "--by", "user") }) / 3
+		report += seconds(func() { s.run("report", "--by", "user", s.logs) }) / 3
 		verify += seconds(func() { s.run("verify") }) / 3
 	}
 	b.ReportMetric(report, "report-s")
