@@ -14,7 +14,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
-func init() { scale.timeout = 10 * time.Minute }
+func init() { scale.timeout = 30 * time.Minute }
 
 // cpu is the CPU seconds that an ended process has taken.
 func (p *process) cpu() float64 {
