@@ -4,21 +4,16 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/qstream-hpc/qstream/internal/opensearch"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
-// Of the documents that are written within this time, only the last becomes a witness.
-const witnessSpacing = time.Second
-
 // evidence is what a check of an index goes by. It costs a few requests, however large the index is.
 type evidence struct {
-	// witnesses are runs that were written since the last check, and the last one before. Documents are written
+	// witnesses are the last run of each batch since the last check, and of the one before. Batches are written
 	// in order, so an index that has gone back to an earlier state has lost one of them.
-	witnesses   []string
-	witnessedAt time.Time
+	witnesses []string
 	// runs is the index's count at the last check.
 	runs int64
 	// oldest is the source's first document in the jobs topic. If the one that it follows is not in the index,
@@ -68,13 +63,8 @@ func (e *evidence) noteWritten(documents []wire.Document, refusals []opensearch.
 		return
 	}
 	last := documents[len(documents)-1]
-	switch {
-	case last.YieldsTo != "": // it may not have been stored
-	case len(e.witnesses) > 0 && time.Since(e.witnessedAt) < witnessSpacing:
-		e.witnesses[len(e.witnesses)-1] = last.RunID
-	default:
+	if last.YieldsTo == "" { // otherwise it may not have been stored
 		e.witnesses = append(e.witnesses, last.RunID)
-		e.witnessedAt = time.Now()
 	}
 }
 
@@ -115,7 +105,14 @@ func (x *indices) checkWitnesses(ctx context.Context, t *target) error {
 	}
 	x.inDoubt = x.inDoubt || runs < t.runs
 	t.runs = runs
+	isSearchable, err := x.client.Stored(ctx, t.alias(), t.witnesses)
+	if err != nil {
+		return err
+	}
 	for _, runID := range t.witnesses {
+		if isSearchable[runID] {
+			continue
+		}
 		isThere, err := x.client.Has(ctx, t.alias(), runID)
 		if err != nil {
 			return err

@@ -100,6 +100,19 @@ func TestAnIndexThatLosesItsLastRunsUnderTheSinkGetsThemAgain(t *testing.T) {
 	s.awaitIndexed("a", "b")
 }
 
+func TestALossIsNoticedThoughAnotherRunFollowsAtOnce(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, opensearchtest.Start(t))
+	s.send("a", `{}`)
+	s.start()
+	s.awaitCommit(1)
+	s.send("b", `{}`)
+	s.awaitIndexed("a", "b")
+	s.Do(http.MethodDelete, "/"+s.Catalog().Serving+"/_doc/b", "")
+	s.send("c", `{}`)
+	s.awaitIndexed("a", "b", "c")
+}
+
 func TestALossBeyondTheJobsTopicIsReportedUntilAReplay(t *testing.T) {
 	t.Parallel()
 	opensearchtest.Both(t, func(t *testing.T, server *opensearchtest.Server) {
