@@ -9,7 +9,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
-// evidence is what a check of an index goes by. It costs a few requests, however large the index is.
+// evidence is what a check of an index goes by. Its cost does not grow with the index.
 type evidence struct {
 	// witnesses are the last run of each batch since the last check, and of the one before. Batches are written
 	// in order, so an index that has gone back to an earlier state has lost one of them.
@@ -105,6 +105,7 @@ func (x *indices) checkWitnesses(ctx context.Context, t *target) error {
 	}
 	x.inDoubt = x.inDoubt || runs < t.runs
 	t.runs = runs
+	// One search clears most witnesses. Only those written too lately to be searchable need a request each.
 	isSearchable, err := x.client.Stored(ctx, t.alias(), t.witnesses)
 	if err != nil {
 		return err
