@@ -1,6 +1,7 @@
 package producers
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -115,6 +116,18 @@ func TestAgainSendsAnEditThatKeptTheLength(t *testing.T) {
 	testenv.Must(t, s.once())
 	testenv.Equal(t, "sent", s.editions(), []string{linesOf("1", "2", "3"), linesOf("1", "7", "3", "4")})
 	testenv.Equal(t, "the id", strings.HasSuffix(string(id), ".001"), true)
+}
+
+func TestAgainIsRefusedWhileAProducerRuns(t *testing.T) {
+	s := newSite(t)
+	s.add(someName, linesOf("1"))
+	s.run()
+	s.expect("the log", linesOf("1"))
+	_, err := Again(t.Context(), s.newProcess(), someName)
+	testenv.Contains(t, fmt.Sprint(err), "is running; stop it")
+	s.add(someName, linesOf("2"))
+	s.expect("its next line", linesOf("1", "2"))
+	testenv.Equal(t, "editions", s.editions(), []string{linesOf("1", "2")})
 }
 
 func TestTheServersLogIsFollowedAgainOnceOneFromTheFutureIsGone(t *testing.T) {
