@@ -146,3 +146,17 @@ func TestAnIndexWithAnEarlierMappingIsOutdated(t *testing.T) {
 		testenv.Equal(t, "the catalog", s.Catalog(), opensearch.Catalog{Serving: index, Outdated: true})
 	})
 }
+
+func TestARefusalThatComesWithStatus500IsNotWaitedOut(t *testing.T) {
+	t.Parallel()
+	opensearchtest.Both(t, func(t *testing.T, s *opensearchtest.Server) {
+		index, err := s.Client.CreateServing(t.Context(), s.Source)
+		testenv.Must(t, err)
+		testenv.Contains(t, fmt.Sprint(s.Client.Clone(t.Context(), index, index+"-copy")), "must block write")
+		testenv.Eventually(t, "a second index, of a new name, to be refused", func() bool {
+			_, err = s.Client.CreateServing(t.Context(), s.Source)
+			return err != nil
+		})
+		testenv.Contains(t, err.Error(), "more than one write index")
+	})
+}

@@ -54,8 +54,19 @@ func ignoreExisting(err error) error {
 
 // isTemporary includes the blocks that a full disk or an operator puts on an index.
 func (e *Error) isTemporary() bool {
+	if e.isRefusedState() {
+		return false
+	}
 	busy := e.Status == http.StatusTooManyRequests || e.Status == http.StatusRequestTimeout
 	return busy || e.isBlock() || e.Status >= http.StatusInternalServerError
+}
+
+// isRefusedState recognises refusals that are answered with 500, as if they were an outage.
+// A request meets them when somebody else has changed an alias or an index since qstream looked.
+func (e *Error) isRefusedState() bool {
+	isAliasTaken := strings.Contains(e.Reason, "more than one write index")
+	isOpenToWrites := strings.Contains(e.Reason, "must block write")
+	return e.Type == "illegal_state_exception" && (isAliasTaken || isOpenToWrites)
 }
 
 func (e *Error) isBlock() bool {

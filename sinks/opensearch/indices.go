@@ -128,7 +128,8 @@ func (x *indices) open(ctx context.Context, t *target) error {
 func (x *indices) create(ctx context.Context, t *target, catalog opensearch.Catalog) error {
 	name, err := x.client.CreateServing(ctx, t.source)
 	if err != nil {
-		// A replay, or the partition's last owner, may have been quicker. An index with the alias's own name is EDH's.
+		// A replay, a restore or the partition's last owner may have been quicker.
+		// An index with the alias's own name is EDH's.
 		other, _ := x.client.ResolveAlias(ctx, t.alias()) // if this fails too, the first error says more
 		if other == "" || other == t.alias() {
 			return err

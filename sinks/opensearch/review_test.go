@@ -1,10 +1,13 @@
 package opensearch
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -204,4 +207,24 @@ func TestARunThatWasReplacedIsNotBroughtBack(t *testing.T) {
 	testenv.Equal(t, "findings", s.reviewed(), "[]")
 	testenv.Equal(t, "indexed", s.indexed(), []string{"new"})
 	testenv.Contains(t, s.log.String(), "runs=1")
+}
+
+func TestAnIndexThatAppearsWhileTheSinkCreatesOneIsUsed(t *testing.T) {
+	t.Parallel()
+	opensearchtest.Both(t, func(t *testing.T, server *opensearchtest.Server) {
+		s := newSite(t, server)
+		var hasAppeared atomic.Bool
+		s.Intercept(func(w http.ResponseWriter, r *http.Request, backend http.Handler) {
+			if r.Method == http.MethodPut && !hasAppeared.Swap(true) {
+				definition, _ := io.ReadAll(r.Body) // without it, the test fails below
+				s.Do(http.MethodPut, r.URL.Path+"-restored", string(definition))
+				r.Body = io.NopCloser(bytes.NewReader(definition))
+			}
+			backend.ServeHTTP(w, r)
+		})
+		s.send("a", `{}`)
+		s.start()
+		s.awaitIndexed("a")
+		testenv.Contains(t, s.Catalog().Serving, "-restored")
+	})
 }

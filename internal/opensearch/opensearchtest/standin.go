@@ -165,8 +165,12 @@ func (s *standIn) create(r request) reply {
 	var definition struct{ Aliases, Settings, Mappings object }
 	r.decode(&definition)
 	for alias := range definition.Aliases {
+		if s.indices[alias] != nil {
+			return failure(http.StatusBadRequest, "invalid_alias_name_exception", "an index has the name "+alias)
+		}
 		if len(s.match(alias)) > 0 {
-			return failure(http.StatusBadRequest, "illegal_argument_exception", "the alias is taken: "+alias)
+			reason := "alias [" + alias + "] has more than one write index"
+			return failure(http.StatusInternalServerError, "illegal_state_exception", reason)
 		}
 	}
 	maps.Copy(x.aliases, definition.Aliases)
@@ -178,7 +182,7 @@ func (s *standIn) create(r request) reply {
 
 func (s *standIn) clone(original *index, name string) reply {
 	if !original.isBlocked() {
-		return failure(http.StatusBadRequest, "illegal_state_exception", "the index must block writes")
+		return failure(http.StatusInternalServerError, "illegal_state_exception", "the index must block writes")
 	}
 	created := s.create(request{target: name})
 	if created.status == http.StatusOK {
