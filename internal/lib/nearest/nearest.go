@@ -2,6 +2,7 @@
 package nearest
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -27,10 +28,24 @@ func (s *Search) Offer(names ...string) {
 		}
 		distance := levenshtein.ComputeDistance(wanted, fold(name))
 		if s.Nearest == "" || distance < s.distance || distance == s.distance && name < s.Nearest {
-			s.Nearest = name
+			s.Nearest = strings.Clone(name)
 			s.distance = distance
 		}
 	}
 }
+
+// IsSlip reports whether Wanted is so like Nearest that it is most likely a slip for it:
+// a wrong letter in every four, the same letters in another order, one name cut short, or a long common beginning.
+func (s *Search) IsSlip() bool {
+	if s.Nearest == "" {
+		return false
+	}
+	wanted, found := fold(s.Wanted), fold(s.Nearest)
+	beginning := min(len(wanted), len(found), 6)
+	beginAlike := beginning >= 3 && wanted[:beginning] == found[:beginning]
+	return s.distance <= max(1, len(wanted)/4) || beginAlike || slices.Equal(letters(wanted), letters(found))
+}
+
+func letters(name string) []rune { return slices.Sorted(slices.Values([]rune(name))) }
 
 func fold(name string) string { return strings.ToLower(name[:min(len(name), comparedBytes)]) }
