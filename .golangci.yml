@@ -36,6 +36,7 @@ linters:
             - "!$test"
             - "**/internal/job/*.go"
             - "**/internal/job/document/*.go"
+            - "**/internal/lib/floatsum/*.go"
             - "**/internal/lib/jsonappend/*.go"
             - "**/internal/lib/recent/*.go"
             - "**/internal/nodeclass/*.go"

@@ -66,8 +66,10 @@ func TestFetchingPrices(t *testing.T) {
 		largePrice.Store(day.price)
 		testenv.Contains(t, s.run("prices", "fetch", "--region", "eu-west-1", "--prices", book), day.summary)
 	}
-	testenv.Contains(t, testenv.Read(t, book), `instance_type,usd_per_hour,reserved_usd_per_hour,region,effective_from
-m5.large,0.096,0.06,eu-west-1,
-m5.xlarge,0.192,0.06,eu-west-1,
+	testenv.Contains(t, testenv.Read(t, book),
+		"instance_type,usd_per_hour,reserved_usd_per_hour,region,effective_from,"+
+			`list_usd_per_hour,list_reserved_usd_per_hour
+m5.large,0.096,0.06,eu-west-1,,0.096,0.06
+m5.xlarge,0.192,0.06,eu-west-1,,0.192,0.06
 m5.large,0.09,0.06,eu-west-1,2`)
 }

@@ -124,7 +124,8 @@ func TestTheReleasesReportsAreTheSame(t *testing.T) {
 			s.run("report", "--by", "end_day,edh_application", "--format", "csv", log) +
 			s.run("report", "--by", "node_classes,requested.ncpus", "--where", "outcome!=requeued",
 				"--format", "json", log)
-		testenv.Equal(t, name, now, released(t, "output/"+name+".report.txt", now))
+		then := released(t, "output/"+name+".report.txt", now)
+		testenv.Equal(t, name, testenv.WithoutLastDigits(now), testenv.WithoutLastDigits(then))
 	}
 }
 

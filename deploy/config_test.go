@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/tariff"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
@@ -41,6 +42,8 @@ func TestSampleNamesEverySetting(t *testing.T) {
 		if _, secret := value.Interface().(config.Secret); secret {
 			// The file cannot hold a password, so it names the variable.
 			testenv.Contains(t, text, "QSTREAM_"+strings.ToUpper(strings.ReplaceAll(path, ".", "_")))
+		} else if path == "costs.usd_rates" {
+			testenv.Contains(t, text, "usd_rates:") // they cannot be on beside the default currency
 		} else if !named[path] {
 			t.Errorf("the sample does not name %s", path)
 		}
@@ -69,7 +72,7 @@ func settings(section reflect.Value, prefix string) map[string]reflect.Value {
 		if value.Kind() == reflect.Slice && value.Len() > 0 && value.Index(0).Kind() == reflect.Struct {
 			value = value.Index(0)
 		}
-		if value.Kind() == reflect.Struct {
+		if _, isDate := value.Interface().(tariff.Date); value.Kind() == reflect.Struct && !isDate {
 			maps.Copy(flat, settings(value, prefix+key+"."))
 		} else {
 			flat[prefix+key] = value

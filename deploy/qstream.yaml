@@ -109,6 +109,9 @@ listen: 127.0.0.1:8470
 #      hosts: ["gpu*", "n[001-018]"]
 #      owners: [physics]  # Unix groups
 #      queue: gpu  # its jobs default to this class
+#  # For report --show utilisation. Without it, the server's nodes are counted. Example:
+#  capacity:
+#    - {cluster: hpc1, class: gpu, ncpus: 1152}
 
 # Owner priority is on when a class has owners.
 #owners:
@@ -117,24 +120,36 @@ listen: 127.0.0.1:8470
 #  guest: 10
 #  first: true  # ownership counts before running jobs
 
-# All rates are in USD.
+# A running qstream picks up changes to costs and labels. Whatever has a date goes by the start of a run.
 #costs:
+#  currency: USD  # of the rates below and of every cost
+#  # In any other currency, say what a dollar of AWS's prices costs:
+#  # usd_rates: [{rate: 0.92}, {rate: 0.90, effective_from: 2026-12-01}]
 #  region: us-east-1  # example; picks the rows of a price book that has several regions
 #  boot_time: 5m  # added to each run on an instance
 #  charge_suspended: true
 #  exclusive: held  # a job with whole nodes pays for all of them; or requested
-#  storage:
+#  storage:  # AWS's, in USD
 #    gb_month: 0.08
 #    provisioned_gb_month: 0.125
 #    iops_month: 0.065
 #    lustre_gb_hour: 0.000194
 #    lustre_default_gb: 1200
-#  # The site's own hardware: a rate for a class, a queue, both, or (with neither) the rest. Example:
+#  # The site's own hardware: a rate for a cluster, a class, a queue, or (with none) the rest. Example:
 #  rates:
-#    - class: gpu
+#    - cluster: hpc1
+#      class: gpu
 #      queue: gpu
+#      effective_from: 2026-12-01
 #      core_hour: 0.02
 #      gpu_hour: 0.9
 #      memory_gb_hour: 0.002
 #      node_hour: 0.1
 #      resource_hour: {lsdyna_licences: 1.5}
+#  # All that match multiply the cost. A label, such as department: physics, can be a condition too. Example:
+#  factors:
+#    - {cluster: hpc1, queue: low, project: teaching, outcome: failed, effective_from: 2026-12-01, factor: 0.5}
+
+# Who pays, from a CSV file with the columns user, department and perhaps effective_from. Example:
+#labels:
+#  department: {from: user, file: departments.csv}  # or from group, project or account

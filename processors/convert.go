@@ -12,6 +12,8 @@ import (
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
 	"github.com/qstream-hpc/qstream/internal/shortfall"
+	"github.com/qstream-hpc/qstream/internal/tariff"
+	"github.com/qstream-hpc/qstream/internal/tariff/tarifffiles"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 )
@@ -28,17 +30,25 @@ type Files struct {
 	Zone   *time.Location
 }
 
-// read gives each line as the raw topic would have it.
+// HasStream reports whether some path can be read only once.
+func (f Files) HasStream() bool { return slices.ContainsFunc(f.Paths, logfile.IsStream) }
+
 func (f Files) read(ctx context.Context, log *slog.Logger, take func(*wire.Line)) (logfile.PassedOver, error) {
+	return logfile.Read(ctx, log, f.Paths, f.Stdin, f.numbering(take))
+}
+
+// numbering gives each line as the raw topic would have it.
+func (f Files) numbering(take func(*wire.Line)) func(*wire.Line) error {
 	var seq int64
-	return logfile.Read(ctx, log, f.Paths, f.Stdin, func(line *wire.Line) error {
+	zone := f.Zone.String()
+	return func(line *wire.Line) error {
 		line.Source = f.Source
-		line.Timezone = f.Zone.String()
+		line.Timezone = zone
 		line.Seq = seq
 		seq++
 		take(line)
 		return nil
-	})
+	}
 }
 
 // Convert processes files with no service. Each run comes once, and usage last, as the state at the end.
@@ -47,11 +57,11 @@ func Convert(
 	ctx context.Context, log *slog.Logger, settings Settings, files Files,
 	out wire.Receiver, short *shortfall.Shortfall,
 ) error {
-	prices, err := loadPrices(settings)
+	prices, err := tarifffiles.Load(settings.cfg.Tariff())
 	if err != nil {
 		return err
 	}
-	options := core.Options{Stream: filesStream, Tariff: prices.tariff}
+	options := core.Options{Stream: filesStream, Tariff: func() *tariff.Tariff { return prices }}
 	if out.Usage != nil {
 		options.Usage = &settings.usage
 	}
@@ -78,7 +88,7 @@ func Convert(
 	if readErr != nil {
 		return readErr
 	}
-	if len(short.Logged.Sources()) == 0 {
+	if !short.Logged.Has(files.Source) {
 		return nothingRead(files, short.Rejected)
 	}
 	notePassedOver(short, files, passed)

@@ -11,6 +11,8 @@ import (
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
 	"github.com/qstream-hpc/qstream/internal/shortfall"
+	"github.com/qstream-hpc/qstream/internal/tariff"
+	"github.com/qstream-hpc/qstream/internal/tariff/tarifffiles"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 	"github.com/qstream-hpc/qstream/processors/internal/edh"
@@ -26,9 +28,11 @@ type History struct {
 	log   *slog.Logger
 	short *shortfall.Shortfall
 
-	core   *core.Core
-	client *kgo.Client
-	next   int64
+	core *core.Core
+	// adopted takes each run from EDH's index.
+	adopted func(*wire.Line, *job.Run, job.Amounts)
+	client  *kgo.Client
+	next    int64
 	// lines goes by the survey that the first CatchUp made, up to surveyedTo.
 	lines      *ordered
 	surveyedTo int64
@@ -41,26 +45,23 @@ type History struct {
 func OpenHistory(
 	bus *kafka.Bus, log *slog.Logger, settings Settings, partition int32, wanted func(job.Source) bool,
 ) (*History, error) {
-	prices, err := loadPrices(settings)
+	prices, err := tarifffiles.Load(settings.cfg.Tariff())
 	if err != nil {
 		return nil, err
 	}
-	client, err := bus.Reader(kafka.Raw, partition, kgo.NewOffset().AtStart())
-	if err != nil {
-		return nil, err
-	}
-	h := &History{rawPartition: rawPartition{bus, partition, wanted}, log: log, client: client}
-	h.short = &shortfall.Shortfall{}
-	h.core = core.New(core.Options{Stream: bus.Stream, Tariff: prices.tariff})
-	h.core.Out.Job = func(document wire.Document) { h.batch = append(h.batch, document) }
-	return h, nil
+	return openHistory(rawPartition{bus, partition, wanted}, log, prices)
 }
 
-// NoteIn has what the partition lacks noted in short, and each line that cannot be read passed to reject.
-func (h *History) NoteIn(short *shortfall.Shortfall, reject func(schemas.Reject)) {
-	h.short = short
-	h.core.Out.Reject = reject
-	h.core.Out = noting(short, h.core.Out)
+func openHistory(raw rawPartition, log *slog.Logger, prices *tariff.Tariff) (*History, error) {
+	client, err := raw.bus.Reader(kafka.Raw, raw.partition, kgo.NewOffset().AtStart())
+	if err != nil {
+		return nil, err
+	}
+	h := &History{rawPartition: raw, log: log, client: client, short: &shortfall.Shortfall{}}
+	h.core = core.New(core.Options{Stream: raw.bus.Stream, Tariff: func() *tariff.Tariff { return prices }})
+	h.core.Out.Job = func(document wire.Document) { h.batch = append(h.batch, document) }
+	h.adopted = h.core.Adopt
+	return h, nil
 }
 
 // Next is the offset of the first line that has not been read.
@@ -165,15 +166,13 @@ func (h *History) add(line *wire.Line) error {
 }
 
 func (h *History) adopt(line *wire.Line) {
-	run, bill, err := edh.Read(line.Source, line.Text)
+	run, estimates, err := edh.Read(line.Source, line.Text)
 	if err != nil {
 		h.log.Warn("an adopted document is left out", "index", line.Name, "seq", line.Seq, "error", err)
 		h.short.Unreadable++
 		return
 	}
-	document := h.core.Document(h.core.Envelope(line.Source, line.Seq), run, &bill)
-	document.Adopted = true
-	h.batch = append(h.batch, document)
+	h.adopted(line, run, estimates)
 }
 
 func (h *History) flush() error {
@@ -189,4 +188,11 @@ func AdoptedRunID(source job.Source, document []byte) (string, error) {
 		return "", err
 	}
 	return run.ID, nil
+}
+
+// NoteIn has what the partition lacks noted in short, and each line that cannot be read passed to reject.
+func (h *History) NoteIn(short *shortfall.Shortfall, reject func(schemas.Reject)) {
+	h.short = short
+	h.core.Out.Reject = reject
+	h.core.Out = noting(short, h.core.Out)
 }

@@ -7,10 +7,12 @@ import (
 	"log/slog"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/selfcheck"
+	"github.com/qstream-hpc/qstream/internal/tariff/tarifffiles"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 )
 
@@ -26,13 +28,13 @@ type Options struct {
 
 // Run processes this copy's share of the raw topic until ctx ends.
 func Run(ctx context.Context, o Options) error {
-	prices, err := loadPrices(o.Settings)
+	watcher, err := tarifffiles.NewWatcher(o.Settings.cfg)
 	if err != nil {
 		return err
 	}
-	go prices.watch(ctx, o.Log, o.Metrics, o.Health)
+	go watcher.Watch(ctx, o.Log, reportTariff(o.Metrics, o.Health))
 	metrics := newMetrics(o.Metrics)
-	options := core.Options{Stream: o.Bus.Stream, Tariff: prices.tariff, Usage: &o.Settings.usage}
+	options := core.Options{Stream: o.Bus.Stream, Tariff: watcher.Tariff, Usage: &o.Settings.usage}
 	o.Health.Set("process", nil)
 
 	work := func(ctx context.Context, claim *kafka.Claim) error {
@@ -56,4 +58,20 @@ func Run(ctx context.Context, o Options) error {
 	return o.Bus.RestartIfReplaced(ctx, kafka.Jobs, func(ctx context.Context) error {
 		return o.Bus.JoinGroup(ctx, kafka.Processors, kafka.Raw, work)
 	})
+}
+
+// reportTariff shows in the metrics and the health whether the tariff's files could be read.
+func reportTariff(metrics prometheus.Registerer, status *health.Registry) func(error) {
+	broken := promauto.With(metrics).NewGauge(prometheus.GaugeOpts{
+		Name: "qstream_process_price_book_broken",
+		Help: "1 while the price book, the configuration or a label's sheet is broken, and the last good is in use.",
+	})
+	return func(problem error) {
+		status.Set("prices", problem)
+		if problem != nil {
+			broken.Set(1)
+		} else {
+			broken.Set(0)
+		}
+	}
 }

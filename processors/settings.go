@@ -4,25 +4,20 @@ import (
 	"slices"
 
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/nodeclass"
-	"github.com/qstream-hpc/qstream/internal/tariff"
 	"github.com/qstream-hpc/qstream/processors/internal/usage"
 )
 
 // Settings are what the processors take from the configuration.
 type Settings struct {
-	costs     tariff.Costs
-	nodes     nodeclass.Nodes
-	priceBook string
-	usage     usage.Settings
+	// cfg is for the tariff, which follows the configuration's file.
+	cfg   *config.Config
+	usage usage.Settings
 }
 
 // SettingsOf picks them out.
 func SettingsOf(cfg *config.Config) Settings {
 	return Settings{
-		costs:     cfg.Costs,
-		nodes:     cfg.Nodes,
-		priceBook: string(cfg.Prices),
+		cfg: cfg,
 		usage: usage.Settings{
 			Resources:         cfg.Usage.Resources,
 			NotResources:      slices.Concat(cfg.Attributes, []string{cfg.Priority.Resource, cfg.Owners.Resource}),

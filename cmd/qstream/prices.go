@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,7 +24,8 @@ func pricesCommand() *cobra.Command {
 		Long: `Add AWS's list prices for EC2 to the price book.
 
 It adds a row only for a price that is new or has changed, and a changed one holds from
-now. No row is removed, so it suits a daily timer. It needs the right pricing:GetProducts.`,
+now. No row is removed, and a price that you have typed or edited stays in force, so it
+suits a daily timer. It needs the right pricing:GetProducts.`,
 		Example: "  qstream prices fetch --region us-east-1 --prices prices.csv",
 		Args:    cobra.NoArgs,
 		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, _ *slog.Logger, _ []string) error {
@@ -54,5 +56,11 @@ func fetchPrices(ctx context.Context, cfg *config.Config, region string, stdout 
 	}
 	fmt.Fprintf(stdout, "%s: %d new, %d changed and %d unchanged prices for %s.\n",
 		path, changes.Added, changes.Changed, changes.Unchanged, prices[0].Region)
+	if len(changes.Kept) > 0 {
+		const format = "Your own prices stay in force for %s.\n" +
+			"To have one follow the list, copy its row's prices into " +
+			"list_usd_per_hour and list_reserved_usd_per_hour.\n"
+		fmt.Fprintf(stdout, format, strings.Join(changes.Kept, ", "))
+	}
 	return nil
 }

@@ -37,7 +37,7 @@ groups:
       - alert: QstreamPriceBookBroken
         expr: qstream_process_price_book_broken == 1
         annotations:
-          summary: "The price book cannot be read, and the last good one is in use."
+          summary: "The price book, the configuration or a sheet of labels cannot be read, and the last good tariff is in use."
       - alert: QstreamAltersFail
         expr: rate(qstream_qalter_alters_total{result=~"not_allowed|no_resource|unreachable"}[5m]) > 0
         for: 10m

@@ -8,6 +8,8 @@
 package config
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
@@ -35,18 +37,28 @@ type Config struct {
 	// AttributesNamed says that they are the site's choice, and not the default.
 	AttributesNamed bool
 
-	Kafka      Kafka           `key:"kafka"`
-	OpenSearch OpenSearch      `key:"opensearch"`
-	Snapshots  Snapshots       `key:"snapshots"`
-	Usage      Usage           `key:"usage"`
-	Priority   policy.Priority `key:"priority"`
-	Gate       Gate            `key:"gate"`
-	Nodes      nodeclass.Nodes `key:"nodes"`
-	Owners     policy.Owners   `key:"owners"`
-	Costs      tariff.Costs    `key:"costs"`
+	Kafka      Kafka            `key:"kafka"`
+	OpenSearch OpenSearch       `key:"opensearch"`
+	Snapshots  Snapshots        `key:"snapshots"`
+	Usage      Usage            `key:"usage"`
+	Priority   policy.Priority  `key:"priority"`
+	Gate       Gate             `key:"gate"`
+	Nodes      nodeclass.Nodes  `key:"nodes"`
+	Owners     policy.Owners    `key:"owners"`
+	Costs      tariff.Costs     `key:"costs"`
+	Labels     map[string]Label `key:"labels"`
 
 	// PBS comes from pbs.conf, not from the settings.
 	PBS PBS
+	// File, which may be empty, and flags are what the settings were read from.
+	File  string
+	flags []Flag
+}
+
+// Label names the sheet that gives each user, group, project or account a value.
+type Label struct {
+	From string `key:"from"`
+	File Path   `key:"file"`
 }
 
 // DefaultListen is where the page is served when no address is configured.
@@ -143,6 +155,7 @@ func Default() *Config {
 		Nodes:  nodeclass.Nodes{Resource: "nodetype"},
 		Owners: policy.Owners{Resource: "owner_priority", Member: 100, Guest: 10, First: true},
 		Costs: tariff.Costs{
+			Currency:        job.USD,
 			BootTime:        300 * time.Second,
 			ChargeSuspended: true,
 			Exclusive:       job.ExclusiveHeld,
@@ -166,3 +179,17 @@ func (c *Config) Source() job.Source {
 func (c *Config) Policy() policy.Settings {
 	return policy.Settings{Priority: c.Priority, Owners: c.Owners, HasOwners: c.Nodes.HasOwners()}
 }
+
+// Tariff gathers the settings that decide a bill.
+func (c *Config) Tariff() tariff.Settings {
+	settings := tariff.Settings{Costs: c.Costs, Nodes: c.Nodes, Book: string(c.Prices)}
+	for _, name := range c.LabelNames() {
+		label := c.Labels[name]
+		sheet := tariff.LabelSheet{Name: name, Field: label.From, File: string(label.File)}
+		settings.Labels = append(settings.Labels, sheet)
+	}
+	return settings
+}
+
+// LabelNames are in the order of the alphabet.
+func (c *Config) LabelNames() []string { return slices.Sorted(maps.Keys(c.Labels)) }

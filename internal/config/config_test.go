@@ -87,9 +87,9 @@ costs:
     - {queue: b, resource_hour: *licences}
 `)
 	testenv.Equal(t, "rates", cfg.Costs.Rates, []tariff.Rate{
-		{Queue: "free", NamesHardware: true},
-		{Queue: "a", ResourceHour: map[string]float64{"lsdyna": 1.5}},
-		{Queue: "b", ResourceHour: map[string]float64{"lsdyna": 1.5}},
+		{Queue: "free", Given: []string{"queue", "core_hour"}},
+		{Queue: "a", ResourceHour: map[string]float64{"lsdyna": 1.5}, Given: []string{"queue", "resource_hour"}},
+		{Queue: "b", ResourceHour: map[string]float64{"lsdyna": 1.5}, Given: []string{"queue", "resource_hour"}},
 	})
 }
 
@@ -107,7 +107,9 @@ func TestAFileAsEditorsSaveIt(t *testing.T) {
 		"an empty section":    clean + "kafka:\n  # partitions: 3\n---\n",
 		"other spellings":     "cluster: 'hpc1'\nbrokers: a:1, b:2\npriority:\n  enabled: Yes\n  depth: 010\n",
 	} {
-		testenv.Equal(t, name, mustLoad(t, text), want)
+		got := mustLoad(t, text)
+		got.File = want.File
+		testenv.Equal(t, name, got, want)
 	}
 }
 

@@ -84,7 +84,7 @@ func (d *decoder) decode(into reflect.Value, node *yaml.Node, path string) error
 		return err
 	}
 	switch {
-	case node.Kind == yaml.MappingNode && into.Kind() == reflect.Struct:
+	case node.Kind == yaml.MappingNode && isSection(into):
 		return d.decodeSection(into, node, path)
 	case node.Kind == yaml.MappingNode && into.Kind() == reflect.Map:
 		return d.decodeMap(into, node, path)
@@ -95,6 +95,10 @@ func (d *decoder) decode(into reflect.Value, node *yaml.Node, path string) error
 		return fmt.Errorf("line %d: %s: %w", node.Line, path, err)
 	}
 	return nil
+}
+
+func isSection(setting reflect.Value) bool {
+	return setting.Kind() == reflect.Struct && setting.Type() != reflect.TypeFor[tariff.Date]()
 }
 
 // count refuses a small file that aliases make huge, such as a long list of hosts in each of thousands of classes.
@@ -111,15 +115,34 @@ func (d *decoder) decodeSection(section reflect.Value, node *yaml.Node, path str
 	return eachEntry(node, path, func(key, value *yaml.Node) error {
 		settingPath := childPath(path, key.Value)
 		setting, known := settingByKey(section, key.Value)
+		// Only here can a 0 be told from what is not given.
+		switch rule := section.Addr().Interface().(type) {
+		case *tariff.Rate:
+			rule.Given = append(rule.Given, key.Value)
+		case *tariff.Factor:
+			rule.HasFactor = rule.HasFactor || key.Value == "factor"
+			if !known && formulaName.pattern.MatchString(key.Value) {
+				return d.decodeLabel(rule, key.Value, value, settingPath)
+			}
+		}
 		if !known {
 			return fmt.Errorf("line %d: unknown key %q; %s", key.Line, settingPath, keyAdvice(section, key.Value))
 		}
-		// Only here can a price of 0 be told from one that is not given.
-		if rate, ok := section.Addr().Interface().(*tariff.Rate); ok {
-			rate.NoteGiven(key.Value)
-		}
 		return d.decode(setting, value, settingPath)
 	})
+}
+
+// decodeLabel takes a factor's other key for the name of a label, which may be declared further down.
+func (d *decoder) decodeLabel(factor *tariff.Factor, name string, node *yaml.Node, path string) error {
+	var value string
+	if err := d.decode(reflect.ValueOf(&value).Elem(), node, path); err != nil {
+		return err
+	}
+	if factor.Labels == nil {
+		factor.Labels = map[string]string{}
+	}
+	factor.Labels[name] = value
+	return nil
 }
 
 func keyAdvice(section reflect.Value, unknownKey string) string {
@@ -179,7 +202,7 @@ func (d *decoder) decodeList(into reflect.Value, node *yaml.Node, path string) e
 // decodeScalar also gets each list or mapping that is in the wrong place.
 func (d *decoder) decodeScalar(into reflect.Value, node *yaml.Node, path string) error {
 	wantsList := into.Kind() == reflect.Slice
-	wantsKeys := into.Kind() == reflect.Struct || into.Kind() == reflect.Map
+	wantsKeys := isSection(into) || into.Kind() == reflect.Map
 	switch {
 	case node.Kind != yaml.ScalarNode && wantsList:
 		return errors.New("expected a list, with - before each item")
@@ -193,6 +216,8 @@ func (d *decoder) decodeScalar(into reflect.Value, node *yaml.Node, path string)
 		return errors.New("has no value; give one, or remove the key")
 	case path == "":
 		return errors.New(`expected lines of "key: value"`)
+	case strings.HasPrefix(path, "costs.factors.") && strings.TrimSpace(node.Value) == "":
+		return errors.New("is empty, so the factor would apply to every run; give a value, or remove the key")
 	case into.Type() == reflect.TypeFor[Secret]():
 		return fmt.Errorf("a password does not belong in this file; use password_file or %s", variableName(path))
 	case into.Type() == reflect.TypeFor[Path]() && node.Value != "" && !filepath.IsAbs(node.Value):

@@ -25,11 +25,16 @@ type Flag struct {
 // Load reads the file, if one is named, then the variables, then the flags.
 func Load(file string, flags ...Flag) (*Config, error) {
 	c := Default()
-	if err := c.load(cmp.Or(file, os.Getenv("QSTREAM_CONFIG")), flags); err != nil {
+	c.File = cmp.Or(file, os.Getenv("QSTREAM_CONFIG"))
+	c.flags = flags
+	if err := c.load(c.File, flags); err != nil {
 		return nil, invalidError{err}
 	}
 	return c, nil
 }
+
+// Reread returns the configuration that the same command would have if it started now.
+func (c *Config) Reread() (*Config, error) { return Load(c.File, c.flags...) }
 
 func (c *Config) load(file string, flags []Flag) error {
 	// The default attributes are put in last, since a site that names the same ones has still named them.
@@ -112,6 +117,7 @@ func (c *Config) fillIn() error {
 		c.Logs = Path(c.PBS.AccountingDir())
 	}
 	c.StateDir = cmp.Or(c.StateDir, defaultStateDir())
+	c.Costs.Currency = strings.ToUpper(c.Costs.Currency)
 	c.Kafka.SASL.Mechanism = strings.ToLower(c.Kafka.SASL.Mechanism)
 	if c.Gate.Enabled {
 		c.Priority.Enabled = true

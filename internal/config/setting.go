@@ -13,6 +13,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/policy"
+	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
 // settingsOf yields the key and the value of each field of a section that has a key.
@@ -67,6 +68,8 @@ func setText(into reflect.Value, text string) (err error) {
 		*setting, err = parseNumber(text)
 	case *bool:
 		*setting, err = parseSwitch(text)
+	case *tariff.Date:
+		*setting, err = tariff.ParseDate(text)
 	case *[]string:
 		*setting = listItem.FindAllString(text, -1)
 	case *string, *Path, *Secret, *job.Exclusive:

@@ -14,7 +14,6 @@ import (
 	"github.com/qstream-hpc/qstream/internal/nodeclass"
 	"github.com/qstream-hpc/qstream/internal/nodeclass/hostpattern"
 	"github.com/qstream-hpc/qstream/internal/policy"
-	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
 const (
@@ -93,9 +92,7 @@ func (c *Config) validate() error {
 		p.requireName("attributes", attribute, pbsName)
 	}
 	p.checkClasses(c.Nodes.Classes)
-	p.requireOneOf("costs.exclusive", string(c.Costs.Exclusive),
-		string(job.ExclusiveHeld), string(job.ExclusiveRequested))
-	p.checkRates(c.Costs.Rates, c.Nodes.Classes)
+	p.checkTariff(c)
 	return errors.Join(p...)
 }
 
@@ -175,38 +172,6 @@ func (p *problems) checkHostsAndOwners(class nodeclass.Class) {
 	for _, group := range class.Owners {
 		if group == "" || strings.ContainsAny(group, ",:") {
 			p.add("nodes.classes: %s: %q is not a group; give each owner as an item of its own", class.Name, group)
-		}
-	}
-}
-
-func (p *problems) checkRates(rates []tariff.Rate, classes []nodeclass.Class) {
-	isClass := map[string]bool{}
-	for _, class := range classes {
-		isClass[class.Name] = true
-	}
-	type scope struct{ class, queue string }
-	hasRate := map[scope]bool{}
-	for _, rate := range rates {
-		p.require(rate.Class == "" || isClass[rate.Class], "costs.rates: class %q is not in nodes.classes", rate.Class)
-		p.require(!hasRate[scope{rate.Class, rate.Queue}],
-			"costs.rates: two rates apply to class %q and queue %q; merge them", rate.Class, rate.Queue)
-		hasRate[scope{rate.Class, rate.Queue}] = true
-		p.checkRate(rate)
-	}
-}
-
-func (p *problems) checkRate(rate tariff.Rate) {
-	if !rate.NamesHardware && len(rate.ResourceHour) == 0 {
-		p.add("costs.rates: the rate for class %q and queue %q has no price; "+
-			"look for a stray dash, or give core_hour: 0 for free hardware", rate.Class, rate.Queue)
-	}
-	if strings.ContainsAny(rate.Queue, ", *@") {
-		p.add("costs.rates: %q is not one queue's name; give each queue a rate of its own", rate.Queue)
-	}
-	for resource := range rate.ResourceHour {
-		p.requireName("costs.rates.resource_hour", resource, pbsName)
-		if resource == "mem" || resource == "vmem" {
-			p.add("costs.rates.resource_hour: %s would be priced by the byte; use memory_gb_hour", resource)
 		}
 	}
 }

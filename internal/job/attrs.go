@@ -35,9 +35,28 @@ func (a Attrs) Int(key string) int64 {
 
 // WholeNumber is 0 for a text that is not one.
 func WholeNumber(text string) int64 {
+	if n, isPlain := Digits(text); isPlain {
+		return n
+	}
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
 		return 0
 	}
 	return n
+}
+
+// Digits reads a number that has nothing but up to 15 digits, as nearly all in a log do. It is several times
+// as quick as strconv, and a float holds the result exactly.
+func Digits(text string) (n int64, isPlain bool) {
+	if text == "" || len(text) > 15 {
+		return 0, false
+	}
+	for i := range len(text) {
+		digit := text[i] - '0'
+		if digit > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(digit)
+	}
+	return n, true
 }

@@ -4,7 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"slices"
+	"time"
 )
 
 // Outcome is how a run ended.
@@ -17,10 +17,18 @@ const (
 	Deleted   Outcome = "deleted"
 	Requeued  Outcome = "requeued"
 	Lost      Outcome = "lost"
+	// StillRunning is that of a run which is still going. Its End is the time up to which it is counted.
+	StillRunning Outcome = "running"
 )
+
+// Outcomes are those of a run that has ended.
+var Outcomes = []string{string(Completed), string(Failed), string(Deleted), string(Requeued), string(Lost)}
 
 // Run is one attempt of a job, as the log tells it.
 type Run struct {
+	Source Source
+	// Zone is that of its server's clock. Nil is UTC.
+	Zone *time.Location
 	// ID is the run_id, and JobID the job's id as logged.
 	ID      string
 	JobID   string
@@ -46,12 +54,6 @@ type Run struct {
 	// Description is from the record that ended the run, or from its start where that says nothing.
 	Description
 }
-
-// Span is a stretch of time.
-type Span struct{ From, To int64 }
-
-// Seconds is the span's length.
-func (s Span) Seconds() int64 { return s.To - s.From }
 
 // Phase is a time in which a run held the same nodes.
 type Phase struct {
@@ -129,17 +131,16 @@ func (r *Run) CheckAmounts() error {
 	return nil
 }
 
-// HasCoreHours reports whether the log tells enough for CoreHours to mean something.
-func (r *Run) HasCoreHours() bool {
-	isUnknown := func(phase Phase) bool { return phase.Knowledge == Unknown }
-	return r.CheckTimes() == nil && r.CheckAmounts() == nil && !slices.ContainsFunc(r.Phases, isUnknown)
-}
-
 // Span is the whole run.
 func (r *Run) Span() Span { return Span{r.Start, r.End} }
 
-// Hours is the run's length. It divides in two steps as EDH does, on which the last digit depends.
-func (r *Run) Hours() float64 { return float64(r.Span().Seconds()) / 60 / 60 }
+// Booked is the time to which the run as a whole belongs: its end, or if that cannot be true, its record's.
+func (r *Run) Booked() int64 {
+	if r.Written != 0 && (!IsTime(r.End) || IsAfterItsRecord(r.End, r.Written)) {
+		return r.Written
+	}
+	return r.End
+}
 
 // Wait is the time from being queued to the start, if the log tells both.
 func (r *Run) Wait() (seconds int64, known bool) {
@@ -155,24 +156,4 @@ func (r *Run) OwnWait() (seconds int64, known bool) {
 		return 0, false
 	}
 	return max(r.Start-r.WaitedFrom, 0), true
-}
-
-// SuspendedIn is how much of a span the run was suspended for.
-func (r *Run) SuspendedIn(span Span) (seconds int64) {
-	for _, suspension := range r.Suspensions {
-		overlap := Span{max(suspension.From, span.From), min(suspension.To, span.To)}
-		seconds += max(overlap.Seconds(), 0)
-	}
-	return seconds
-}
-
-// CoreHours are the CPUs held, times the time not suspended, phase by phase.
-func (r *Run) CoreHours() float64 {
-	coreSeconds := 0.0
-	for _, phase := range r.Phases {
-		active := phase.Seconds() - r.SuspendedIn(phase.Span)
-		// The conversion forbids fused multiplication, which would give other last digits on ARM than on x86.
-		coreSeconds += float64(phase.CPUs * float64(active))
-	}
-	return coreSeconds / 3600
 }

@@ -64,9 +64,9 @@ func TestCoreHoursGoByPhaseAndLeaveOutSuspensions(t *testing.T) {
 		},
 		Suspensions: []job.Span{{From: 4 * hour, To: 7 * hour}, {From: 9 * hour, To: 10 * hour}},
 	}
-	testenv.Equal(t, "hours", run.Hours(), 10)
+	testenv.Equal(t, "hours", run.Span().Hours(), 10)
 	testenv.Equal(t, "suspended", run.SuspendedIn(run.Span()), 4*hour)
-	testenv.Equal(t, "core-hours", run.CoreHours(), 8*(4-1)+2*(6-2-1))
+	testenv.Equal(t, "core-hours", run.CoreHours(job.Always), 8*(4-1)+2*(6-2-1))
 }
 
 func TestAHostHasWhatIsPlacedOnItAndItsShareOfTheRest(t *testing.T) {
@@ -78,13 +78,23 @@ func TestAHostHasWhatIsPlacedOnItAndItsShareOfTheRest(t *testing.T) {
 	}
 }
 
-func TestABillAddsItsCharges(t *testing.T) {
-	bill := job.Bill{Charges: []job.Charge{
-		{Item: job.Instances, Amount: 1}, {Item: job.Lustre, Amount: 2}, {Item: job.Instances, Amount: 4},
-	}}
-	testenv.Equal(t, "cost", bill.Cost(), 7)
-	testenv.Equal(t, "instances", bill.For(job.Instances), 5)
-	testenv.Equal(t, "root disk", bill.For(job.RootDisk), 0)
+func TestChargesHaveOneLineForEachItemAndRate(t *testing.T) {
+	charge := func(item job.Item, quantity, rate, amount float64) job.Charge {
+		return job.Charge{Item: item, Quantity: quantity, Rate: rate, Amount: amount}
+	}
+	var charges job.Charges
+	for _, next := range []job.Charge{
+		charge(job.CoreHours, 10, 0.5, 5), charge(job.GPUHours, 2, 0.5, 1),
+		charge(job.CoreHours, 4, 2, 8), charge(job.CoreHours, 6, 0.5, 3),
+	} {
+		charges.Add(next)
+	}
+	want := job.Charges{
+		charge(job.CoreHours, 16, 0.5, 8), charge(job.GPUHours, 2, 0.5, 1), charge(job.CoreHours, 4, 2, 8),
+	}
+	testenv.Equal(t, "lines", charges, want)
+	testenv.Equal(t, "core-hours", charges.For(job.CoreHours), 16)
+	testenv.Equal(t, "root disk", charges.For(job.RootDisk), 0)
 }
 
 func TestTheUsedValueWinsEvenIfItIsEmpty(t *testing.T) {

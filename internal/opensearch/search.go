@@ -2,7 +2,6 @@ package opensearch
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"time"
@@ -40,24 +39,6 @@ func (c *Client) CountBefore(ctx context.Context, index string, ended int64, str
 		"filter":   Object{"range": Object{"end": Object{"lt": ended}}},
 		"must_not": Object{"bool": Object{"filter": later}},
 	}})
-}
-
-// Spend sums the cost of an index's runs, and counts those that have none.
-func (c *Client) Spend(ctx context.Context, index string) (usd float64, unpriced int64, err error) {
-	cost := Object{"field": "cost"}
-	body := Object{"size": 0, "aggs": Object{"usd": Object{"sum": cost}, "unpriced": Object{"missing": cost}}}
-	answer, err := c.api.Search(ctx, &opensearchapi.SearchReq{Indices: []string{index}, Body: encode(body)})
-	if err != nil {
-		return 0, 0, err
-	}
-	var totals struct {
-		USD      struct{ Value float64 }
-		Unpriced struct {
-			Count int64 `json:"doc_count"`
-		}
-	}
-	err = json.Unmarshal(answer.Aggregations, &totals)
-	return totals.USD.Value, totals.Unpriced.Count, err
 }
 
 // Hit is a stored document, with its ID and its Source.

@@ -50,10 +50,10 @@ func TestSpendSumsTheCostsAndCountsTheRunsWithoutOne(t *testing.T) {
 		alias := serving(t, s)
 		write(t, s, run("a", `{"cost":0.25}`), run("b", `{"cost":2}`), run("c", `{}`))
 		testenv.Must(t, s.Client.Refresh(t.Context(), alias))
-		usd, unpriced, err := s.Client.Spend(t.Context(), alias)
+		spend, err := s.Client.Spend(t.Context(), alias)
 		testenv.Must(t, err)
-		testenv.Equal(t, "dollars", usd, 2.25)
-		testenv.Equal(t, "unpriced", unpriced, 1)
+		testenv.Equal(t, "the cost", spend.String(), "$2.25")
+		testenv.Equal(t, "unpriced", spend.Unpriced, 1)
 	})
 }
 

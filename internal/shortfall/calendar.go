@@ -45,6 +45,9 @@ func (c *Calendar) Add(source job.Source, day Day, zone *time.Location) {
 	c.sources[source].days[day] = true
 }
 
+// Has reports whether a source has any log.
+func (c *Calendar) Has(source job.Source) bool { return c.sources[source] != nil }
+
 // Sources are those that have a log, in the order of their names.
 func (c *Calendar) Sources() []job.Source {
 	byName := func(a, b job.Source) int { return strings.Compare(a.String(), b.String()) }
@@ -77,12 +80,17 @@ func (c *Calendar) Spans(source job.Source, period Period) bool {
 	return span.contains(asked.First) && span.contains(asked.Last)
 }
 
+// Touches reports whether any day of a period lies within the source's Span.
+func (c *Calendar) Touches(source job.Source, period Period) bool {
+	span := c.Span(source)
+	asked := c.asked(source, period)
+	return asked.First <= span.Last && span.First <= asked.Last
+}
+
 // Misses reports whether there are logs, and a period lies wholly before or after those of every source.
 func (c *Calendar) Misses(period Period) bool {
 	for source := range c.sources {
-		span := c.Span(source)
-		asked := c.asked(source, period)
-		if asked.First <= span.Last && span.First <= asked.Last {
+		if c.Touches(source, period) {
 			return false
 		}
 	}

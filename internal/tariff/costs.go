@@ -1,6 +1,7 @@
 package tariff
 
 import (
+	"strings"
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
@@ -8,6 +9,9 @@ import (
 
 // Costs holds the rates that are not in the price book.
 type Costs struct {
+	// Currency is that of the site's rates, and of every cost.
+	Currency string    `key:"currency"`
+	USDRates []USDRate `key:"usd_rates"`
 	// Region picks the rows of a price book that has several.
 	Region          string        `key:"region"`
 	BootTime        time.Duration `key:"boot_time"`
@@ -15,9 +19,16 @@ type Costs struct {
 	Exclusive       job.Exclusive `key:"exclusive"`
 	Storage         Storage       `key:"storage"`
 	Rates           []Rate        `key:"rates"`
+	Factors         []Factor      `key:"factors"`
 }
 
-// Storage rates are in USD.
+// USDRate is what a dollar of AWS's prices costs in the site's currency.
+type USDRate struct {
+	Rate float64 `key:"rate"`
+	From Date    `key:"effective_from"`
+}
+
+// Storage rates are AWS's, and so in USD.
 type Storage struct {
 	GBMonth            float64 `key:"gb_month"`
 	ProvisionedGBMonth float64 `key:"provisioned_gb_month"`
@@ -26,24 +37,28 @@ type Storage struct {
 	LustreDefaultGB    float64 `key:"lustre_default_gb"`
 }
 
-// Rate prices a site's own hardware, for a node class, a queue, both, or (with neither) everything else.
-type Rate struct {
-	Class        string  `key:"class"`
-	Queue        string  `key:"queue"`
-	CoreHour     float64 `key:"core_hour"`
-	GPUHour      float64 `key:"gpu_hour"`
-	MemoryGBHour float64 `key:"memory_gb_hour"`
-	NodeHour     float64 `key:"node_hour"`
-	// ResourceHour prices any other consumable, such as a licence.
-	ResourceHour map[string]float64 `key:"resource_hour"`
-	// NamesHardware says that the file gives one of the hardware's prices, if only as 0.
-	NamesHardware bool
+// Condition is a value that one of a run's fields or labels must have.
+type Condition struct{ Field, Value string }
+
+// Conditions are all to be met.
+type Conditions []Condition
+
+// String gives "cluster a, queue low", or "all runs" for none.
+func (c Conditions) String() string {
+	if len(c) == 0 {
+		return "all runs"
+	}
+	parts := make([]string, len(c))
+	for i, condition := range c {
+		parts[i] = condition.Field + " " + condition.Value
+	}
+	return strings.Join(parts, ", ")
 }
 
-// NoteGiven records that the configuration has a key of this rate.
-func (r *Rate) NoteGiven(key string) {
-	switch key {
-	case "core_hour", "gpu_hour", "memory_gb_hour", "node_hour":
-		r.NamesHardware = true
+// with adds a condition, unless the value is not given.
+func (c Conditions) with(field, value string) Conditions {
+	if value == "" {
+		return c
 	}
+	return append(c, Condition{field, value})
 }

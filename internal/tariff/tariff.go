@@ -1,33 +1,41 @@
-// Package tariff holds all that decides a price: the site's rates, its node classes, and the book of instance prices.
+// Package tariff holds all that decides a bill: the site's rates, factors, labels and node classes, and the
+// book of instance prices. Whatever has a date goes by the start of a run, so a new rate changes no earlier bill.
 package tariff
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/nodeclass"
 )
 
 // Tariff never changes, and is safe for concurrent use.
 type Tariff struct {
-	// Costs has its rates in order, the most specific first.
+	// Costs has each of its lists in the order in which it is searched.
 	Costs
 	Classes *nodeclass.Set
 	// Book is nil without a price book.
 	Book *Book
+	// Labels are in the order of their names.
+	Labels []*Label
 	// Consumables are the resources that some rate prices. They are sorted, since a sum of floats depends on its order.
 	Consumables []string
 }
 
-// New returns a tariff without a price book.
+// New returns a tariff without a price book or labels.
 func New(costs Costs, nodes nodeclass.Nodes) (*Tariff, error) {
 	classes, err := nodeclass.New(nodes)
 	if err != nil {
 		return nil, err
 	}
-	costs.Rates = slices.Clone(costs.Rates)
-	slices.SortStableFunc(costs.Rates, func(a, b Rate) int { return cmp.Compare(b.specificity(), a.specificity()) })
+	costs.Currency = cmp.Or(costs.Currency, job.USD)
+	costs.Rates = byPrecedence(costs.Rates)
+	costs.Factors = inOrder(costs.Factors)
+	newestFirst := func(a, b USDRate) int { return b.From.Compare(a.From) }
+	costs.USDRates = slices.SortedFunc(slices.Values(costs.USDRates), newestFirst)
 
 	var consumables []string
 	for _, rate := range costs.Rates {
@@ -37,47 +45,19 @@ func New(costs Costs, nodes nodeclass.Nodes) (*Tariff, error) {
 	return &Tariff{Costs: costs, Classes: classes, Consumables: slices.Compact(consumables)}, nil
 }
 
-// WithBook returns a copy that has another price book.
-func (t Tariff) WithBook(book *Book) *Tariff {
-	t.Book = book
-	return &t
-}
-
-// HardwareRate returns the rate for a host of some classes in a queue, or nil.
-// It passes over rates for consumables alone, since a licence's price must not make the nodes free.
-func (t *Tariff) HardwareRate(queue string, classes []string) *Rate {
-	for i := range t.Rates {
-		if rate := &t.Rates[i]; rate.NamesHardware && rate.covers(queue, classes) {
-			return rate
+// ExchangeRate is what one unit of a currency cost in the site's when a run started.
+func (t *Tariff) ExchangeRate(currency string, run *job.Run) (float64, error) {
+	if currency == t.Currency {
+		return 1, nil
+	}
+	if currency != job.USD {
+		const format = "the price book's price is in %s, which is neither USD nor costs.currency (%s)"
+		return 0, fmt.Errorf(format, currency, t.Currency)
+	}
+	for _, rate := range t.USDRates {
+		if rate.From.HoldsFor(run) {
+			return rate.Rate, nil
 		}
 	}
-	return nil
-}
-
-// ResourceRate returns the hourly price of one unit of a consumable, which is 0 if no rate gives one.
-func (t *Tariff) ResourceRate(resource, queue string, classes []string) float64 {
-	for i := range t.Rates {
-		rate := &t.Rates[i]
-		if hourly, ok := rate.ResourceHour[resource]; ok && rate.covers(queue, classes) {
-			return hourly
-		}
-	}
-	return 0
-}
-
-func (r *Rate) covers(queue string, classes []string) bool {
-	inQueue := r.Queue == "" || r.Queue == queue
-	inClass := r.Class == "" || slices.Contains(classes, r.Class)
-	return inQueue && inClass
-}
-
-// specificity ranks a class above a queue, and both together above either.
-func (r *Rate) specificity() (rank int) {
-	if r.Class != "" {
-		rank += 2
-	}
-	if r.Queue != "" {
-		rank++
-	}
-	return rank
+	return 0, fmt.Errorf("costs.usd_rates does not say what a dollar cost in %s when the run started", t.Currency)
 }

@@ -5,6 +5,8 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -28,4 +30,14 @@ func Gzipped(t *testing.T, text string) string {
 	Must(t, err)
 	Must(t, writer.Close())
 	return archive.String()
+}
+
+var longFraction = regexp.MustCompile(`\d+\.\d{7,}`)
+
+// WithoutLastDigits cuts each long number to 12 digits. The later ones of a sum depend on the order of its terms.
+func WithoutLastDigits(text string) string {
+	return longFraction.ReplaceAllStringFunc(text, func(digits string) string {
+		number, _ := strconv.ParseFloat(digits, 64) // the pattern has checked it
+		return strconv.FormatFloat(number, 'g', 12, 64)
+	})
 }

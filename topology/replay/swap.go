@@ -174,19 +174,19 @@ func (r *replay) follow(ctx context.Context, f *filler, index string) error {
 
 // saySpend shows at once if a price book was forgotten, or lacks some types.
 func (r *replay) saySpend(ctx context.Context, index string) error {
-	usd, unpriced, err := r.client.Spend(ctx, index)
+	spend, err := r.client.Spend(ctx, index)
 	if err != nil {
 		return err
 	}
-	r.say("Its runs cost $%.2f, and %d are unpriced.", usd, unpriced)
-	newlyUnpriced := unpriced
+	r.say("Its runs cost %s, and %d are unpriced.", spend, spend.Unpriced)
+	newlyUnpriced := spend.Unpriced
 	if old := r.catalog.Serving; old != "" {
-		oldUSD, oldUnpriced, err := r.client.Spend(ctx, old)
+		before, err := r.client.Spend(ctx, old)
 		if err != nil {
 			return err
 		}
-		r.say("Before, they cost $%.2f, and %d were unpriced.", oldUSD, oldUnpriced)
-		newlyUnpriced -= oldUnpriced
+		r.say("Before, they cost %s, and %d were unpriced.", before, before.Unpriced)
+		newlyUnpriced -= before.Unpriced
 	}
 	if newlyUnpriced > 0 {
 		r.log.Warn("more runs are unpriced than before; qstream report --by unpriced_reason says why. "+

@@ -35,19 +35,19 @@ func (w *writer) bill(bill *job.Bill) {
 		w.float("estimated_price_ec2_reserved", bill.Reserved.Instances)
 		w.float("estimated_price_reserved", bill.Reserved.Total)
 	}
-	w.float("cost", bill.Cost())
+	w.float("cost", bill.Cost)
 	w.text("price_source", string(bill.Source))
 }
 
 // storage writes all four fields, or none for a run that has neither instances nor storage.
 func (w *writer) storage(bill *job.Bill) {
-	isCharged := func(field storageField) bool { return bill.For(field.item) != 0 }
+	isCharged := func(field storageField) bool { return bill.Storage.For(field.item) != 0 }
 	if bill.OnDemand == nil && !slices.ContainsFunc(storageFields, isCharged) {
 		return
 	}
 	for _, field := range storageFields {
 		if isCharged(field) {
-			w.float(field.name, bill.For(field.item))
+			w.float(field.name, bill.Storage.For(field.item))
 		} else {
 			w.integer(field.name, 0) // as EDH does
 		}

@@ -82,6 +82,21 @@ func (f Fields) Values(name string) []string {
 	return []string{f.Text(name)}
 }
 
+// Names are those of all the fields that have a value, in no order. One in an object is spelt as for Values.
+func (f Fields) Names() (names []string) {
+	for name, value := range f {
+		if value[0] != '{' {
+			names = append(names, name)
+			continue
+		}
+		members, _ := Decode(value) // it was decoded once, as part of the document
+		for _, member := range members.Names() {
+			names = append(names, name+"."+member)
+		}
+	}
+	return names
+}
+
 var digestSeed = maphash.MakeSeed()
 
 // Digest is the same, within one process, for documents that say the same of a run.

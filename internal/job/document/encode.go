@@ -22,7 +22,7 @@ func Encode(envelope schemas.Envelope, run *job.Run, bill *job.Bill, classes *no
 	w.amounts(run.Resources)
 	w.nodes(run, classes)
 	w.bill(bill)
-	w.additions(run)
+	w.additions(run, bill)
 	return w.finish()
 }
 
@@ -63,10 +63,10 @@ func (w *writer) times(run *job.Run) {
 	seconds := run.Span().Seconds()
 	w.integer("simulation_time_seconds", seconds)
 	w.float("simulation_time_minutes", float64(seconds)/60)
-	w.float("simulation_time_hours", run.Hours())
-	w.float("simulation_time_days", run.Hours()/24)
+	w.float("simulation_time_hours", run.Span().Hours())
+	w.float("simulation_time_days", run.Span().Hours()/24)
 	if run.HasCoreHours() {
-		w.float("core_hours", run.CoreHours())
+		w.float("core_hours", run.CoreHours(job.Always))
 	}
 }
 
@@ -96,24 +96,31 @@ func (w *writer) kilobytes(name string, size job.Value) {
 }
 
 func (w *writer) nodes(run *job.Run, classes *nodeclass.Set) {
-	var names, theirClasses []string
-	for _, host := range run.Hosts {
-		// exec_host keeps what is not a name. Escaped a second time, it could outgrow a Kafka message.
-		if !strings.ContainsFunc(host, needsEscape) {
-			names = append(names, host)
-			theirClasses = append(theirClasses, classes.Of(host)...)
-		}
+	w.list("exec_nodes", hostNames(run))
+	w.list("node_classes", classesOf(run, classes))
+}
+
+// hostNames leaves to exec_host what is not a name. Escaped a second time, it could outgrow a Kafka message.
+func hostNames(run *job.Run) []string {
+	isNoName := func(host string) bool { return strings.ContainsFunc(host, needsEscape) }
+	return slices.DeleteFunc(slices.Clone(run.Hosts), isNoName)
+}
+
+// classesOf is never nil, since the document always has the list.
+func classesOf(run *job.Run, classes *nodeclass.Set) []string {
+	found := []string{}
+	for _, host := range hostNames(run) {
+		found = append(found, classes.Of(host)...)
 	}
 	for _, phase := range run.Phases {
 		for _, host := range phase.Hosts {
 			for _, vnode := range host.Vnodes {
-				theirClasses = append(theirClasses, classes.Of(vnode)...)
+				found = append(found, classes.Of(vnode)...)
 			}
 		}
 	}
-	slices.Sort(theirClasses)
-	w.list("exec_nodes", names)
-	w.list("node_classes", slices.Compact(theirClasses))
+	slices.Sort(found)
+	return slices.Compact(found)
 }
 
 func needsEscape(c rune) bool { return c < ' ' || c > '~' || strings.ContainsRune(`"\<>&`, c) }

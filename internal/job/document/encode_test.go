@@ -62,7 +62,10 @@ func TestADocumentByteForByte(t *testing.T) {
 		Requested: job.Value{Kind: job.Bytes, Text: "1mb", Amount: 1 << 20},
 		Used:      job.Value{Kind: job.Bytes, Text: "2kb", Amount: 2048},
 	}}
-	bill := job.Bill{Source: job.FromSiteRates, Charges: []job.Charge{{Item: job.SiteRates, Amount: 3}}}
+	bill := job.Bill{
+		Source: job.FromSiteRates, Cost: 3, Currency: "EUR", Labels: job.Attrs{{Key: "department", Value: `R "&" D`}},
+		Charges: job.Charges{{Item: job.CoreHours, Quantity: 20, Rate: 0.15, Amount: 3}},
+	}
 
 	// The job_uuid is from: printf 7_hpc_2026-09-01T06:00:00 | base64
 	const want = `{"schema_version":1,"cluster":"hpc","scheduler":"pbs","stream":"s","seq":9,
@@ -76,7 +79,9 @@ func TestADocumentByteForByte(t *testing.T) {
 		"simulation_time_days":0.25,"core_hours":20.0,
 		"requested":{"mem":1048576},"used":{"mem":2048},"mem_kb":2,
 		"exec_nodes":["n2","g1","n1"],"node_classes":["gpu","std"],"cost":3.0,"price_source":"site_rate",
-		"qstream":{}}`
+		"qstream":{"gpu_hours":0.0,"currency":"EUR",
+		"charges":[{"item":"core-hours","quantity":20.0,"rate":0.15,"amount":3.0}],
+		"labels":{"department":"R \"\u0026\" D"}}}`
 	first := encode(t, run, bill)
 	encode(t, sixHours(), job.Bill{}) // must not write over the first
 	testenv.Equal(t, "the document", string(first), strings.ReplaceAll(want, "\n\t\t", ""))
@@ -145,7 +150,7 @@ func TestABillHasEDHsFieldsOnlyWhereTheyApply(t *testing.T) {
 	const root, lustre = "estimated_price_storage_root_size", "estimated_price_fsx_lustre"
 	checkFields(t, sixHours(), job.Bill{
 		Source:   job.FromOnDemand,
-		Charges:  []job.Charge{{Item: job.Instances, Amount: 8}},
+		Cost:     8,
 		OnDemand: &job.Estimate{Instances: 8, Total: 9},
 		Reserved: &job.Estimate{Instances: 4, Total: 5},
 	}, map[string]string{
@@ -154,7 +159,7 @@ func TestABillHasEDHsFieldsOnlyWhereTheyApply(t *testing.T) {
 		root: "0", "cost": "8.0", "price_source": `"on_demand"`, "unpriced_reason": "",
 	})
 	checkFields(t, sixHours(), job.Bill{
-		Charges: []job.Charge{{Item: job.SiteRates, Amount: 8}, {Item: job.RootDisk, Amount: 1}},
+		Cost: 9, Storage: job.Charges{{Item: job.RootDisk, Amount: 1}},
 	}, map[string]string{root: "1.0", lustre: "0", "estimated_price_ondemand": "", "cost": "9.0"})
 	checkFields(t, sixHours(), job.Bill{
 		Unpriced: errors.New("why"),

@@ -181,7 +181,8 @@ func spend(hits []document) object {
 			unpriced++
 		}
 	}
-	return object{"usd": object{"value": usd}, "unpriced": object{"doc_count": unpriced}}
+	inUSD := object{"key": "USD", "cost": object{"value": usd}}
+	return object{"currencies": object{"buckets": []object{inUSD}}, "unpriced": object{"doc_count": unpriced}}
 }
 
 func (s *standIn) continueScroll(r request) reply {

@@ -53,6 +53,7 @@ func offsetAt(epoch int64, zone *time.Location) int64 {
 
 // OwnTime is the epoch time in a record that should match its stamp, or 0.
 func (r *Record) OwnTime() int64 {
+	r.complete()
 	switch r.Type {
 	case 'Q':
 		return r.Attrs.Int("qtime")

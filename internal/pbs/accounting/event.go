@@ -8,9 +8,9 @@ const (
 	exitHookRerun = "-16"
 )
 
-// kind gives a record's letter its meaning. The grammar looks at letters too, but only to tell where
+// Kind gives a record's letter its meaning. The grammar looks at letters too, but only to tell where
 // a record ends (whole.go, quotes.go) and which of its times should match its stamp (clock.go).
-func (r *Record) kind() job.EventKind {
+func (r *Record) Kind() job.EventKind {
 	switch r.Type {
 	case 'Q':
 		return job.EventQueued
@@ -58,8 +58,9 @@ func (r *Record) IsJob() bool { return r.ID != "" && isDigit(r.ID[0]) }
 // Event says what a record means, given the time at which it was written.
 func (e *Entry) Event(written int64) job.Event {
 	r := &e.Record
+	r.complete()
 	event := job.Event{
-		Kind: r.kind(), JobID: r.ID, Time: written, Bare: len(r.Attrs) == 0,
+		Kind: r.Kind(), JobID: r.ID, Time: written, Bare: len(r.Attrs) == 0,
 		Record: e.Text, Details: (*details)(&r.Attrs),
 	}
 	if r.describesJob() {

@@ -26,6 +26,9 @@ func Quantity(text string) (value float64, unit Unit, ok bool) {
 	if text == "" || text[0] > ':' { // most values are words
 		return 0, Count, false
 	}
+	if n, isPlain := job.Digits(text); isPlain {
+		return float64(n), Count, true
+	}
 	if strings.IndexByte(text, ':') >= 0 {
 		value, ok = duration(text)
 		return value, Seconds, ok
@@ -85,11 +88,11 @@ func duration(text string) (seconds float64, ok bool) {
 
 // decimal takes digits and a point, and so not nan, 1e5 or 0x10.
 func decimal(text string) (float64, bool) {
+	if n, isPlain := job.Digits(text); isPlain {
+		return float64(n), true
+	}
 	if text == "" || len(text) > mostDigits || numberLength(text) < len(text) {
 		return 0, false
-	}
-	if len(text) <= 15 && !strings.Contains(text, ".") { // exact, and much quicker
-		return float64(job.WholeNumber(text)), true
 	}
 	n, err := strconv.ParseFloat(text, 64)
 	return n, err == nil

@@ -35,6 +35,8 @@ type Record struct {
 	// openQuote began a value and has not been closed. The rest may be on the next line.
 	openQuote byte
 	inAccount bool
+	// unread is the body of a record that was skimmed.
+	unread string
 }
 
 // Parse reads one record, which may hold newlines. Its strings are parts of text.

@@ -31,25 +31,22 @@ func IgnoredColumns(path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	sheet, err := readSheet(data)
+	table, err := readTable(data)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(sheet.rows[sheet.header].cells, func(heading string) bool {
-		name := columnName(heading)
-		return name == "" || slices.Contains(columnNames, name)
-	}), nil
+	return table.Ignored(), nil
 }
 
 func parse(data []byte, region string) (*tariff.Book, error) {
-	sheet, err := readSheet(data)
+	table, err := readTable(data)
 	if err != nil {
 		return nil, err
 	}
-	if err := sheet.checkSpelling(region); err != nil {
+	if err := table.checkSpelling(region); err != nil {
 		return nil, err
 	}
-	prices, err := sheet.prices()
+	prices, err := table.prices()
 	if err != nil {
 		return nil, err
 	}

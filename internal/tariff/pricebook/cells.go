@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/lib/sheet"
+	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
 const (
@@ -25,22 +28,6 @@ var (
 	// Such a number is a thousand times larger in half of the world.
 	maybeThousands = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
 )
-
-// A time without a zone is UTC. Day and month before a slash are left out: their order cannot be told.
-var (
-	dateLayouts = []string{
-		"2006-1-2", "2006/1/2", "2.1.2006", "20060102",
-		"2-Jan-2006", "2 Jan 2006", "Jan 2, 2006", "2 January 2006", "January 2, 2006",
-	}
-	clockLayouts = []string{
-		"", "T15:04:05Z07:00", " 15:04:05Z07:00", "T15:04Z07:00", "T15:04:05", " 15:04:05", "T15:04", " 15:04",
-	}
-)
-
-// isBlank knows the ways in which people say that there is no value.
-func isBlank(text string) bool {
-	return slices.Contains([]string{"", "-", "–", "—", "n/a", "#n/a", "na", "null", "none"}, strings.ToLower(text))
-}
 
 func hasDecimalMark(text string) bool { return strings.ContainsAny(text, ".,") }
 
@@ -85,20 +72,27 @@ func formatPrice(usd float64, mark string) string {
 	return strings.Replace(strconv.FormatFloat(usd, 'f', -1, 64), ".", mark, 1)
 }
 
-// parseDate gives the zero time for a blank cell.
+// parseCurrency is empty for USD.
+func parseCurrency(text string) string {
+	switch code := strings.ToUpper(text); {
+	case sheet.IsBlank(code), code == job.USD, code == "$", code == "US$":
+		return ""
+	case code == "€":
+		return "EUR"
+	case code == "£":
+		return "GBP"
+	default:
+		return code
+	}
+}
+
+// parseDate gives the zero time for a blank cell. A time without a zone is UTC.
 func parseDate(text string) (time.Time, error) {
-	if isBlank(text) {
+	if sheet.IsBlank(text) {
 		return time.Time{}, nil
 	}
-	for _, day := range dateLayouts {
-		for _, clock := range clockLayouts {
-			if when, err := time.Parse(day+clock, text); err == nil {
-				return when.UTC(), nil
-			}
-		}
-	}
-	return time.Time{}, fmt.Errorf("%.40q is not a date that can be read in only one way; "+
-		"write it as 2026-08-24 or 2026-08-24T14:00:00Z", text)
+	date, err := tariff.ParseDate(text)
+	return date.UTC(), err
 }
 
 func formatDate(when time.Time) string {

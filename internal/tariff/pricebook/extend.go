@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,12 +15,10 @@ import (
 	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
-// Changes counts the prices that were given to Extend.
-type Changes struct{ Added, Changed, Unchanged int }
-
 // Extend adds a row for each price that the book lacks or has otherwise, and creates the file if need be.
 // A changed price holds from now, so that no run that has started changes its cost. A type's first price has
-// no date, and so covers the past. There must be at least one price, and all of one region.
+// no date, and so covers the past. A price of the site's own stays in force.
+// There must be at least one price, and all of one region.
 //
 // The book is left as it was unless Load can read the result with configuredRegion, which is costs.region.
 // Otherwise one fetch for a second region would keep the processors from starting.
@@ -45,19 +42,19 @@ func Extend(path, configuredRegion string, prices []tariff.Price, now time.Time)
 }
 
 func rewrite(path string, data []byte, configuredRegion string, prices []tariff.Price, now time.Time) (Changes, error) {
-	s, err := readSheet(data)
+	t, err := readTable(data)
 	if err != nil {
 		return Changes{}, err
 	}
 	// This comes before the merge, which adds the rightly spelt columns and so would hide the slip for good.
-	if err := s.checkSpelling(prices[0].Region); err != nil {
+	if err := t.checkSpelling(prices[0].Region); err != nil {
 		return Changes{}, err
 	}
-	changes, err := s.merge(prices, now)
+	changes, err := t.merge(prices, now)
 	if err != nil {
 		return Changes{}, err
 	}
-	extended, err := s.encode()
+	extended, err := t.Encode()
 	if err != nil {
 		return Changes{}, err
 	}
@@ -68,51 +65,10 @@ func rewrite(path string, data []byte, configuredRegion string, prices []tariff.
 	if _, err := parse(extended, configuredRegion); err != nil {
 		return Changes{}, err
 	}
-	if changes.Unchanged == len(prices) {
+	if changes.Added+changes.Changed+changes.marked == 0 {
 		return changes, nil
 	}
 	return changes, replaceFile(path, extended)
-}
-
-func (s *sheet) merge(prices []tariff.Price, now time.Time) (Changes, error) {
-	known, err := s.prices()
-	if err != nil {
-		return Changes{}, err
-	}
-	book := tariff.NewBook(known, strings.ToLower(prices[0].Region))
-	mark := s.decimalMark()
-	// The log counts whole seconds, so a run that started within this one must still get the old price.
-	nextSecond := now.Truncate(time.Second).Add(time.Second)
-
-	var changes Changes
-	for _, price := range prices {
-		current, inForce := book.At(price.InstanceType, now)
-		switch {
-		case !book.Has(price.InstanceType):
-			changes.Added++
-			s.addRow(price, mark)
-		case inForce && sameAmounts(current, price):
-			changes.Unchanged++
-		default:
-			changes.Changed++
-			price.From = nextSecond
-			s.addRow(price, mark)
-		}
-	}
-	return changes, nil
-}
-
-func (s *sheet) addRow(price tariff.Price, mark string) {
-	s.addColumn(reservedColumn)
-	s.addColumn(regionColumn)
-	s.addColumn(fromColumn)
-	cells := make([]string, len(s.rows[s.header].cells))
-	cells[s.columns[typeColumn]] = price.InstanceType
-	cells[s.columns[onDemandColumn]] = formatPrice(price.OnDemand, mark)
-	cells[s.columns[reservedColumn]] = formatPrice(price.Reserved, mark)
-	cells[s.columns[regionColumn]] = price.Region
-	cells[s.columns[fromColumn]] = formatDate(price.From)
-	s.rows = append(s.rows, row{cells: cells})
 }
 
 // replaceFile never shows a reader half of the book. It keeps the file's owner and mode.

@@ -113,31 +113,94 @@ func mustExtend(t *testing.T, path string, now time.Time, prices ...tariff.Price
 	return changes
 }
 
-func TestExtendingKeepsOldPricesAndTheSitesOwnColumns(t *testing.T) {
+func TestExtendingKeepsTheSitesOwnPricesAndColumns(t *testing.T) {
 	path := writeBook(t, "\ufeffOur prices;;\r\ninstance_type;usd_per_hour;note\r\na;0,5;negotiated\r\nb;2;\r\n")
 	fetched := []tariff.Price{
 		{InstanceType: "a", Region: "r", OnDemand: 1.212},
 		{InstanceType: "b", Region: "r", OnDemand: 2},
 		{InstanceType: "c", Region: "r", OnDemand: 3, Reserved: 1.5},
 	}
-	testenv.Equal(t, "at first", mustExtend(t, path, august, fetched...), Changes{Added: 1, Changed: 1, Unchanged: 1})
-	testenv.Equal(t, "a day later", mustExtend(t, path, august.AddDate(0, 0, 1), fetched...), Changes{Unchanged: 3})
+	kept := []string{"a"}
+	testenv.Equal(t, "at first", mustExtend(t, path, august, fetched...), Changes{Added: 1, Unchanged: 1, Kept: kept})
+	fetched[2].OnDemand = 3.5
+	testenv.Equal(t, "again", mustExtend(t, path, august, fetched...), Changes{Changed: 1, Unchanged: 1, Kept: kept})
 	testenv.Equal(t, "the file", testenv.Read(t, path), "\ufeffOur prices;;\r\n"+
-		"instance_type;usd_per_hour;note;reserved_usd_per_hour;region;effective_from\r\n"+
+		"instance_type;usd_per_hour;note;reserved_usd_per_hour;region;effective_from;list_usd_per_hour;"+
+		"list_reserved_usd_per_hour\r\n"+
 		"a;0,5;negotiated\r\n"+
 		"b;2;\r\n"+
-		"a;1,212;;;r;2026-08-24T12:00:01Z\r\n"+
-		"c;3;;1,5;r;\r\n")
+		"c;3;;1,5;r;;3;1,5\r\n"+
+		"c;3,5;;1,5;r;2026-08-24T12:00:01Z;3,5;1,5\r\n")
 
 	book, err := Load(path, "")
 	testenv.Must(t, err)
-	testenv.Equal(t, "a changed price, at the fetch", hourly(book, "a", august), 0.5)
-	testenv.Equal(t, "a changed price, after it", hourly(book, "a", august.Add(time.Second)), 1.212)
 	testenv.Equal(t, "a new price, in the past", hourly(book, "c", time.Unix(1, 0)), 3)
+	testenv.Equal(t, "a changed price, at the fetch", hourly(book, "c", august), 3)
+	testenv.Equal(t, "a changed price, after it", hourly(book, "c", august.Add(time.Second)), 3.5)
+}
+
+func TestAFetchReplacesOnlyAListPrice(t *testing.T) {
+	const earlier = "instance_type,usd_per_hour,region,effective_from"
+	const marked = earlier + ",list_usd_per_hour\n"
+	for text, want := range map[string][2]float64{ // the price in September, and in 2027
+		marked + "a,1,r,,1":                           {2, 2},
+		marked + "a,0.7,r,,1":                         {0.7, 0.7},
+		marked + "a,1,r,,1\na,0.7,,,":                 {0.7, 0.7},
+		marked + "a,1,r,,1\na,0.7,r,2026-08-01,":      {0.7, 0.7},
+		marked + "a,1,r,,1\na,0.7,,2027-01-01,":       {2, 0.7},
+		marked + "a,0.7,,,\na,1,r,2026-08-01,1":       {2, 2},
+		earlier + "\na,0.7,r,":                        {0.7, 0.7},
+		earlier + "\na,1,r,2026-08-01T03:10:07Z":      {1, 1},
+		earlier + "\na,1,r,\na,0.7,r,2026-08-01":      {0.7, 0.7},
+		earlier + ",currency\na,0.7,,,EUR\nb,1,,,US$": {0.7, 0.7},
+	} {
+		path := writeBook(t, text)
+		mustExtend(t, path, august, tariff.Price{InstanceType: "a", Region: "r", OnDemand: 2})
+		book, err := Load(path, "")
+		testenv.Must(t, err)
+		got := [2]float64{hourly(book, "a", august.AddDate(0, 1, 0)), hourly(book, "a", august.AddDate(1, 0, 0))}
+		testenv.Equal(t, text, got, want)
+	}
+}
+
+func TestABookThatAnEarlierReleaseFetchedGoesOnFollowingTheList(t *testing.T) {
+	path := writeBook(t, "instance_type,usd_per_hour,reserved_usd_per_hour,region,effective_from\na,1,0.6,r,\n")
+	price := tariff.Price{InstanceType: "a", Region: "r", OnDemand: 1, Reserved: 0.6}
+	testenv.Equal(t, "unchanged", mustExtend(t, path, august, price).Unchanged, 1)
+	price.OnDemand = 2
+	testenv.Equal(t, "changed", mustExtend(t, path, august, price), Changes{Changed: 1})
+}
+
+func TestAnEditedReservedPriceStaysInForce(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "prices.csv")
+	price := tariff.Price{InstanceType: "a", Region: "r", OnDemand: 1, Reserved: 0.7}
+	mustExtend(t, path, august, price)
+	testenv.Write(t, path, strings.Replace(testenv.Read(t, path), "a,1,0.7,", "a,1,0.4,", 1))
+	testenv.Equal(t, "changes", mustExtend(t, path, august, price), Changes{Kept: []string{"a"}})
+}
+
+func TestEachRegionOfAnEarlierBookGoesOnFollowingTheList(t *testing.T) {
+	path := writeBook(t, "instance_type,usd_per_hour,region\na,1,east\na,2,west\n")
+	fetch := func(region string, price float64) Changes {
+		list := []tariff.Price{{InstanceType: "a", Region: region, OnDemand: price}}
+		changes, err := Extend(path, "east", list, august)
+		testenv.Must(t, err)
+		return changes
+	}
+	fetch("east", 1)
+	fetch("west", 2)
+	testenv.Equal(t, "changes", fetch("west", 1.5), Changes{Changed: 1})
+}
+
+func TestACurrencyColumnIsRead(t *testing.T) {
+	book, err := Load(writeBook(t, "instance_type,usd_per_hour,Currency\na,1,usd\nb,1,€\nc,1,\nd,1,chf\n"), "")
+	testenv.Must(t, err)
+	testenv.Equal(t, "currencies", book.Currencies(), []string{"CHF", "EUR", "USD"})
 }
 
 func TestExtendingCreatesABookAndRefusesASecondRegion(t *testing.T) {
-	const want = "instance_type,usd_per_hour,reserved_usd_per_hour,region,effective_from\na,1,,east,\n"
+	const want = "instance_type,usd_per_hour,reserved_usd_per_hour,region,effective_from,list_usd_per_hour," +
+		"list_reserved_usd_per_hour\na,1,,east,,1,\n"
 	path := filepath.Join(t.TempDir(), "prices.csv")
 	mustExtend(t, path, august, tariff.Price{InstanceType: "a", Region: "east", OnDemand: 1})
 	_, err := Extend(path, "", []tariff.Price{{InstanceType: "b", Region: "west", OnDemand: 1}}, august)

@@ -39,14 +39,17 @@ type Options struct {
 type Core struct {
 	// Out receives events, documents and rejects. Usage is asked for, through Logs.
 	Out wire.Receiver
+	// Divert, if it is set, gets each record in place of the trackers. Of Out, only Stamp and Reject are then called.
+	Divert func(*Record)
 
 	options Options
 	logs    map[job.Source]*Log
 	zones   map[string]*time.Location
 	// line is the seq of the one that is being added.
 	line int64
-	// eventJSON is reused for each event.
+	// eventJSON and diverted are reused for each record.
 	eventJSON []byte
+	diverted  Record
 }
 
 // New returns a core that has read nothing.
@@ -102,7 +105,12 @@ func (c *Core) Add(line *wire.Line) {
 		file.Server = accounting.ServerOf(borrow(line.Text))
 	}
 	text := accounting.Line{Text: borrow(line.Text), Offset: line.Offset, Seq: line.Seq}
-	file.Joiner.Add(text, func(entry *accounting.Entry) { c.apply(log, file, entry) })
+	apply := func(entry *accounting.Entry) { c.apply(log, file, entry) }
+	if c.Divert != nil {
+		file.Joiner.Skim(text, apply)
+	} else {
+		file.Joiner.Add(text, apply)
+	}
 	if line.Kind == wire.KindTail {
 		c.flush(log, file)
 	}

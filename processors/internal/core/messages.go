@@ -4,6 +4,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/processors/internal/pricing"
 	"github.com/qstream-hpc/qstream/schemas"
 )
 
@@ -18,8 +19,17 @@ func (c *Core) Envelope(source job.Source, seq int64) schemas.Envelope {
 	}
 }
 
-// Document is the public message for a run.
-func (c *Core) Document(envelope schemas.Envelope, run *job.Run, bill *job.Bill) wire.Document {
+// Adopt hands on the document of a run from EDH's index, which a line has brought.
+func (c *Core) Adopt(line *wire.Line, run *job.Run, estimates job.Amounts) {
+	run.Zone, _ = c.zone(line.Timezone) // without one, dates are read in UTC
+	bill := pricing.Adopted(run, estimates, c.options.Tariff(), job.Always)
+	document := c.document(c.Envelope(line.Source, line.Seq), run, &bill)
+	document.Adopted = true
+	c.Out.Job(document)
+}
+
+// document is the public message for a run.
+func (c *Core) document(envelope schemas.Envelope, run *job.Run, bill *job.Bill) wire.Document {
 	return wire.Document{
 		Source:   job.Source{Cluster: envelope.Cluster, Scheduler: envelope.Scheduler},
 		RunID:    run.ID,

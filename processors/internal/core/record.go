@@ -32,14 +32,18 @@ func (c *Core) apply(log *Log, file *File, entry *accounting.Entry) {
 	}
 	timeline := log.timeline(file)
 	written := timeline.Clock.Time(&entry.Record, zone)
+	if c.Out.Stamp != nil {
+		c.Out.Stamp(log.Source, entry.Record.Stamp, zone)
+	}
+	if c.Divert != nil {
+		c.divert(log, file, entry, written)
+		return
+	}
 	event := entry.Event(written.Unix())
 	file.Began = cmp.Or(file.Began, event.Time)
 	file.Ended = event.Time
 	envelope := c.Envelope(log.Source, log.nextEventSeq(entry.Seq))
 
-	if c.Out.Stamp != nil {
-		c.Out.Stamp(log.Source, entry.Record.Stamp, zone)
-	}
 	if c.Out.Event != nil {
 		user := timeline.tracker.UserOf(&event)
 		c.eventJSON = appendEvent(c.eventJSON[:0], envelope, at, written, entry, user)
@@ -100,8 +104,10 @@ func (c *Core) emit(log *Log, file *File, closed *runs.Closed) {
 	}
 	tariff := c.options.Tariff()
 	run := closed.Run(tariff.Exclusive)
-	bill := pricing.Price(run, tariff)
-	document := c.Document(c.Envelope(log.Source, seq), run, &bill)
+	run.Source = log.Source
+	run.Zone = c.zones[file.Timezone]
+	bill := pricing.Price(run, tariff, job.Always)
+	document := c.document(c.Envelope(log.Source, seq), run, &bill)
 	document.Provisional = !closed.IsFinal()
 	document.Settles = closed.Settles
 	// A run that lies within one file is the same in any order of the files.

@@ -21,18 +21,18 @@ const pricePrefix = "estimated_price_"
 // Where EDH's document has these, the used value has replaced the requested one.
 var usedResources = []string{"cpupercent", "cput", "mem", "vmem", "walltime"}
 
-// Read turns EDH's document back into the run that it was made from.
-// The bill keeps EDH's prices, since somebody may have paid them.
-func Read(source job.Source, data []byte) (*job.Run, job.Bill, error) {
+// Read turns EDH's document back into the run that it was made from, and EDH's prices by their fields' names.
+func Read(source job.Source, data []byte) (*job.Run, job.Amounts, error) {
 	fields, err := decode(data)
 	if err != nil {
-		return nil, job.Bill{}, err
+		return nil, nil, err
 	}
 	end := accounting.EndOf(fields.Get("job_id"), recordOf(fields))
 	if end.JobID == "" || end.End == 0 {
-		return nil, job.Bill{}, errors.New("it has no job_id or no end")
+		return nil, nil, errors.New("it has no job_id or no end")
 	}
 	run := &job.Run{
+		Source:      source,
 		ID:          job.RunID(source, end.JobID, end.Attempt),
 		JobID:       end.JobID,
 		Outcome:     job.Failed,
@@ -45,7 +45,7 @@ func Read(source job.Source, data []byte) (*job.Run, job.Bill, error) {
 	if end.Succeeded {
 		run.Outcome = job.Completed
 	}
-	return run, billOf(run, fields), nil
+	return run, estimatesOf(fields), nil
 }
 
 // decode gives each field that has a value as text, in the order of their names.
@@ -82,25 +82,14 @@ func recordOf(fields job.Attrs) (attrs job.Attrs) {
 	return attrs
 }
 
-func billOf(run *job.Run, fields job.Attrs) (bill job.Bill) {
+func estimatesOf(fields job.Attrs) (estimates job.Amounts) {
 	for _, attr := range fields {
 		if _, isOurs := document.Lookup(attr.Key); !isOurs || !strings.HasPrefix(attr.Key, pricePrefix) {
 			continue
 		}
 		if usd, err := strconv.ParseFloat(attr.Value, 64); err == nil && usd >= 0 && usd < job.LargestCost {
-			bill.Adopted = append(bill.Adopted, job.Amount{Name: attr.Key, Value: usd})
+			estimates = append(estimates, job.Amount{Name: attr.Key, Value: usd})
 		}
 	}
-	cost, isPriced := bill.Adopted.Get(pricePrefix + "ondemand")
-	if !isPriced {
-		bill.Unpriced = errors.New("EDH's document has no price, and the run is not in the log")
-		return bill
-	}
-	if err := run.CheckTimes(); err != nil {
-		bill.Unpriced = err
-		return bill
-	}
-	bill.Source = job.FromEDH
-	bill.Charges = []job.Charge{{Item: job.PricedByEDH, Amount: cost}}
-	return bill
+	return estimates
 }

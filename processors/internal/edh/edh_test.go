@@ -9,8 +9,10 @@ import (
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/internal/nodeclass"
+	"github.com/qstream-hpc/qstream/internal/tariff"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/processors/internal/edh"
+	"github.com/qstream-hpc/qstream/processors/internal/pricing"
 	"github.com/qstream-hpc/qstream/schemas"
 )
 
@@ -18,9 +20,11 @@ var source = job.Source{Cluster: "my-cluster", Scheduler: "pbs"}
 
 func read(t *testing.T, data string) (*job.Run, job.Bill) {
 	t.Helper()
-	run, bill, err := edh.Read(source, []byte(data))
+	run, estimates, err := edh.Read(source, []byte(data))
 	testenv.Must(t, err)
-	return run, bill
+	inUSD, err := tariff.New(tariff.Costs{}, nodeclass.Nodes{})
+	testenv.Must(t, err)
+	return run, pricing.Adopted(run, estimates, inUSD, job.Always)
 }
 
 func TestAnAdoptedDocumentKeepsEveryFieldOfEDHs(t *testing.T) {
@@ -50,7 +54,7 @@ func TestADocumentBecomesTheRunThatItWasMadeFrom(t *testing.T) {
 	testenv.Equal(t, "id", run.ID, job.RunID(source, "7", attempt))
 	testenv.Equal(t, "outcome", run.Outcome, job.Completed)
 	testenv.Equal(t, "hosts", run.Hosts, []string{"n1", "n2"})
-	testenv.Equal(t, "core-hours", run.CoreHours(), 3*2)
+	testenv.Equal(t, "core-hours", run.CoreHours(job.Always), 3*2)
 	testenv.Equal(t, "resources", run.Resources, job.Resources{
 		{Name: "mem", Used: job.Value{Kind: job.Bytes, Text: "2kb", Amount: 2048}},
 		{Name: "ncpus", Requested: job.Value{Kind: job.Count, Text: "3", Amount: 3}},
@@ -78,7 +82,7 @@ func TestAPriceThatCannotBeTrueIsNoCost(t *testing.T) {
 
 func TestEvenTheSignOfAZeroPriceIsKept(t *testing.T) {
 	_, bill := read(t, `{"job_id": "7", "start": 1, "end": 5, "estimated_price_ondemand": -0.0}`)
-	testenv.Equal(t, "cost", fmt.Sprint(bill.Cost()), "-0")
+	testenv.Equal(t, "cost", fmt.Sprint(bill.Cost), "-0")
 }
 
 func TestOnlyEDHsOwnEstimatesAreAdopted(t *testing.T) {

@@ -12,36 +12,43 @@ const gigabyte = 1 << 30
 // ratedHost is one of a run's hosts, with what decides its rates.
 type ratedHost struct {
 	*job.Host
-	tariff  *tariff.Tariff
-	queue   string
+	part
 	classes []string
 	// hardware is nil if no rate covers the host.
 	hardware *tariff.Rate
 }
 
-// rated gives a host its own classes, and those of the run's vnodes on it.
-func rated(host *job.Host, queue string, t *tariff.Tariff) ratedHost {
-	classes := t.Classes.Of(host.Name)
-	for _, vnode := range host.Vnodes {
-		classes = append(classes, t.Classes.Of(vnode)...)
-	}
-	return ratedHost{Host: host, tariff: t, queue: queue, classes: classes, hardware: t.HardwareRate(queue, classes)}
+func (p part) rated(host *job.Host) ratedHost {
+	classes := p.tariff.ClassesOf(host)
+	return ratedHost{Host: host, part: p, classes: classes, hardware: p.tariff.HardwareRate(p.run, classes)}
 }
 
+// resourceRate is 0 if no rate gives one.
 func (h *ratedHost) resourceRate(resource string) float64 {
-	return h.tariff.ResourceRate(resource, h.queue, h.classes)
+	if rate := h.tariff.ResourceRate(resource, h.run, h.classes); rate != nil {
+		return rate.ResourceHour[resource]
+	}
+	return 0
 }
 
-// hourlyPrice prices what a run holds on the host.
-func (h *ratedHost) hourlyPrice(held *job.Allocation) (hourly float64) {
+// charge adds what a run holds on the host for some time to its charges, and returns the price of an hour of it.
+func (h *ratedHost) charge(charges *job.Charges, held *job.Allocation, hours float64) (hourly float64) {
+	add := func(item job.Item, rate, units float64) {
+		hourly += float64(rate * units)
+		if quantity := units * hours; rate > 0 && quantity > 0 {
+			charges.Add(job.Charge{Item: item, Quantity: quantity, Rate: rate, Amount: float64(quantity * rate)})
+		}
+	}
 	if rate := h.hardware; rate != nil {
-		hourly += float64(rate.NodeHour * h.Nodes())
-		hourly += float64(rate.CoreHour * held.On(h.Host, "ncpus"))
-		hourly += float64(rate.GPUHour * held.On(h.Host, "ngpus"))
-		hourly += float64(rate.MemoryGBHour * held.On(h.Host, "mem") / gigabyte)
+		add(job.NodeHours, rate.NodeHour, h.Nodes())
+		add(job.CoreHours, rate.CoreHour, held.On(h.Host, "ncpus"))
+		add(job.GPUHours, rate.GPUHour, held.On(h.Host, "ngpus"))
+		add(job.MemoryGBHours, rate.MemoryGBHour, held.On(h.Host, "mem")/gigabyte)
 	}
 	for _, resource := range h.tariff.Consumables {
-		hourly += float64(h.resourceRate(resource) * held.On(h.Host, resource))
+		if units := held.On(h.Host, resource); units > 0 {
+			add(job.Item(resource+"-hours"), h.resourceRate(resource), units)
+		}
 	}
 	return hourly
 }

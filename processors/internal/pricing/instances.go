@@ -1,6 +1,7 @@
 package pricing
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -46,21 +47,59 @@ func fleetOf(run *job.Run) fleet {
 	return fleet{booting: all - up, up: up}
 }
 
-// instanceCharge is for the run's time and the time that instances take to boot.
-func instanceCharge(run *job.Run, t *tariff.Tariff, hourly float64, instances fleet) []job.Charge {
-	withBoot := run.Hours() + t.BootTime.Seconds()/3600
-	amount := float64(withBoot*hourly*instances.booting) + float64(run.Hours()*hourly*instances.up)
-	return []job.Charge{{Item: job.Instances, Amount: amount}}
-}
-
-func instanceSource(run *job.Run) job.PriceSource {
-	if run.Cloud.Spot {
-		return job.FromSpot
+// addInstances adds a run's instances, their storage, and what site rates charge besides.
+func (p part) addInstances(bill *job.Bill, price tariff.Price, site *sitePrice) error {
+	bill.Source = job.FromOnDemand
+	if p.run.Cloud.Spot {
+		bill.Source = job.FromSpot
 	}
-	return job.FromOnDemand
+	instances := p.instanceCharge(price.OnDemand, site.instancesLeft(p.run))
+	instances.Item = job.Item(price.InstanceType + " instance-hours")
+	if err := p.addConverted(bill, cmp.Or(price.Currency, job.USD), instances); err != nil {
+		return err
+	}
+	if err := p.addConverted(bill, job.USD, bill.Storage...); err != nil {
+		return err
+	}
+	if site.coversSome || site.amount > 0 { // the other hosts, or consumables
+		bill.Source += "+" + job.FromSiteRates
+		site.addTo(bill)
+	}
+	return nil
 }
 
-func estimate(run *job.Run, t *tariff.Tariff, hourly float64, storage []job.Charge) *job.Estimate {
-	instances := instanceCharge(run, t, hourly, fleetOf(run))
-	return &job.Estimate{Instances: job.Sum(instances), Total: job.Sum(append(instances, storage...))}
+// instanceCharge is for the run's time and the time that instances take to boot. It has no item yet.
+func (p part) instanceCharge(hourly float64, instances fleet) job.Charge {
+	hours := p.span().Hours()
+	withBoot := hours + p.bootSeconds()/3600
+	return job.Charge{
+		Quantity: float64(withBoot*instances.booting) + float64(hours*instances.up),
+		Rate:     hourly,
+		Amount:   float64(withBoot*hourly*instances.booting) + float64(hours*hourly*instances.up),
+	}
+}
+
+// addEstimates adds none if the price cannot be had in USD.
+func (p part) addEstimates(bill *job.Bill, price tariff.Price) {
+	perDollar := 1.0
+	if currency := cmp.Or(price.Currency, job.USD); currency != job.USD {
+		exchange, err := p.tariff.ExchangeRate(job.USD, p.run)
+		if err != nil || currency != p.tariff.Currency {
+			return
+		}
+		perDollar = exchange
+	}
+	bill.OnDemand = p.estimate(price.OnDemand/perDollar, bill.Storage)
+	if price.Reserved > 0 {
+		bill.Reserved = p.estimate(price.Reserved/perDollar, bill.Storage)
+	}
+}
+
+func (p part) estimate(hourly float64, storage job.Charges) *job.Estimate {
+	instances := p.instanceCharge(hourly, fleetOf(p.run)).Amount
+	estimate := &job.Estimate{Instances: instances, Total: instances}
+	for _, charge := range storage {
+		estimate.Total += charge.Amount
+	}
+	return estimate
 }

@@ -7,69 +7,110 @@ package pricing
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"math"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
-// Price returns a run's bill. A run that cannot be priced is never free: its bill has the reason.
-func Price(run *job.Run, t *tariff.Tariff) job.Bill {
-	bill, err := price(run, t)
+// part is the stretch of a run that is being priced.
+type part struct {
+	run    *job.Run
+	tariff *tariff.Tariff
+	within job.Span
+}
+
+// span is the time of the run that lies in the part.
+func (p part) span() job.Span { return p.run.Span().Overlap(p.within) }
+
+// bootSeconds go to the part in which the run starts.
+func (p part) bootSeconds() float64 {
+	if !p.within.Has(p.run.Start) {
+		return 0
+	}
+	return p.tariff.BootTime.Seconds()
+}
+
+// Price returns the bill for the part of a run that lies within a span, which may be job.Always. The bills for
+// spans that follow each other add up to that for the whole, and none depends on what the run did later.
+// A run that cannot be priced is never free: its bill has the reason.
+func Price(run *job.Run, t *tariff.Tariff, within job.Span) job.Bill {
+	p := part{run, t, within}
+	labels := t.LabelsOf(run)
+	bill, err := p.beforeFactors()
+	if err == nil {
+		p.applyFactors(&bill, t.FactorsOf(run, labels))
+	}
+	if isPlausible := math.Abs(bill.Cost) < job.LargestCost; err == nil && !isPlausible { // NaN is not
+		err = errors.New("the job's amounts are too large to be true")
+	}
 	if err != nil {
-		return job.Bill{Unpriced: err}
+		bill = job.Bill{Unpriced: err}
 	}
-	if isPlausible := bill.Cost() < job.LargestCost; !isPlausible { // NaN is not
-		return job.Bill{Unpriced: errors.New("the job's amounts are too large to be true")}
-	}
+	bill.Labels = labels
 	return bill
 }
 
-// price lists every charge. A host is paid for by a site rate if one covers it, and otherwise as an instance.
-func price(run *job.Run, t *tariff.Tariff) (bill job.Bill, err error) {
-	if run.EndUnknown {
-		return bill, errors.New("the log does not say when the run ended")
-	}
-	if err := run.CheckTimes(); err != nil {
+// beforeFactors lists every charge. A host is paid for by a site rate if one covers it, and otherwise as an instance.
+func (p part) beforeFactors() (bill job.Bill, err error) {
+	if err := checkRun(p.run); err != nil {
 		return bill, err
 	}
-	if err := run.CheckAmounts(); err != nil {
-		return bill, err
-	}
-	storage, err := storageCharges(run, t)
+	bill.Currency = p.tariff.Currency
+	bill.Storage, err = p.storage()
 	if err != nil {
 		return bill, err
 	}
-	site, err := priceBySiteRates(run, t)
+	site, err := p.bySiteRates()
 	if err != nil {
 		return bill, err
 	}
-	listPrice, listErr := listPriceOf(run, t.Book)
+	listPrice, listErr := listPriceOf(p.run, p.tariff.Book)
 
-	var hardware, extras []job.Charge
 	switch {
 	case site.coversAll():
 		bill.Source = job.FromSiteRates
-		hardware = site.charge()
+		site.addTo(&bill)
+		err = p.addConverted(&bill, job.USD, bill.Storage...)
 	case listErr != nil && site.coversSome:
-		return bill, fmt.Errorf("no rate in costs.rates covers node %.80s", site.uncovered[0])
+		err = fmt.Errorf("no rate in costs.rates covers node %.80s", site.uncovered[0])
 	case listErr != nil:
-		return bill, listErr
+		err = listErr
 	default:
-		bill.Source = instanceSource(run)
-		hardware = instanceCharge(run, t, listPrice.OnDemand, site.instancesLeft(run))
-		if site.coversSome || site.amount > 0 { // the other hosts, or consumables
-			bill.Source += "+" + job.FromSiteRates
-			extras = site.charge()
-		}
+		err = p.addInstances(&bill, listPrice, &site)
 	}
-	bill.Charges = slices.Concat(hardware, storage, extras)
-
 	if listErr == nil {
-		bill.OnDemand = estimate(run, t, listPrice.OnDemand, storage)
-		if listPrice.Reserved > 0 {
-			bill.Reserved = estimate(run, t, listPrice.Reserved, storage)
+		p.addEstimates(&bill, listPrice)
+	}
+	return bill, err
+}
+
+func checkRun(run *job.Run) error {
+	if run.EndUnknown {
+		return errors.New("the log does not say when the run ended")
+	}
+	if err := run.CheckTimes(); err != nil {
+		return err
+	}
+	return run.CheckAmounts()
+}
+
+// addConverted adds charges that are in some currency to a bill, in the site's.
+func (p part) addConverted(bill *job.Bill, currency string, charges ...job.Charge) error {
+	for _, charge := range charges {
+		exchange, err := p.tariff.ExchangeRate(currency, p.run)
+		if err != nil {
+			return err
+		}
+		charge.Rate = tidy(charge.Rate * exchange)
+		charge.Amount = float64(charge.Amount * exchange)
+		bill.Cost += charge.Amount
+		if charge.Quantity > 0 {
+			bill.Charges.Add(charge)
 		}
 	}
-	return bill, nil
+	return nil
 }
+
+// tidy keeps a calculated rate from being shown as 0.07819999999999999.
+func tidy(rate float64) float64 { return math.Round(rate*1e12) / 1e12 }

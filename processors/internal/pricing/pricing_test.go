@@ -24,8 +24,8 @@ const (
 
 // The rates and hosts of the worked example in docs/costs.md.
 var (
-	standardRate = tariff.Rate{Class: "standard", CoreHour: 0.03, MemoryGBHour: 0.002, NamesHardware: true}
-	gpuRate      = tariff.Rate{Class: "gpu", CoreHour: 0.03, GPUHour: 0.90, NodeHour: 0.25, NamesHardware: true}
+	standardRate = tariff.Rate{Class: "standard", CoreHour: 0.03, MemoryGBHour: 0.002}
+	gpuRate      = tariff.Rate{Class: "gpu", CoreHour: 0.03, GPUHour: 0.90, NodeHour: 0.25}
 	licenceRate  = tariff.Rate{ResourceHour: map[string]float64{"lic": 1.50}}
 
 	standardHost = job.Host{Name: "n001", Weight: 8, TotalWeight: 12,
@@ -46,12 +46,13 @@ func newTariff(t *testing.T, rates ...tariff.Rate) *tariff.Tariff {
 		{Name: "standard", Hosts: []string{"n*"}}, {Name: "gpu", Hosts: []string{"gpu*"}},
 	}})
 	testenv.Must(t, err)
-	return made.WithBook(tariff.NewBook([]tariff.Price{
+	made.Book = tariff.NewBook([]tariff.Price{
 		{InstanceType: "a", OnDemand: 10, Reserved: 6},
 		{InstanceType: "a", OnDemand: 99, From: time.Unix(start+1, 0)},
 		{InstanceType: "unreserved", OnDemand: 10},
 		{InstanceType: "late", OnDemand: 10, From: time.Unix(start+1, 0)},
-	}, ""))
+	}, "")
+	return made
 }
 
 // newRun takes two hours, on both hosts and with three licences. Its instances, if it names a type, are two.
@@ -64,6 +65,8 @@ func newRun(cloud job.Cloud) *job.Run {
 	return run
 }
 
+func price(run *job.Run, site *tariff.Tariff) job.Bill { return pricing.Price(run, site, job.Always) }
+
 func near(t *testing.T, what string, got, want float64) {
 	t.Helper()
 	if isNear := math.Abs(got-want) < 1e-9; !isNear {
@@ -75,11 +78,11 @@ func TestTheWorkedExampleWithAndWithoutItsSuspension(t *testing.T) {
 	site := newTariff(t, standardRate, gpuRate, licenceRate)
 	run := newRun(job.Cloud{})
 	run.Suspensions = []job.Span{{From: start + hour/2, To: start + hour}}
-	charged := pricing.Price(run, site)
-	near(t, "charged", charged.Cost(), 13.948)
+	charged := price(run, site)
+	near(t, "charged", charged.Cost, 13.948)
 	site.ChargeSuspended = false
-	free := pricing.Price(run, site)
-	near(t, "free", free.Cost(), 10.461)
+	free := price(run, site)
+	near(t, "free", free.Cost, 10.461)
 }
 
 func TestEachPhaseIsPaidForAtItsSize(t *testing.T) {
@@ -88,11 +91,11 @@ func TestEachPhaseIsPaidForAtItsSize(t *testing.T) {
 	rest := job.Span{From: start + hour/2, To: run.End}
 	run.Phases = append(run.Phases, job.Phase{Span: rest, Allocation: job.Allocation{Hosts: []job.Host{gpuHost}}})
 
-	bill := pricing.Price(run, newTariff(t, standardRate, gpuRate))
-	near(t, "by rates", bill.Cost(), 0.5*standardHourly+2*gpuHourly)
+	bill := price(run, newTariff(t, standardRate, gpuRate))
+	near(t, "by rates", bill.Cost, 0.5*standardHourly+2*gpuHourly)
 	run.Cloud.InstanceType = "a"
-	bill = pricing.Price(run, newTariff(t, standardRate))
-	near(t, "a host without a rate is one instance", bill.Cost(), 0.5*standardHourly+10*billed)
+	bill = price(run, newTariff(t, standardRate))
+	near(t, "a host without a rate is one instance", bill.Cost, 0.5*standardHourly+10*billed)
 }
 
 func TestAHostIsPaidForByItsRateOrElseAsAnInstance(t *testing.T) {
@@ -105,17 +108,17 @@ func TestAHostIsPaidForByItsRateOrElseAsAnInstance(t *testing.T) {
 	}{
 		{nil, false, "on_demand", 2 * 10 * billed},
 		{nil, true, "on_demand_upper_bound", 2 * 10 * billed},
-		{[]tariff.Rate{{Queue: "other", CoreHour: 1, NamesHardware: true}}, false, "on_demand", 2 * 10 * billed},
+		{[]tariff.Rate{{Queue: "other", CoreHour: 1}}, false, "on_demand", 2 * 10 * billed},
 		{[]tariff.Rate{standardRate, gpuRate}, true, "site_rate", 2 * (standardHourly + gpuHourly)},
-		{[]tariff.Rate{{NamesHardware: true}}, false, "site_rate", 0},
+		{[]tariff.Rate{{Given: []string{"core_hour"}}}, false, "site_rate", 0},
 		{[]tariff.Rate{gpuRate}, false, "on_demand+site_rate", 10*billed + 2*gpuHourly},
 		{[]tariff.Rate{gpuRate}, true, "on_demand_upper_bound+site_rate", 10*billed + 2*gpuHourly},
 		{[]tariff.Rate{licenceRate}, false, "on_demand+site_rate", 2*10*billed + 2*licencesHourly},
 	} {
-		bill := pricing.Price(newRun(job.Cloud{InstanceType: "a", Spot: c.spot, RootGB: 40}), newTariff(t, c.rates...))
+		bill := price(newRun(job.Cloud{InstanceType: "a", Spot: c.spot, RootGB: 40}), newTariff(t, c.rates...))
 		testenv.Must(t, bill.Unpriced)
 		testenv.Equal(t, "the source", bill.Source, c.source)
-		near(t, string(c.source), bill.Cost(), c.cost+root)
+		near(t, string(c.source), bill.Cost, c.cost+root)
 
 		// EDH's estimates are of instances, whatever is charged.
 		near(t, "instances on demand", bill.OnDemand.Instances, 2*10*billed)
@@ -126,8 +129,8 @@ func TestAHostIsPaidForByItsRateOrElseAsAnInstance(t *testing.T) {
 
 func TestThereIsNoEstimateWithoutItsPrice(t *testing.T) {
 	site := newTariff(t, standardRate, gpuRate)
-	testenv.Equal(t, "reserved", pricing.Price(newRun(job.Cloud{InstanceType: "unreserved"}), site).Reserved, nil)
-	testenv.Equal(t, "on demand", pricing.Price(newRun(job.Cloud{InstanceType: "unknown"}), site).OnDemand, nil)
+	testenv.Equal(t, "reserved", price(newRun(job.Cloud{InstanceType: "unreserved"}), site).Reserved, nil)
+	testenv.Equal(t, "on demand", price(newRun(job.Cloud{InstanceType: "unknown"}), site).OnDemand, nil)
 }
 
 func TestDisksAreForEachInstanceAndLustreForAll(t *testing.T) {
@@ -143,9 +146,9 @@ func TestDisksAreForEachInstanceAndLustreForAll(t *testing.T) {
 		{LustreGB: 2400}:                      {},
 	} {
 		cloud.InstanceType = "a"
-		bill := pricing.Price(newRun(cloud), newTariff(t))
+		bill := price(newRun(cloud), newTariff(t))
 		for _, item := range []job.Item{job.RootDisk, job.ScratchDisk, job.ScratchIOPS, job.Lustre} {
-			near(t, string(item), bill.For(item), want[item])
+			near(t, string(item), bill.Charges.For(item), want[item])
 		}
 	}
 }
@@ -171,7 +174,7 @@ func TestARunThatCannotBePricedHasOnlyTheReason(t *testing.T) {
 		run := newRun(job.Cloud{InstanceType: "a", RootGB: 40})
 		site := newTariff(t)
 		spoil(run, site)
-		bill := pricing.Price(run, site)
+		bill := price(run, site)
 		testenv.Contains(t, fmt.Sprint(bill.Unpriced), reason)
 		testenv.Equal(t, reason, bill, job.Bill{Unpriced: bill.Unpriced})
 	}
@@ -181,15 +184,15 @@ func TestAnInstanceThatIsUpPaysForNoBoot(t *testing.T) {
 	run := newRun(job.Cloud{InstanceType: "a", RootGB: 40, CreatesLustre: true})
 	run.Hosts = []string{"n001", "gpu1"}
 	run.Booted = []string{"n001"}
-	bill := pricing.Price(run, newTariff(t))
-	near(t, "instances", bill.For(job.Instances), 10*(2+billed))
-	near(t, "disks", bill.For(job.RootDisk), 40*0.08*(2+billed)/(30*24))
-	near(t, "Lustre", bill.For(job.Lustre), 1200*0.000194*2)
+	bill := price(run, newTariff(t))
+	near(t, "instances", bill.Charges.For("a instance-hours"), 10*(2+billed))
+	near(t, "disks", bill.Charges.For(job.RootDisk), 40*0.08*(2+billed)/(30*24))
+	near(t, "Lustre", bill.Charges.For(job.Lustre), 1200*0.000194*2)
 
-	bill = pricing.Price(run, newTariff(t, gpuRate))
-	near(t, "the only instance is up", bill.For(job.Instances), 10*2)
-	bill = pricing.Price(run, newTariff(t, standardRate))
-	near(t, "the only instance boots", bill.For(job.Instances), 10*billed)
+	bill = price(run, newTariff(t, gpuRate))
+	near(t, "the only instance is up", bill.Charges.For("a instance-hours"), 10*2)
+	bill = price(run, newTariff(t, standardRate))
+	near(t, "the only instance boots", bill.Charges.For("a instance-hours"), 10*billed)
 }
 
 func TestAmountsInDoubtMatterOnlyToRatesThatGoByThem(t *testing.T) {
@@ -198,8 +201,8 @@ func TestAmountsInDoubtMatterOnlyToRatesThatGoByThem(t *testing.T) {
 	} {
 		run := newRun(job.Cloud{InstanceType: "a"})
 		run.Phases[0].Knowledge = knowledge
-		testenv.Contains(t, fmt.Sprint(pricing.Price(run, newTariff(t, gpuRate)).Unpriced), reason)
-		bill := pricing.Price(run, newTariff(t, licenceRate))
-		near(t, "instances and licences", bill.Cost(), 2*10*billed+2*licencesHourly)
+		testenv.Contains(t, fmt.Sprint(price(run, newTariff(t, gpuRate)).Unpriced), reason)
+		bill := price(run, newTariff(t, licenceRate))
+		near(t, "instances and licences", bill.Cost, 2*10*billed+2*licencesHourly)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/qstream-hpc/qstream/internal/job"
-	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
 // doubts are the reasons for not pricing amounts that the log does not tell.
@@ -17,7 +16,8 @@ var doubts = map[job.Knowledge]error{
 
 // sitePrice is what the site's own rates make of a run.
 type sitePrice struct {
-	amount float64
+	amount  float64
+	charges job.Charges
 	// coversSome says that some host has a rate for its hardware. uncovered are the hosts that have none.
 	coversSome bool
 	uncovered  []string
@@ -25,8 +25,9 @@ type sitePrice struct {
 
 func (s *sitePrice) coversAll() bool { return s.coversSome && len(s.uncovered) == 0 }
 
-func (s *sitePrice) charge() []job.Charge {
-	return []job.Charge{{Item: job.SiteRates, Amount: s.amount}}
+func (s *sitePrice) addTo(bill *job.Bill) {
+	bill.Cost += s.amount
+	bill.Charges = append(bill.Charges, s.charges...)
 }
 
 // instancesLeft are those of a run's nodes that must be paid for as instances.
@@ -44,12 +45,12 @@ func (s *sitePrice) instancesLeft(run *job.Run) (left fleet) {
 	return left
 }
 
-func priceBySiteRates(run *job.Run, t *tariff.Tariff) (site sitePrice, err error) {
-	if len(t.Rates) == 0 {
+func (p part) bySiteRates() (site sitePrice, err error) {
+	if len(p.tariff.Rates) == 0 {
 		return site, nil
 	}
-	for i := range run.Phases {
-		if err := site.addPhase(run, &run.Phases[i], t); err != nil {
+	for i := range p.run.Phases {
+		if err := p.addPhase(&site, &p.run.Phases[i]); err != nil {
 			return site, err
 		}
 	}
@@ -58,30 +59,36 @@ func priceBySiteRates(run *job.Run, t *tariff.Tariff) (site sitePrice, err error
 	return site, nil
 }
 
-func (s *sitePrice) addPhase(run *job.Run, phase *job.Phase, t *tariff.Tariff) error {
-	seconds := phase.Seconds()
-	if !t.ChargeSuspended {
-		seconds -= run.SuspendedIn(phase.Span)
-	}
-	held := withGPUsPlaced(phase.Allocation, run.Queue, t)
+func (p part) addPhase(site *sitePrice, phase *job.Phase) error {
+	isInDoubt := phase.Knowledge != job.Known && p.chargedSeconds(phase.Span) > 0
+	seconds := p.chargedSeconds(phase.Overlap(p.within))
+	held := p.withGPUsPlaced(phase.Allocation)
 	for i := range held.Hosts {
-		host := rated(&held.Hosts[i], run.Queue, t)
-		if held.Knowledge != job.Known && seconds > 0 && host.goesByAmounts(held.Knowledge) {
+		host := p.rated(&held.Hosts[i])
+		if isInDoubt && host.goesByAmounts(held.Knowledge) {
 			return doubts[held.Knowledge]
 		}
-		s.amount += host.hourlyPrice(&held) * float64(seconds) / 3600
+		hourly := host.charge(&site.charges, &held, seconds/3600)
+		site.amount += hourly * seconds / 3600
 		if host.hardware != nil {
-			s.coversSome = true
+			site.coversSome = true
 		} else {
-			s.uncovered = append(s.uncovered, host.Name)
+			site.uncovered = append(site.uncovered, host.Name)
 		}
 	}
 	return nil
 }
 
+func (p part) chargedSeconds(span job.Span) float64 {
+	if p.tariff.ChargeSuspended {
+		return float64(span.Seconds())
+	}
+	return float64(span.Seconds() - p.run.SuspendedIn(span))
+}
+
 // withGPUsPlaced puts the GPUs that the log gives only for the whole job on the hosts whose rates have a
 // price for GPUs. If the other hosts had their share, that would be free.
-func withGPUsPlaced(held job.Allocation, queue string, t *tariff.Tariff) job.Allocation {
+func (p part) withGPUsPlaced(held job.Allocation) job.Allocation {
 	gpus, _ := held.Shared.Get("ngpus")
 	if gpus == 0 || len(held.Hosts) == 1 {
 		return held
@@ -89,7 +96,7 @@ func withGPUsPlaced(held job.Allocation, queue string, t *tariff.Tariff) job.All
 	weights := make([]float64, len(held.Hosts))
 	total := 0.0
 	for i := range held.Hosts {
-		if host := rated(&held.Hosts[i], queue, t); host.pricesGPUs() {
+		if host := p.rated(&held.Hosts[i]); host.pricesGPUs() {
 			weights[i] = host.Weight
 			total += host.Weight
 		}

@@ -4,26 +4,26 @@ import (
 	"cmp"
 
 	"github.com/qstream-hpc/qstream/internal/job"
-	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
 const secondsPerMonth = 30 * 86400
 
-// storageCharges are for the disks and the file system that were made for a run.
-func storageCharges(run *job.Run, t *tariff.Tariff) (charges []job.Charge, err error) {
-	cloud := &run.Cloud
+// storage is what the disks and the file system that were made for a run cost in USD.
+func (p part) storage() (charges job.Charges, err error) {
+	cloud := &p.run.Cloud
 	if cloud.Unreadable != nil {
 		return nil, cloud.Unreadable
 	}
-	rates := &t.Storage
-	instances := fleetOf(run)
-	seconds := float64(run.Span().Seconds())
-	withBoot := seconds + t.BootTime.Seconds()
+	rates := &p.tariff.Storage
+	instances := fleetOf(p.run)
+	seconds := float64(p.span().Seconds())
+	withBoot := seconds + p.bootSeconds()
 	addDisks := func(item job.Item, each, monthly float64) {
 		if each > 0 {
+			months := (float64(withBoot*instances.booting) + float64(seconds*instances.up)) / secondsPerMonth
 			amount := float64(each * monthly * withBoot / secondsPerMonth * instances.booting)
 			amount += float64(each * monthly * seconds / secondsPerMonth * instances.up)
-			charges = append(charges, job.Charge{Item: item, Amount: amount})
+			charges.Add(job.Charge{Item: item, Quantity: each * months, Rate: monthly, Amount: amount})
 		}
 	}
 
@@ -35,12 +35,13 @@ func storageCharges(run *job.Run, t *tariff.Tariff) (charges []job.Charge, err e
 		addDisks(job.ScratchDisk, cloud.ScratchGB, rates.GBMonth)
 	}
 	if cloud.CreatesLustre {
+		hours := seconds / 3600
 		if instances.up == 0 { // otherwise it was made for the earlier start
-			seconds = withBoot
+			hours = withBoot / 3600
 		}
 		size := cmp.Or(cloud.LustreGB, rates.LustreDefaultGB)
-		amount := float64(size * rates.LustreGBHour * (seconds / 3600))
-		charges = append(charges, job.Charge{Item: job.Lustre, Amount: amount})
+		amount := float64(size * rates.LustreGBHour * hours)
+		charges.Add(job.Charge{Item: job.Lustre, Quantity: size * hours, Rate: rates.LustreGBHour, Amount: amount})
 	}
 	return charges, nil
 }

@@ -41,7 +41,22 @@ func (c *Closed) IsGuess() bool { return c.by == byGuess }
 // Outline is the run without its details.
 func (c *Closed) Outline() wire.Run {
 	jobID := strings.Clone(job.ShortID(c.describedBy.JobID))
-	return wire.Run{ID: c.id, JobID: jobID, Start: c.describedBy.Start, End: c.end, Rank: 1 + c.revision}
+	return wire.Run{ID: c.id, JobID: jobID, Start: c.describedBy.Start, End: c.end, Rank: c.Rank()}
+}
+
+// ID is the run_id.
+func (c *Closed) ID() string { return c.id }
+
+// Rank is as wire.Document's.
+func (c *Closed) Rank() int { return 1 + c.revision }
+
+// Touches reports whether the run, or the record that closed it, has any part in a period.
+func (c *Closed) Touches(period job.Span) bool {
+	span := job.Span{From: c.describedBy.Start, To: c.end}
+	if c.endUnknown {
+		span.To = max(c.end, c.written)
+	}
+	return span.Touches(period) || period.Has(c.written)
 }
 
 // Run puts the whole run together. It must be called before the next record is read.

@@ -33,7 +33,7 @@ type Expiry struct {
 // Expire gives up the jobs whose end will not come, in the order of their ids.
 // Now is the stamp of the latest record, and never the clock, so that a replay gives up the same jobs.
 func (t *Tracker) Expire(now int64) (expired []Expiry) {
-	if !isDue(t.Swept, hour, now) {
+	if !IsSweepDue(t.Swept, now) {
 		return nil
 	}
 	t.Swept = now
@@ -49,6 +49,9 @@ func (t *Tracker) Expire(now int64) (expired []Expiry) {
 	}
 	return expired
 }
+
+// IsSweepDue reports whether Expire looks at the jobs now, if it last did at some time.
+func IsSweepDue(last, now int64) bool { return isDue(last, hour, now) }
 
 // isDue is also true when the log's time has gone far back, or one stamp in the future would stop all expiry.
 func isDue(last, interval, now int64) bool { return now >= last+interval || now < last-interval-day }
