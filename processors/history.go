@@ -16,7 +16,6 @@ import (
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 	"github.com/qstream-hpc/qstream/processors/internal/edh"
-	"github.com/qstream-hpc/qstream/schemas"
 )
 
 var errAmended = errors.New("files were forgotten, brought back or sent again while history was read; try again")
@@ -188,11 +187,4 @@ func AdoptedRunID(source job.Source, document []byte) (string, error) {
 		return "", err
 	}
 	return run.ID, nil
-}
-
-// NoteIn has what the partition lacks noted in short, and each line that cannot be read passed to reject.
-func (h *History) NoteIn(short *shortfall.Shortfall, reject func(schemas.Reject)) {
-	h.short = short
-	h.core.Out.Reject = reject
-	h.core.Out = noting(short, h.core.Out)
 }

@@ -34,7 +34,8 @@ func convertCommand() *cobra.Command {
 		Long: `Turn log files into JSON Lines, with no service.
 
 A PATH is a file (plain, .gz, .bz2, .xz or .zst), a folder with its subfolders of years and
-months, or - for standard input; the default is --logs. Usage is the state at the end.
+months, or - for standard input; the default is --logs. For several clusters, give CLUSTER=PATH
+for each. Usage is the state at the end.
 
 Lines that cannot be read are reported on standard error, and the rest goes on. A last line
 there says what the output may lack: skipped files, rejected lines, days without a log, and
@@ -64,7 +65,11 @@ func (f *convertFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Log
 		return err
 	}
 	receiver.Reject = rejectPrinter(cmd)
-	convertErr := convertFiles(ctx, cfg, log, paths, cmd.InOrStdin(), receiver, &short)
+	clusters, err := filesOf(cmd, cfg, paths)
+	if err != nil {
+		return err
+	}
+	convertErr := convertFiles(ctx, cfg, log, clusters, receiver, &short)
 	// A failure to write comes first, since it is why the conversion was stopped.
 	if err := out.Flush(); err != nil {
 		return err
@@ -113,26 +118,16 @@ func (f *convertFlags) receiver(short *shortfall.Shortfall, write func(message [
 	return wire.Receiver{}, config.Invalid("--to must be events, jobs or usage")
 }
 
-func rejectPrinter(cmd *cobra.Command) func(schemas.Reject) {
-	return func(reject schemas.Reject) { fmt.Fprintln(cmd.ErrOrStderr(), "rejected:", wire.Describe(reject)) }
-}
-
-// convertFiles processes the files that are named, or else the configured logs.
+// convertFiles processes one cluster after the other.
 func convertFiles(
-	ctx context.Context, cfg *config.Config, log *slog.Logger, paths []string, stdin io.Reader,
+	ctx context.Context, cfg *config.Config, log *slog.Logger, clusters []processors.Files,
 	receiver wire.Receiver, short *shortfall.Shortfall,
 ) error {
-	if len(paths) == 0 {
-		if cfg.Logs == "" {
-			return config.Invalid("name the log files or their folder, or - for standard input")
-		}
-		paths = []string{string(cfg.Logs)}
-	}
-	zone, err := cfg.Zone()
-	if err != nil {
-		return err
-	}
 	debug.SetGCPercent(400) // nearly all that is allocated dies with its line
-	files := processors.Files{Paths: paths, Stdin: stdin, Source: cfg.Source(), Zone: zone}
-	return processors.Convert(ctx, log, processors.SettingsOf(cfg), files, receiver, short)
+	for _, files := range clusters {
+		if err := processors.Convert(ctx, log, processors.SettingsOf(cfg), files, receiver, short); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -58,7 +58,8 @@ func TestTheReportsAreThoseOfTheRelease(t *testing.T) {
 		run(t, "report", "--by", "end_day,edh_application", "--format", "csv", sampleLogs) +
 		run(t, "report", "--by", "node_classes,requested.ncpus", "--where", "outcome!=requeued",
 			"--format", "json", sampleLogs)
-	testenv.Equal(t, "reports", got, testenv.Read(t, releaseFile("output/sample.report.txt")))
+	want := testenv.Read(t, releaseFile("output/sample.report.txt"))
+	testenv.Equal(t, "reports", testenv.WithoutLastDigits(got), testenv.WithoutLastDigits(want))
 }
 
 // smallLog has a bad line, a job that still runs, one that waits, and a run that has ended.

@@ -15,6 +15,8 @@ func pageOptions(cfg *config.Config, log *slog.Logger) page.Options {
 	return page.Options{
 		Source:     cfg.Source(),
 		Attributes: cfg.Attributes,
+		Labels:     cfg.LabelNames(),
+		Currency:   cfg.Costs.Currency,
 		Resources:  cfg.Usage.Resources,
 		Priority:   cfg.Priority,
 		Indexing:   cfg.OpenSearch.URL != "",

@@ -30,7 +30,7 @@ keep running, and no PBS job is altered. If it is interrupted, run it again.`,
 				if !options.DryRun {
 					return config.Invalid("--by shows what a replay would change, so it needs --dry-run")
 				}
-				groups, err := grouping(by, cfg)
+				groups, err := grouping(by, nil, cfg)
 				if err != nil {
 					return err
 				}

@@ -26,7 +26,7 @@ var quiet = slog.New(slog.DiscardHandler)
 func Run(ctx context.Context, cfg *config.Config, out io.Writer) error {
 	c := &checker{cfg: cfg, out: out, interrupted: func() bool { return ctx.Err() != nil }}
 	c.checkLogs(ctx)
-	c.checkPrices()
+	c.checkTariff(ctx)
 	c.checkKafka(ctx)
 	c.checkOpenSearch(ctx)
 	c.checkPBS(ctx)

@@ -169,3 +169,25 @@ func TestASessionTimeoutThatTheBrokersRefuseIsAFailure(t *testing.T) {
 	cfg.Kafka.SessionTimeout = 10 * time.Second
 	expectNot(t, expect(t, cfg), "FAIL")
 }
+
+func TestRatesAndLabelsAreHeldAgainstTheLogs(t *testing.T) {
+	t.Parallel()
+	cfg := newConfig()
+	cfg.Logs = config.Path(testenv.Root("examples", "logs"))
+	cfg.Costs.Rates = []tariff.Rate{{CoreHour: 1}}
+	expect(t, cfg, "ok    rates       each rate and factor fits some run")
+
+	people := testenv.Write(t, filepath.Join(t.TempDir(), "people.csv"), "user,team\nalice,a\nbob,a\ncarol,b\ndave,b\n")
+	cfg.Labels = map[string]config.Label{"team": {From: "user", File: config.Path(people)}}
+	cfg.Costs.Factors = []tariff.Factor{{Queue: "shrot", Factor: 2}, {Queue: "weekend", Factor: 2}}
+	expect(t, cfg, `FAIL  rates       No run has the queue "shrot"`, `The nearest is "short".`,
+		`WARN  rates       No run has the queue "weekend"`, "gives no team for the user erin, frank.")
+}
+
+func TestABookThatCannotBeConvertedFails(t *testing.T) {
+	t.Parallel()
+	cfg := newConfig()
+	cfg.Prices = config.Path(testenv.Root("examples", "prices.csv"))
+	cfg.Costs.Currency = "EUR"
+	expect(t, cfg, "FAIL  prices      runs on instances are unpriced: costs.usd_rates")
+}

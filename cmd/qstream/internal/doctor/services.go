@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -87,7 +88,7 @@ func (c *checker) checkOpenSearch(ctx context.Context) {
 	}
 	source := c.cfg.Source()
 	alias := opensearch.Alias(source)
-	catalog, err := surveyOpenSearch(ctx, c.cfg.OpenSearch, source)
+	catalog, spend, err := surveyOpenSearch(ctx, c.cfg.OpenSearch, source)
 	switch {
 	case err != nil:
 		c.fail("opensearch", err.Error(), "")
@@ -98,19 +99,29 @@ func (c *checker) checkOpenSearch(ctx context.Context) {
 	default:
 		c.ok("opensearch", "%s serves %s", alias, catalog.Serving)
 	}
+	currency := c.cfg.Costs.Currency
+	if slices.ContainsFunc(spend.Costs, func(cost job.Amount) bool { return cost.Name != currency }) {
+		const format = "costs.currency is %s, but the runs in %s cost %s, so dashboards add up different currencies"
+		c.fail("opensearch", fmt.Sprintf(format, currency, alias, spend), "run qstream replay")
+	}
 }
 
-func surveyOpenSearch(ctx context.Context, settings config.OpenSearch, source job.Source) (opensearch.Catalog, error) {
+func surveyOpenSearch(
+	ctx context.Context, settings config.OpenSearch, source job.Source,
+) (catalog opensearch.Catalog, spend opensearch.Spend, err error) {
 	ctx, cancel := context.WithTimeout(ctx, serviceTimeout)
 	defer cancel()
 	client, err := opensearch.Connect(ctx, settings, quiet, &health.Registry{}, false)
 	if err != nil {
-		return opensearch.Catalog{}, err
+		return catalog, spend, err
 	}
 	defer client.Close()
-	catalog, err := client.Survey(ctx, source)
+	catalog, err = client.Survey(ctx, source)
 	if err != nil {
-		return opensearch.Catalog{}, err
+		return catalog, spend, err
 	}
-	return catalog, catalog.CheckForeign(source)
+	if catalog.Serving != "" {
+		spend, _ = client.Spend(ctx, catalog.Serving) // this user need not have the right to search
+	}
+	return catalog, spend, catalog.CheckForeign(source)
 }

@@ -36,8 +36,10 @@ var assets embed.FS
 type Options struct {
 	// Source is shown to a browser that names none.
 	Source job.Source
-	// Attributes divide the spend, beside user and project.
-	Attributes []string
+	// Attributes and Labels divide the spend, beside user and project.
+	Attributes, Labels []string
+	// Currency is USD if it is empty. A run that was priced in another counts as unpriced.
+	Currency string
 	// Resources are those of usage.resources. Any that is not hardware is shown as a licence.
 	Resources []string
 	// Priority decides who is next.
@@ -69,7 +71,7 @@ func New(options Options) *Page {
 		options:  options,
 		routes:   http.NewServeMux(),
 		fairness: fairness{},
-		past:     newPastFollower(options.Attributes),
+		past:     newPastFollower(options),
 		lag: lag.Monitor{
 			Groups:   []kafka.Group{kafka.Processors, kafka.Indexers},
 			Indexing: options.Indexing,

@@ -91,7 +91,7 @@ func TestAnEmptyPageHasNullsAndSaysThatNothingWasHeard(t *testing.T) {
 	testenv.Contains(t, get(newTestPage(), "/state.json").Body.String(),
 		`{"simulated":false,"sources":null,"source":{"cluster":"hpc1","scheduler":"pbs"},`,
 		`{"name":"Log","ok":false,"detail":"nothing heard yet; are produce and process running?"}`,
-		`"present":null,"past":{"loaded":1,"spend":{"period":"week","step":21600,"by":"user",`,
+		`"present":null,"past":{"loaded":1,"currency":"USD","spend":{"period":"week","step":21600,"by":"user",`,
 		`"latest":null,"rejectCount":0,"rejects":null}}`)
 }
 

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -19,8 +20,9 @@ const pollRecords = 500
 
 // pastFollower reads the jobs and rejects topics from their start, and keeps what the page shows of them.
 type pastFollower struct {
-	// dimensions are the fields by which spend is divided.
-	dimensions []string
+	// dimensions are the fields by which spend is divided, and labels those of them that are labels.
+	dimensions, labels []string
+	currency           string
 
 	mu       sync.Mutex
 	bySource map[job.Source]*sourcePast
@@ -33,14 +35,19 @@ type sourcePast struct {
 	rejects rejectedLines
 }
 
-func newPastFollower(attributes []string) *pastFollower {
-	dimensions := []string{"user", "project"}
-	for _, name := range attributes {
-		if !slices.Contains(dimensions, name) {
-			dimensions = append(dimensions, name)
+func newPastFollower(options Options) *pastFollower {
+	f := &pastFollower{
+		dimensions: []string{"user", "project"},
+		labels:     options.Labels,
+		currency:   cmp.Or(options.Currency, job.USD),
+		bySource:   map[job.Source]*sourcePast{},
+	}
+	for _, name := range slices.Concat(options.Labels, options.Attributes) {
+		if !slices.Contains(f.dimensions, name) {
+			f.dimensions = append(f.dimensions, name)
 		}
 	}
-	return &pastFollower{dimensions: dimensions, bySource: map[job.Source]*sourcePast{}}
+	return f
 }
 
 // run reads until ctx ends.
@@ -83,7 +90,7 @@ func (f *pastFollower) run(ctx context.Context, bus *kafka.Bus) error {
 
 // addJob passes over a message that is no job document. The OpenSearch sink is the one to report those.
 func (f *pastFollower) addJob(message []byte, now time.Time) {
-	r, ok := decodeRun(message, f.dimensions)
+	r, ok := f.decodeRun(message)
 	if !ok {
 		return
 	}
@@ -121,6 +128,7 @@ func (f *pastFollower) sources() []job.Source {
 type past struct {
 	// Loaded is the fraction that has been read of what the topics held at the start.
 	Loaded      float64  `json:"loaded"`
+	Currency    string   `json:"currency"`
 	Spend       spend    `json:"spend"`
 	Latest      []run    `json:"latest"`
 	RejectCount int64    `json:"rejectCount"`
@@ -136,6 +144,7 @@ func (f *pastFollower) describe(source job.Source, period, by string, now time.T
 	}
 	return past{
 		Loaded:      f.loading.fraction(),
+		Currency:    f.currency,
 		Spend:       kept.runs.spending.describe(period, f.dimensions, by, now),
 		Latest:      slices.Clone(kept.runs.latest),
 		RejectCount: kept.rejects.count,

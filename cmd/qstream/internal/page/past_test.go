@@ -18,7 +18,7 @@ var noon = time.Date(2026, time.August, 26, 12, 30, 0, 0, time.UTC)
 
 // pastOfRuns is what the page shows at noon. Each run ends at noon and has an id of its own, unless it says otherwise.
 func pastOfRuns(t *testing.T, period string, runs ...object) past {
-	f := newPastFollower(nil)
+	f := newPastFollower(Options{})
 	for i, fields := range runs {
 		whole := object{"run_id": fmt.Sprint("run", i), "end": noon.Unix()}
 		maps.Copy(whole, fields)
@@ -152,4 +152,16 @@ func TestLoadingEndsThoughCompactionLeftGaps(t *testing.T) {
 	testenv.Equal(t, "after one message", l.fraction(), 0.25)
 	l.note([]*kgo.Record{{Topic: "jobs", Offset: 130}, {Topic: "jobs", Partition: 1, Offset: 5}})
 	testenv.Equal(t, "after new ones", l.fraction(), 1)
+}
+
+func TestSpendIsDividedByLabelsAndKeepsToOneCurrency(t *testing.T) {
+	f := newPastFollower(Options{Labels: []string{"department"}, Currency: "EUR"})
+	inEuros := object{"currency": "EUR", "labels": object{"department": "art"}}
+	f.addJob(jobDocument(t, object{"run_id": "a", "end": noon.Unix(), "cost": 2, "qstream": inEuros}), noon)
+	f.addJob(jobDocument(t, object{"run_id": "b", "end": noon.Unix(), "cost": 4, "department": "free"}), noon)
+	shown := f.describe(hpc1, "", "department", noon)
+	testenv.Equal(t, "the cost", shown.Spend.Total.Cost, 2)
+	testenv.Equal(t, "the unpriced", shown.Spend.Total.Unpriced, 1)
+	testenv.Contains(t, shown.Latest[0].Unpriced, "priced in USD")
+	testenv.Equal(t, "the labels", []string{shown.Latest[0].values[2], shown.Latest[1].values[2]}, []string{"", "art"})
 }

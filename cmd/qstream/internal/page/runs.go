@@ -34,7 +34,7 @@ type run struct {
 }
 
 // decodeRun reports false for a message that is no job document.
-func decodeRun(message []byte, dimensions []string) (run, bool) {
+func (f *pastFollower) decodeRun(message []byte) (run, bool) {
 	fields, err := document.Decode(message)
 	if err != nil {
 		return run{}, false
@@ -69,8 +69,16 @@ func decodeRun(message []byte, dimensions []string) (run, bool) {
 	if fields.Text("cost") != "" {
 		r.Cost = new(number("cost"))
 	}
-	for _, name := range dimensions {
-		r.values = append(r.values, text(name))
+	if currency := fields.Currency(); r.Cost != nil && currency != f.currency {
+		r.Cost = nil
+		r.Unpriced = clip("it was priced in " + currency + ", and this page's costs.currency is " + f.currency)
+	}
+	for _, name := range f.dimensions {
+		value := fields.Text(name)
+		if slices.Contains(f.labels, name) {
+			value = fields.Label(name)
+		}
+		r.values = append(r.values, clip(value))
 	}
 	return r, wellTyped && r.id != "" && envelope.Cluster != ""
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/table"
+	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -17,6 +19,8 @@ import (
 type Comparison struct {
 	before, after *Report
 	afterRuns     *counter
+	// otherCurrency is one that the index has, and that is not the configured one.
+	otherCurrency string
 }
 
 // NewComparison returns an empty one.
@@ -29,7 +33,17 @@ func NewComparison(options Options) *Comparison {
 }
 
 // AddBefore takes a run's final document, as an index has it.
-func (c *Comparison) AddBefore(document []byte) error { return Add(document, c.before) }
+func (c *Comparison) AddBefore(data []byte) error {
+	run, err := document.Decode(data)
+	if err != nil {
+		return fmt.Errorf("reading a job document: %w", err)
+	}
+	if _, isPriced := run.Number("cost"); isPriced && run.Currency() != c.after.Currency {
+		c.otherCurrency = run.Currency()
+	}
+	c.before.add(run)
+	return nil
+}
 
 // AddAfter takes documents as a topic has them, with repeats and corrections.
 func (c *Comparison) AddAfter(ctx context.Context, run wire.Document) error {
@@ -65,8 +79,12 @@ func (c *Comparison) table() string {
 	label := c.after.labelledRow("all runs", Sum{}).Values
 	total := groupChange{values: label, before: c.before.Total, after: c.after.Total}
 	lines = append(lines, total.tableCells())
-	title := fmt.Sprintf("The groups that would change, in time zone %s. Costs are in USD.\n", c.after.Zone)
-	return title + align(lines, len(by))
+	const format = "The groups that would change, in time zone %s. Costs are in %s.\n"
+	title := fmt.Sprintf(format, c.after.Zone, c.after.Currency)
+	if other := c.otherCurrency; other != "" {
+		title += "Some of those before are in " + other + ", so their change includes that of the currency.\n"
+	}
+	return title + table.Align(lines, len(by))
 }
 
 // changes are the largest first, or in order of time if the first field is a period.
@@ -97,8 +115,10 @@ type groupChange struct {
 	before, after Sum
 }
 
-func (g groupChange) cost() float64      { return roundTo(100, g.after.Cost-g.before.Cost) }
-func (g groupChange) coreHours() float64 { return roundTo(10, g.after.CoreHours-g.before.CoreHours) }
+func (g groupChange) cost() float64 { return roundTo(100, g.after.Cost()-g.before.Cost()) }
+func (g groupChange) coreHours() float64 {
+	return roundTo(10, g.after.CoreHours()-g.before.CoreHours())
+}
 
 // roundTo rounds to a whole number of parts, such as 100 for cents. It never gives -0.
 func roundTo(parts, amount float64) float64 {
@@ -115,12 +135,12 @@ func (g groupChange) isNone() bool {
 }
 
 func (g groupChange) tableCells() []string {
-	return append(printableCells(g.values),
+	return append(table.PrintableCells(g.values...),
 		fmt.Sprint(g.before.Jobs),
 		fmt.Sprint(g.after.Jobs),
 		fmt.Sprintf("%+d", g.after.Jobs-g.before.Jobs),
-		fmt.Sprintf("%.1f", g.before.CoreHours),
-		fmt.Sprintf("%.1f", g.after.CoreHours),
+		fmt.Sprintf("%.1f", g.before.CoreHours()),
+		fmt.Sprintf("%.1f", g.after.CoreHours()),
 		fmt.Sprintf("%+.1f", g.coreHours()),
 		g.before.costCell(),
 		g.after.costCell(),

@@ -23,7 +23,7 @@ func TestARepeatCountsOnceAndACorrectionInPlaceOfTheGuess(t *testing.T) {
 	}
 	testenv.Must(t, runs.finish())
 	testenv.Equal(t, "runs", runs.runs, 3)
-	testenv.Equal(t, "the cost", r.Total.Cost, 1+8+16)
+	testenv.Equal(t, "the cost", r.Total.Cost(), 1+8+16)
 }
 
 func TestSummingStopsWhenTheContextEnds(t *testing.T) {

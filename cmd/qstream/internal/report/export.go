@@ -5,41 +5,34 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 	"time"
+
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/table"
+	"github.com/qstream-hpc/qstream/internal/job"
 )
 
 // WriteCSV writes a header, the rows and the total.
 func (r *Report) WriteCSV(w io.Writer) error {
-	rows := append(r.Rows(), r.labelledRow("(total)", r.Total))
-	header := append(asText(r.By), "jobs", "core_hours", "mean_wait_seconds", "cost", "unpriced")
+	header := append(table.TextCells(r.By...), "jobs", "core_hours", "mean_wait_seconds", "cost", "unpriced")
+	for _, column := range r.Show {
+		header = append(header, column.Name)
+	}
 	lines := [][]string{header}
-	for _, row := range rows {
-		lines = append(lines, row.csvCells())
+	for _, row := range append(r.Rows(), r.labelledRow("(total)", r.Total)) {
+		shown := r.shownCells(row, "", func(_ Column, value float64) string { return fmt.Sprintf("%.6f", value) })
+		lines = append(lines, append(row.csvCells(), shown...))
 	}
 	return csv.NewWriter(w).WriteAll(lines)
 }
 
 func (r *Row) csvCells() []string {
-	return append(asText(r.Values),
+	return append(table.TextCells(r.Values...),
 		fmt.Sprint(r.Jobs),
-		fmt.Sprintf("%.6f", r.CoreHours),
+		fmt.Sprintf("%.6f", r.CoreHours()),
 		fmt.Sprintf("%.1f", r.meanWait()),
 		r.formatCost(6),
 		fmt.Sprint(r.Unpriced),
 	)
-}
-
-// asText keeps a spreadsheet from taking a cell for a formula.
-func asText(values []string) []string {
-	cells := slices.Clone(values)
-	for i, cell := range cells {
-		if strings.IndexAny(cell, "\t\r\n") == 0 || strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0 {
-			cells[i] = "'" + cell
-		}
-	}
-	return cells
 }
 
 type jsonReport struct {
@@ -47,53 +40,62 @@ type jsonReport struct {
 	From     time.Time `json:"from,omitzero"`
 	To       time.Time `json:"to,omitzero"`
 	Timezone string    `json:"timezone"`
+	// Currency is absent for USD.
+	Currency string    `json:"currency,omitempty"`
+	Split    bool      `json:"split,omitempty"`
 	Rows     []jsonRow `json:"rows"`
 	Total    jsonRow   `json:"total"`
 }
 
-type jsonRow struct {
-	CoreHours float64 `json:"core_hours"`
-	// Cost is null if the runs are unpriced.
-	Cost *float64 `json:"cost"`
-	// Group is absent from the total.
-	Group           map[string]string `json:"group,omitempty"`
-	Jobs            int64             `json:"jobs"`
-	MeanWaitSeconds float64           `json:"mean_wait_seconds"`
-	Unpriced        int64             `json:"unpriced"`
-}
+// jsonRow has null for a figure that is not known, as the cost is not if the runs are unpriced.
+type jsonRow map[string]any
 
-func newJSONRow(group map[string]string, sum Sum) jsonRow {
-	row := jsonRow{
-		CoreHours:       sum.CoreHours,
-		Group:           group,
-		Jobs:            sum.Jobs,
-		MeanWaitSeconds: sum.meanWait(),
-		Unpriced:        sum.Unpriced,
+func (r *Report) jsonRow(row *Row) jsonRow {
+	figures := jsonRow{
+		"core_hours":        row.CoreHours(),
+		"cost":              orNull(row.Cost(), !row.isUnpriced()),
+		"jobs":              row.Jobs,
+		"mean_wait_seconds": row.meanWait(),
+		"unpriced":          row.Unpriced,
 	}
-	if !sum.isUnpriced() {
-		row.Cost = &sum.Cost
+	for _, column := range r.Show {
+		figures[column.Name] = orNull(column.value(r, row))
 	}
-	return row
-}
-
-// WriteJSON writes one object.
-func (r *Report) WriteJSON(w io.Writer) error {
-	rows := []jsonRow{} // not nil, which would be null
-	for _, row := range r.Rows() {
+	if !row.isLabelled {
 		group := map[string]string{}
 		for i, field := range r.By {
 			group[field] = row.Values[i]
 		}
-		rows = append(rows, newJSONRow(group, row.Sum))
+		figures["group"] = group
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(jsonReport{
+	return figures
+}
+
+func orNull(value float64, known bool) *float64 {
+	if !known {
+		return nil
+	}
+	return &value
+}
+
+// WriteJSON writes one object.
+func (r *Report) WriteJSON(w io.Writer) error {
+	report := jsonReport{
 		By:       r.By,
 		From:     r.From,
 		To:       r.To,
 		Timezone: r.Zone.String(),
-		Rows:     rows,
-		Total:    newJSONRow(nil, r.Total),
-	})
+		Split:    r.Split,
+		Rows:     []jsonRow{}, // not nil, which would be null
+		Total:    r.jsonRow(r.labelledRow("", r.Total)),
+	}
+	if r.Currency != job.USD {
+		report.Currency = r.Currency
+	}
+	for _, row := range r.Rows() {
+		report.Rows = append(report.Rows, r.jsonRow(row))
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(report)
 }

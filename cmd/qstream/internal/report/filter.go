@@ -29,7 +29,7 @@ func ParseFilter(text string) (Filter, error) {
 	return filter, nil
 }
 
-func (f Filter) isOn(field string) bool { return plainName(f.Field) == field }
+func (f Filter) isOn(field string) bool { return shortestName(f.Field) == field }
 
 // isForAbsence reports whether the filter's value is that of a run without the field.
 func (f Filter) isForAbsence() bool { return f.Value == "" || f.Value == none }
@@ -37,7 +37,7 @@ func (f Filter) isForAbsence() bool { return f.Value == "" || f.Value == none }
 // matches reports whether the filter's value is among those of its field. It disregards Not.
 func (f Filter) matches(values []string) bool {
 	switch {
-	case len(values) == 0:
+	case len(values) == 0, values[0] == none:
 		return f.isForAbsence()
 	case f.isOn("job_id"):
 		return namesJob(f.Value, values[0])

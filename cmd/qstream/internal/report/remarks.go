@@ -3,12 +3,13 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/table"
 	"github.com/qstream-hpc/qstream/internal/shortfall"
+	"github.com/qstream-hpc/qstream/internal/tariff/audit"
 )
 
 const reasonsShown = 3
@@ -17,8 +18,15 @@ const reasonsShown = 3
 func (r *Report) Shortfall() *shortfall.Shortfall {
 	short := r.Short
 	short.Period = shortfall.Period{From: r.From, To: r.To}
+	short.IsSplit = r.Split
+	short.IsNotOver = r.Split && r.To.After(r.now) && !r.now.IsZero()
 	short.Unpriced = r.Total.Unpriced
 	short.Unmatched = r.unmatched()
+	for _, finding := range r.Findings() {
+		if finding.IsMistake {
+			short.Misapplied++
+		}
+	}
 	return &short
 }
 
@@ -45,23 +53,53 @@ func (r *Report) unmatched() (complaints []string) {
 	return complaints
 }
 
-// WriteShortfall says what the total may lack, if anything.
-func (r *Report) WriteShortfall(w io.Writer) error {
-	if err := r.WriteUnpriced(w); err != nil {
-		return err
+// Remarks are what must be said beside the figures. Each paragraph begins with an empty line.
+func (r *Report) Remarks() string {
+	notes := slices.Concat(r.Unlisted(), r.utilisationRemarks(), r.outlasting.remarks(r.Zone))
+	if r.instancesAtSiteRate > 0 {
+		const format = "Runs on instances that cost the rate for all runs, and not the price book's: %d. " +
+			"If that rate is for your own nodes, give it a cluster or a class."
+		notes = append(notes, fmt.Sprintf(format, r.instancesAtSiteRate))
 	}
-	remarks := r.Shortfall().Remarks()
-	if len(remarks) == 0 {
-		return nil
-	}
-	_, err := fmt.Fprintf(w, "\nThe total may be short:\n  %s\n", strings.Join(remarks, "\n  "))
-	return err
+	return r.unpricedReasons() +
+		paragraph("The total may be short:", r.Shortfall().Remarks()) +
+		paragraph("Rates and factors that cannot apply:", r.findingTexts(true)) +
+		paragraph("Notes:", notes)
 }
 
-// WriteUnpriced gives the commonest reasons why runs have no cost, if any have none.
-func (r *Report) WriteUnpriced(w io.Writer) error {
-	if len(r.unpriced) == 0 {
+// IdleRules names the rates and factors that apply to no run, and that may well be meant for another time or cluster.
+func (r *Report) IdleRules() string {
+	return paragraph("Idle rates and factors:", r.findingTexts(false))
+}
+
+func (r *Report) findingTexts(ofMistakes bool) (texts []string) {
+	for _, finding := range r.Findings() {
+		if finding.IsMistake == ofMistakes {
+			texts = append(texts, finding.Text)
+		}
+	}
+	return texts
+}
+
+func paragraph(heading string, lines []string) string {
+	if len(lines) == 0 {
+		return ""
+	}
+	return "\n" + heading + "\n  " + strings.Join(table.PrintableCells(lines...), "\n  ") + "\n"
+}
+
+// Findings are about the tariff's rules.
+func (r *Report) Findings() []audit.Finding {
+	if r.audit == nil {
 		return nil
+	}
+	return r.audit.Findings()
+}
+
+// unpricedReasons gives the commonest reasons why runs have no cost, if any have none.
+func (r *Report) unpricedReasons() string {
+	if len(r.unpriced) == 0 {
+		return ""
 	}
 	commonestFirst := func(a, b string) int {
 		return cmp.Or(cmp.Compare(r.unpriced[b], r.unpriced[a]), cmp.Compare(a, b))
@@ -69,10 +107,9 @@ func (r *Report) WriteUnpriced(w io.Writer) error {
 	reasons := slices.SortedFunc(maps.Keys(r.unpriced), commonestFirst)
 	text := "\nUnpriced runs:\n"
 	for _, reason := range reasons[:min(len(reasons), reasonsShown)] {
-		text += fmt.Sprintf("%6d  %s\n", r.unpriced[reason], printable(reason))
+		text += fmt.Sprintf("%6d  %s\n", r.unpriced[reason], table.Printable(reason))
 	}
-	_, err := io.WriteString(w, text)
-	return err
+	return text
 }
 
 // EmptyColumns has a sentence for each field of By that is rightly spelt, but that no run has. That is no fault.

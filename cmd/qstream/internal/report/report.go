@@ -1,22 +1,30 @@
-// Package report sums job documents by the values of their fields.
+// Package report sums runs by the values of their documents' fields. [Report.Read] makes the runs from
+// history, and [Add] takes documents that were stored.
 package report
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/internal/shortfall"
+	"github.com/qstream-hpc/qstream/internal/tariff"
+	"github.com/qstream-hpc/qstream/internal/tariff/audit"
 )
 
 // Row is the runs that share a value for each field of Options.By.
 type Row struct {
 	Values []string
 	Sum
+	// isLabelled marks a row that is no group's, such as the total.
+	isLabelled bool
 }
 
 // Report gathers runs.
@@ -32,15 +40,28 @@ type Report struct {
 	hasReadRun    bool
 	bySearches    []*fieldSearch
 	whereSearches []*filterSearch
+
+	// The rest is for Read. Its lock is held to change anything in the report.
+	lock   sync.Mutex
+	tariff *tariff.Tariff
+	audit  *audit.Audit
+	now    time.Time
+	// unlisted has the users, or whatever a label goes by, that its sheet lacks.
+	unlisted   map[*tariff.Label]map[string]bool
+	outlasting outlasting
+	// instancesAtSiteRate counts the runs on instances that the rate for all runs has priced.
+	instancesAtSiteRate int64
 }
 
 // New returns an empty report.
 func New(options Options) *Report {
 	options.Zone = cmp.Or(options.Zone, time.UTC)
+	options.Currency = cmp.Or(options.Currency, job.USD)
 	r := &Report{
 		Options:  options,
 		rows:     map[string]*Row{},
 		unpriced: map[string]int64{},
+		unlisted: map[*tariff.Label]map[string]bool{},
 	}
 	for _, field := range options.By {
 		r.bySearches = append(r.bySearches, searchField(field))
@@ -64,37 +85,54 @@ func Add(data []byte, reports ...*Report) error {
 }
 
 func (r *Report) add(run document.Fields) {
-	fields := fieldsOf(run, r.Zone)
-	r.hasReadRun = true
-	for _, search := range r.bySearches {
-		search.look(fields)
-	}
-	for _, search := range r.whereSearches {
-		search.look(fields)
-	}
-
-	if !r.covers(fields.end) || !passes(r.Where, fields) {
+	end, _ := run.Number("end") // without one, the run falls before any period
+	fields := r.fieldsOf(run, int64(end))
+	r.look(fields)
+	if !r.period().Has(int64(end)) || !passes(r.Where, fields) {
 		return
 	}
-	group := make([]string, len(r.By))
-	for i, field := range r.By {
-		// A run across classes is one row's, or the rows would not add up to the total.
-		group[i] = cmp.Or(strings.Join(fields.values(field), "+"), none)
-	}
 	sum := sumOf(run)
-	r.rowOf(group).add(sum)
-	r.Total.add(sum)
+	r.rowOf(r.groupOf(fields)).add(&sum)
+	r.Total.add(&sum)
 	if sum.isUnpriced() {
 		r.unpriced[run.Text("unpriced_reason")]++
 	}
 }
 
+// look takes every run, whether it counts or not.
+func (r *Report) look(run fields) {
+	r.hasReadRun = true
+	for _, search := range r.bySearches {
+		search.look(run)
+	}
+	for _, search := range r.whereSearches {
+		search.look(run)
+	}
+}
+
+func (o *Options) groupOf(run fields) []string {
+	group := make([]string, len(o.By))
+	for i, field := range o.By {
+		// A run across classes is one row's, or the rows would not add up to the total.
+		group[i] = cmp.Or(strings.Join(run.values(field), "+"), none)
+	}
+	return group
+}
+
+// rowOf keeps none of the group's strings.
 func (r *Report) rowOf(group []string) *Row {
-	key := fmt.Sprintf("%q", group) // a value may hold any separator
-	row := r.rows[key]
+	key := make([]byte, 0, 128)
+	for _, value := range group {
+		key = binary.AppendUvarint(key, uint64(len(value))) // a value may hold any separator
+		key = append(key, value...)
+	}
+	row := r.rows[string(key)]
 	if row == nil {
-		row = &Row{Values: group}
-		r.rows[key] = row
+		row = &Row{}
+		for _, value := range group {
+			row.Values = append(row.Values, strings.Clone(value))
+		}
+		r.rows[string(key)] = row
 	}
 	return row
 }
@@ -104,8 +142,8 @@ func (r *Report) Rows() []*Row {
 	return slices.SortedFunc(maps.Values(r.rows), func(a, b *Row) int {
 		return cmp.Or(
 			r.comparePeriods(a.Values, b.Values),
-			cmp.Compare(b.Cost, a.Cost),
-			cmp.Compare(b.CoreHours, a.CoreHours),
+			cmp.Compare(b.Cost(), a.Cost()),
+			cmp.Compare(b.CoreHours(), a.CoreHours()),
 			slices.Compare(a.Values, b.Values),
 		)
 	})
@@ -119,9 +157,8 @@ func (r *Report) comparePeriods(a, b []string) int {
 	return strings.Compare(a[0], b[0])
 }
 
-// labelledRow is a row that is no group's, such as the total.
 func (r *Report) labelledRow(label string, sum Sum) *Row {
 	values := make([]string, len(r.By))
 	values[0] = label
-	return &Row{Values: values, Sum: sum}
+	return &Row{Values: values, Sum: sum, isLabelled: true}
 }

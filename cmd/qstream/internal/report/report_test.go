@@ -37,8 +37,7 @@ func asCSV(t *testing.T, options Options) string {
 func asTable(t *testing.T, r *Report, limit int) string {
 	var text strings.Builder
 	testenv.Must(t, r.WriteTable(&text, limit))
-	testenv.Must(t, r.WriteUnpriced(&text))
-	return text.String()
+	return text.String() + r.Remarks()
 }
 
 func TestAnUnpricedRunIsNotFree(t *testing.T) {

@@ -12,11 +12,6 @@ import (
 // A misspelt filter drops runs that should count, or keeps those that should not, and the total looks as
 // good as any. So each field and value that was asked for is looked for in all runs, in the period or not.
 
-// outcomes are no misspelling even where no run has had one.
-var outcomes = []string{
-	string(job.Completed), string(job.Failed), string(job.Deleted), string(job.Requeued), string(job.Lost),
-}
-
 // fieldSearch looks for a run that has a field, and until then for the nearest name.
 type fieldSearch struct {
 	name nearest.Search
@@ -27,6 +22,7 @@ type fieldSearch struct {
 
 func searchField(name string) *fieldSearch {
 	_, isOwn := document.Lookup(plainName(name))
+	isOwn = isOwn || document.IsAddition(shortestName(name))
 	return &fieldSearch{name: nearest.Search{Wanted: name}, isDocumentsOwn: isOwn}
 }
 
@@ -54,9 +50,9 @@ type filterSearch struct {
 
 func searchFilter(filter Filter) *filterSearch {
 	s := &filterSearch{filter: filter, field: searchField(filter.Field), value: nearest.Search{Wanted: filter.Value}}
-	if filter.isOn("outcome") {
-		s.found = slices.Contains(outcomes, filter.Value)
-		s.value.Offer(outcomes...)
+	if filter.isOn("outcome") { // one is no misspelling even where no run has had it
+		s.found = slices.Contains(job.Outcomes, filter.Value)
+		s.value.Offer(job.Outcomes...)
 	}
 	return s
 }

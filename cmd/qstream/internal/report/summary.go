@@ -88,7 +88,8 @@ func (s *Summary) Write(ctx context.Context, w io.Writer, indexed string) error 
 			return err
 		}
 	}
-	return reports[0].WriteUnpriced(w)
+	_, err = io.WriteString(w, reports[0].unpricedReasons())
+	return err
 }
 
 func (s *Summary) scanRuns(ctx context.Context, reports []*Report) (count int, err error) {

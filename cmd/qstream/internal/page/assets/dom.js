@@ -30,8 +30,14 @@ export const bar = (...parts) =>
 
 export const number = (n, digits = 0) => n.toLocaleString("en-US", { maximumFractionDigits: digits });
 
-export function dollars(n, digits = n >= 100 ? 0 : 2) {
-  return "$" + n.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+let currency = "USD";
+
+export function setCurrency(code) {
+  currency = code;
+}
+
+export function money(n, digits = n >= 100 ? 0 : 2) {
+  return n.toLocaleString("en-US", { style: "currency", currency, minimumFractionDigits: digits, maximumFractionDigits: digits });
 }
 
 export function duration(seconds) {

@@ -1,4 +1,4 @@
-import { bar, dollars, duration, el, empty, number, table } from "./dom.js";
+import { bar, duration, el, empty, money, number, setCurrency, table } from "./dom.js";
 import { breakdowns, chart } from "./spend.js";
 
 const byId = (id) => document.getElementById(id);
@@ -24,7 +24,7 @@ function tiles([present, spend]) {
   return [
     ["Running", count("running"), `${count("cores")} cores`],
     ["Queued", count("queued"), `${count("suspended")} suspended`],
-    ["Spend in the period", dollars(spend.cost), `${number(spend.runs)} runs, ${number(spend.coreHours)} core-hours`],
+    ["Spend in the period", money(spend.cost), `${number(spend.runs)} runs, ${number(spend.coreHours)} core-hours`],
     ["Starts out of turn", starts?.all ? `${number((100 * starts.unfair) / starts.all)}%` : "–", starts?.all ? `of the last ${number(starts.all)}` : "no start seen yet"],
   ].map(([name, value, note]) => el("div", {}, el("dt", {}, name), el("dd", {}, value), el("dd", { class: "note" }, note)));
 }
@@ -76,7 +76,7 @@ function latest(runs) {
     ["User", (r) => r.user, "name"],
     ["Outcome", (r) => el("span", { class: r.outcome === "completed" ? "" : "trouble" }, r.outcome), "roomy"],
     ["Ran", (r) => (r.start > 0 ? duration(r.end - r.start) : "–"), "figure roomy"],
-    ["Cost", (r) => (r.cost === null ? el("span", { title: r.unpriced }, "unpriced") : dollars(r.cost)), "figure"],
+    ["Cost", (r) => (r.cost === null ? el("span", { title: r.unpriced }, "unpriced") : money(r.cost)), "figure"],
   ], runs);
 }
 
@@ -93,6 +93,7 @@ function setStatus(ok, text) {
 
 function draw(state) {
   const { present, past } = state;
+  setCurrency(past.currency);
   const nameOf = (source) => `${source.cluster}/${source.scheduler}`;
   choices("source", [...new Set([...(state.sources ?? []), state.source].map(nameOf))], nameOf(state.source));
   choices("by", past.spend.breakdowns.map((b) => b.dimension), past.spend.by);

@@ -1,4 +1,4 @@
-import { bar, dollars, el, empty, number, svg, table } from "./dom.js";
+import { bar, el, empty, money, number, svg, table } from "./dom.js";
 
 const colour = (rank) => `c${rank}`;
 const named = (value) => (value === "" ? "(none)" : value);
@@ -6,7 +6,7 @@ const named = (value) => (value === "" ? "(none)" : value);
 // A site without prices still has core-hours.
 const measureOf = (spend) =>
   spend.total.cost > 0
-    ? { name: "Cost", of: (sum) => sum.cost, spell: dollars }
+    ? { name: "Cost", of: (sum) => sum.cost, spell: money }
     : { name: "Core-hours", of: (sum) => sum.coreHours, spell: (n) => number(n, 1) };
 
 // The least of 1, 2, 2.5, 5 and 10 times a power of ten with which four steps reach the highest bar.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka/kafkatest"
+	"github.com/qstream-hpc/qstream/internal/tariff/tarifffiles"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/internal/wire"
-	"github.com/qstream-hpc/qstream/processors"
 )
 
 var hpc1 = job.Source{Cluster: "hpc1", Scheduler: "pbs"}
@@ -33,13 +33,10 @@ func writeAdopted(broker *kafkatest.Broker, id string) {
 // groupsInTopic lists the rows of a report by one field.
 func groupsInTopic(t *testing.T, broker *kafkatest.Broker, field string, only job.Source) string {
 	r := New(Options{By: []string{field}})
-	testenv.Must(t, r.AddTopic(t.Context(), RawTopic{
-		Bus:       broker.Bus,
-		Log:       slog.New(slog.DiscardHandler),
-		Settings:  processors.SettingsOf(broker.Config),
-		Cluster:   only.Cluster,
-		Scheduler: only.Scheduler,
-	}))
+	prices, err := tarifffiles.Load(broker.Config.Tariff())
+	testenv.Must(t, err)
+	topic := RawTopic{Bus: broker.Bus, Cluster: only.Cluster, Scheduler: only.Scheduler}
+	testenv.Must(t, r.Read(t.Context(), Input{History: topic, Tariff: prices, Log: slog.New(slog.DiscardHandler)}))
 	var groups []string
 	for _, row := range r.Rows() {
 		groups = append(groups, strings.Join(row.Values, ","))

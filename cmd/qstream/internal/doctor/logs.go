@@ -9,7 +9,6 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
-	"github.com/qstream-hpc/qstream/internal/tariff/pricebook"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
@@ -102,28 +101,4 @@ func countSkews(ctx context.Context, zone *time.Location, file string) (map[time
 		return nil
 	})
 	return counts, err
-}
-
-func (c *checker) checkPrices() {
-	path := string(c.cfg.Prices)
-	rates := len(c.cfg.Costs.Rates)
-	if path == "" && rates == 0 {
-		c.warn("prices", "there is no price book and no rate, so runs are unpriced",
-			"give --prices FILE, or set costs.rates")
-		return
-	}
-	if path == "" {
-		c.ok("prices", "%d site rates", rates)
-		return
-	}
-	book, err := pricebook.Load(path, c.cfg.Costs.Region)
-	if err != nil {
-		c.fail("prices", err.Error(), "")
-		return
-	}
-	c.ok("prices", "%d instance types and %d site rates", book.Len(), rates)
-	// Only the site can tell a column of its own from one that it has misnamed.
-	if ignored, err := pricebook.IgnoredColumns(path); err == nil && len(ignored) > 0 {
-		c.skip("prices", fmt.Sprintf("these columns are not read: %.40q", ignored))
-	}
 }

@@ -1,0 +1,85 @@
+package report
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/shortfall"
+	"github.com/qstream-hpc/qstream/internal/tariff"
+	"github.com/qstream-hpc/qstream/internal/tariff/audit"
+	"github.com/qstream-hpc/qstream/processors"
+	"github.com/qstream-hpc/qstream/schemas"
+)
+
+// Input says which runs to make, and how to price them.
+type Input struct {
+	History History
+	Tariff  *tariff.Tariff
+	Log     *slog.Logger
+	Now     time.Time
+	// Reject, unless it is nil, gets each line that cannot be read.
+	Reject func(schemas.Reject)
+}
+
+// Read counts the runs of history. It is an error if that has neither a record nor a run.
+func (r *Report) Read(ctx context.Context, in Input) error {
+	r.tariff = in.Tariff
+	r.audit = audit.New(in.Tariff, r.period())
+	r.now = in.Now
+	query := processors.Query{
+		Tariff: in.Tariff, Period: r.period(), Overlapping: r.Split, Now: in.Now,
+		Visit: r.addRun, Short: &r.Short, Reject: in.Reject,
+	}
+	query.Everything = !in.History.isRepeatable()
+	if err := in.History.read(ctx, in.Log, &query); err != nil {
+		return err
+	}
+	hasSeenAll := query.Everything || query.Period == job.Always
+	if !hasSeenAll && r.hasDoubts() {
+		if err := r.lookFurther(ctx, in); err != nil {
+			return err
+		}
+	}
+	if len(r.Short.Logged.Sources()) == 0 && !r.hasReadRun {
+		return in.History.whyEmpty(&r.Short)
+	}
+	return nil
+}
+
+// hasDoubts reports whether some name, on the command line or in the tariff, has been in no run so far.
+func (r *Report) hasDoubts() bool {
+	for _, search := range r.bySearches {
+		if !search.isSound() {
+			return true
+		}
+	}
+	for _, search := range r.whereSearches {
+		if !search.isSound() {
+			return true
+		}
+	}
+	return !r.hasReadRun || r.audit.NeedsMoreRuns()
+}
+
+// lookFurther looks for those names in the rest of history, until it has found them all.
+// A queue that was idle for a month is not misspelt.
+func (r *Report) lookFurther(ctx context.Context, in Input) error {
+	search, stop := context.WithCancel(ctx)
+	defer stop()
+	query := processors.Query{Tariff: in.Tariff, Period: job.Always, Short: &shortfall.Shortfall{}}
+	query.Visit = func(run processors.PricedRun) {
+		bill := run.Bill(job.Always)
+		r.lock.Lock()
+		defer r.lock.Unlock()
+		r.audit.Observe(run.Run, bill.Labels)
+		r.look(r.fieldsOf(run.Document(&bill), run.Booked()))
+		if !r.hasDoubts() {
+			stop()
+		}
+	}
+	// A damaged log of another time is no fault of this report, and at worst leaves a name in doubt.
+	_ = in.History.read(search, slog.New(slog.DiscardHandler), &query)
+	return ctx.Err()
+}
