@@ -21,11 +21,11 @@ const (
 	moment    format = "yyyy-mm-dd hh:mm:ss"
 )
 
-func (f format) side() string {
+func (f format) alignment() *excelize.Alignment {
 	if f == text || f == moment {
-		return "left"
+		return &excelize.Alignment{Horizontal: "left"}
 	}
-	return "right"
+	return &excelize.Alignment{Horizontal: "right", Indent: 1} // or a number would touch the text beside it
 }
 
 type column struct {
@@ -60,7 +60,7 @@ func (b *workbook) cell(s style, value any) excelize.Cell {
 		if s.format != text && s.format != general {
 			definition.CustomNumFmt = new(string(s.format))
 		}
-		definition.Alignment = &excelize.Alignment{Horizontal: s.format.side()}
+		definition.Alignment = s.format.alignment()
 		var err error
 		id, err = b.NewStyle(&definition)
 		b.check(err)
