@@ -56,6 +56,9 @@ func TestPBSTheGateGivesEachSlotToWhoeverRunsLeastAfterTheEnd(t *testing.T) {
 			s.submit(user, 3)
 		}
 		s.awaitGate()
+		// The sink asks for a cycle a second after it has ranked new jobs, and a node reports a deleted job a second
+		// later too. An end in the instant after a cycle has passed the gate is too late for that cycle's order.
+		time.Sleep(3 * time.Second)
 		for i, user := range []string{"carol", "bob", "carol", "bob"} {
 			started := s.starts(1, func() { s.Run("qdel", running[user][i]) })
 			testenv.Equal(t, "the start after an end", started[0].user, user)
