@@ -16,8 +16,7 @@ var currencyCode = regexp.MustCompile(`^[A-Z]{3}$`)
 
 // takenNames are the keys of a factor and the columns of a report or statement that are no field of a document.
 var takenNames = []string{
-	"factor", "effective_from", "end_day", "end_month", "item", "quantity", "rate", "amount", "currency", "jobs",
-	"charges", "labels", "gpu_hours", "cpu_efficiency", "memory_efficiency", "queued_seconds", "revision",
+	"factor", "effective_from", "end_day", "end_month", "item", "quantity", "rate", "amount", "jobs",
 }
 
 // checkTariff finds what is wrong whatever the runs are. What only they can show is left to tariff/audit.
@@ -132,7 +131,7 @@ func (p *problems) checkFactors(factors []tariff.Factor, labels map[string]Label
 func (p *problems) checkLabel(name string, label Label) {
 	p.requireName("labels", name, formulaName)
 	_, isField := document.Lookup(name)
-	p.require(!isField && !slices.Contains(takenNames, name),
+	p.require(!isField && !document.IsAddition(name) && !slices.Contains(takenNames, name),
 		"labels: %q is the name of a field or a column already; call the label something else", name)
 	p.requireOneOf("labels."+name+".from", label.From, "user", "group", "project", "account")
 	p.require(label.File != "", "labels.%s: name its sheet with file", name)

@@ -96,8 +96,9 @@ func (w *writer) kilobytes(name string, size job.Value) {
 }
 
 func (w *writer) nodes(run *job.Run, classes *nodeclass.Set) {
-	w.list("exec_nodes", hostNames(run))
-	w.list("node_classes", classesOf(run, classes))
+	hosts := hostNames(run)
+	w.list("exec_nodes", hosts)
+	w.list("node_classes", classesOf(run, hosts, classes))
 }
 
 // hostNames leaves to exec_host what is not a name. Escaped a second time, it could outgrow a Kafka message.
@@ -106,10 +107,10 @@ func hostNames(run *job.Run) []string {
 	return slices.DeleteFunc(slices.Clone(run.Hosts), isNoName)
 }
 
-// classesOf is never nil, since the document always has the list.
-func classesOf(run *job.Run, classes *nodeclass.Set) []string {
+// classesOf takes the run's hostNames. It is never nil, since the document always has the list.
+func classesOf(run *job.Run, hosts []string, classes *nodeclass.Set) []string {
 	found := []string{}
-	for _, host := range hostNames(run) {
+	for _, host := range hosts {
 		found = append(found, classes.Of(host)...)
 	}
 	for _, phase := range run.Phases {

@@ -35,7 +35,7 @@ func (v *View) Values(name string) []string {
 	case "outcome":
 		return []string{string(v.Run.Outcome)}
 	case "node_classes":
-		return classesOf(v.Run, v.Classes)
+		return classesOf(v.Run, hostNames(v.Run), v.Classes)
 	}
 	if label, isLabel := strings.CutPrefix(name, LabelPrefix); isLabel {
 		return listOf(v.Bill.Labels.Lookup(label))

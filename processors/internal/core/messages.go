@@ -21,7 +21,6 @@ func (c *Core) Envelope(source job.Source, seq int64) schemas.Envelope {
 
 // Adopt hands on the document of a run from EDH's index, which a line has brought.
 func (c *Core) Adopt(line *wire.Line, run *job.Run, estimates job.Amounts) {
-	run.Zone, _ = c.zone(line.Timezone) // without one, dates are read in UTC
 	bill := pricing.Adopted(run, estimates, c.options.Tariff(), job.Always)
 	document := c.document(c.Envelope(line.Source, line.Seq), run, &bill)
 	document.Adopted = true

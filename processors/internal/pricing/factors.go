@@ -1,6 +1,8 @@
 package pricing
 
 import (
+	"slices"
+
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/tariff"
 )
@@ -11,13 +13,14 @@ import (
 // The outcome is known only at the end. Its factor is booked there for the whole run, as a credit if need be,
 // or a month that has been closed would change when a long job fails.
 func (p part) applyFactors(bill *job.Bill, factors []*tariff.Factor) {
-	if len(factors) == 0 {
-		return
+	var whole float64
+	isForOutcome := func(factor *tariff.Factor) bool { return factor.Outcome != "" }
+	if p.within.Has(p.run.End) && slices.ContainsFunc(factors, isForOutcome) {
+		whole = p.wholeCost(bill)
 	}
-	whole := p.wholeCost(bill)
 	for _, factor := range factors {
 		base := bill.Cost
-		if factor.Outcome != "" {
+		if isForOutcome(factor) {
 			if !p.within.Has(p.run.End) {
 				return
 			}
