@@ -75,7 +75,10 @@ func (e *election) stand(ctx context.Context, whileWriter func(context.Context))
 		return nil
 	}
 	err = e.bus.JoinGroup(standing, kafka.Writers(e.source), kafka.Queue, serve)
-	if ctx.Err() == nil && standing.Err() != nil {
+	switch {
+	case ctx.Err() != nil: // a stop is no failure, even one that comes while the sink gives way
+		return nil, ctx.Err()
+	case standing.Err() != nil:
 		return context.Cause(standing), nil
 	}
 	return nil, err
