@@ -34,6 +34,7 @@ linters:
           list-mode: strict
           files:
             - "!$test"
+            - "**/internal/budget/*.go"
             - "**/internal/job/*.go"
             - "**/internal/job/document/*.go"
             - "**/internal/lib/floatsum/*.go"
@@ -50,6 +51,7 @@ linters:
             - "**/processors/internal/edh/*.go"
             - "**/processors/internal/pricing/*.go"
             - "**/processors/internal/runs/*.go"
+            - "**/processors/internal/spend/*.go"
             - "**/processors/internal/usage/*.go"
             - "**/schemas/*.go"
             - "**/sinks/qalter/internal/plan/*.go"
@@ -79,8 +81,10 @@ linters:
             - unicode
             - unique
             - unsafe
+            - github.com/qstream-hpc/qstream/internal/budget$
             - github.com/qstream-hpc/qstream/internal/job$
             - github.com/qstream-hpc/qstream/internal/job/document$
+            - github.com/qstream-hpc/qstream/internal/lib/floatsum$
             - github.com/qstream-hpc/qstream/internal/lib/jsonappend$
             - github.com/qstream-hpc/qstream/internal/lib/recent$
             - github.com/qstream-hpc/qstream/internal/nodeclass$
@@ -94,6 +98,7 @@ linters:
             - github.com/qstream-hpc/qstream/processors/internal/edh$
             - github.com/qstream-hpc/qstream/processors/internal/pricing$
             - github.com/qstream-hpc/qstream/processors/internal/runs$
+            - github.com/qstream-hpc/qstream/processors/internal/spend$
             - github.com/qstream-hpc/qstream/processors/internal/usage$
             - github.com/qstream-hpc/qstream/schemas$
             - github.com/qstream-hpc/qstream/sinks/qalter/internal/plan$
@@ -132,7 +137,7 @@ linters:
       - linters: [forbidigo]
         path: _test\.go$
       - linters: [forbidigo]
-        path-except: (/|^)(job|document|nodeclass|hostpattern|accounting|policy|limits|tariff|wire|jsonappend|recent|core|edh|pricing|runs|usage|plan|schemas)/[^/]+$
+        path-except: (/|^)(budget|spend|job|document|nodeclass|hostpattern|accounting|policy|limits|tariff|wire|jsonappend|recent|core|edh|pricing|runs|usage|plan|schemas)/[^/]+$
 
 formatters:
   enable: [gofmt, goimports]

@@ -4,7 +4,6 @@ package acceptance_test
 
 import (
 	"fmt"
-	"hash/crc32"
 	"strings"
 	"testing"
 	"time"
@@ -29,9 +28,8 @@ func (l lineSignal) Write(p []byte) (int, error) {
 // BenchmarkLineToAlter goes through three processes and Kafka. The alter leaves as a dry run's line.
 func BenchmarkLineToAlter(b *testing.B) {
 	s := newSite(b).onKafka().set("kafka_partitions", "6")
-	partition := func(s *site) uint32 { return crc32.ChecksumIEEE([]byte(s.cluster)) % 6 }
 	other := s.sibling()
-	for partition(other) == partition(s) {
+	for other.partition(6) == s.partition(6) {
 		other = s.sibling()
 	}
 	backlog := other.simulate(simulate.Options{Seed: 1})

@@ -3,6 +3,7 @@ package acceptance_test
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -21,6 +22,8 @@ func (s *site) kafka(options ...kgo.Opt) *kgo.Client {
 	s.t.Cleanup(client.Close)
 	return client
 }
+
+func (s *site) partition(of uint32) uint32 { return crc32.ChecksumIEEE([]byte(s.cluster)) % of }
 
 func (s *site) topic(name string) string { return s.get("topic_prefix") + "." + name }
 

@@ -12,30 +12,44 @@ import (
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
+// addVnodes makes the cluster one of vnodes with a CPU each, until the test ends. The test must have setup tag them.
+func (s server) addVnodes(names ...string) {
+	vnodes := "$configversion 2\n"
+	for _, name := range names {
+		vnodes += name + ": resources_available.ncpus = 1\n"
+	}
+	mom := func(args ...string) {
+		s.Run("../sbin/pbs_mom", append([]string{"-s"}, args...)...)
+		s.signalDaemon("mom_priv/mom.lock", syscall.SIGHUP)
+	}
+	mom("insert", "qstream_test", s.file("vnodes", vnodes))
+	s.Await("the vnodes", func() bool { return s.accepts("list node " + names[len(names)-1]) })
+	s.Qmgr("set node " + s.Server + " resources_available.ncpus=0")
+	s.t.Cleanup(func() {
+		s.DeleteJobs()
+		mom("remove", "qstream_test")
+		for _, name := range names {
+			s.Qmgr("delete node " + name)
+		}
+		s.Qmgr("set node "+s.Server+" resources_available.ncpus=12", "delete resource nodetype")
+	})
+}
+
 func TestPBSOwnersComeFirstOnTheirNodes(t *testing.T) {
 	onBothServers(t, "", func(t *testing.T, s server) {
 		classes := []string{"a", "b", "c", "d"}
 		settings := "nodes:\n  classes:\n"
-		vnodes := "$configversion 2\n"
 		for _, class := range classes {
 			const entry = "    - {name: %s, hosts: ['%[1]s[1-2]'], owners: [group%s], queue: q%[1]s}\n"
 			settings += fmt.Sprintf(entry, class, strings.ToUpper(class))
-			vnodes += fmt.Sprintf("%s1: resources_available.ncpus = 1\n%[1]s2: resources_available.ncpus = 1\n", class)
 		}
-		mom := func(args ...string) { s.Run("../sbin/pbs_mom", append([]string{"-s"}, args...)...) }
-		mom("insert", "qstream_test", s.file("vnodes", vnodes))
-		s.signalDaemon("mom_priv/mom.lock", syscall.SIGHUP)
-		s.Await("the vnodes", func() bool { return s.accepts("list node d2") })
-		s.Qmgr("set node " + s.Server + " resources_available.ncpus=0")
+		s.addVnodes("a1", "a2", "b1", "b2", "c1", "c2", "d1", "d2")
 		testenv.Must(t, exec.Command("gpasswd", "--add", "dave", "groupA").Run())
 		t.Cleanup(func() {
 			s.DeleteJobs()
-			mom("remove", "qstream_test")
-			s.signalDaemon("mom_priv/mom.lock", syscall.SIGHUP)
 			for _, class := range classes {
-				s.Qmgr("delete node "+class+"1", "delete node "+class+"2", "delete queue q"+class)
+				s.Qmgr("delete queue q" + class)
 			}
-			s.Qmgr("set node "+s.Server+" resources_available.ncpus=12", "delete resource nodetype")
 			testenv.Must(t, exec.Command("gpasswd", "--delete", "dave", "groupA").Run())
 		})
 		s.set("config", s.file("qstream.yaml", settings), "priority", "true").run("setup", "--apply")

@@ -1,7 +1,7 @@
 // Package consumer reads qstream's public topics from a Go program.
 //
-// Each of Events, Jobs, Usage and Rejects calls a function for one message at a
-// time, on the caller's goroutine, and in order within each cluster. It rides
+// Each of Events, Jobs, Usage, Rejects and Budgets calls a function for one message
+// at a time, on the caller's goroutine, and in order within each cluster. It rides
 // out Kafka's outages, and drops the repeats that a restart of the pipeline
 // leaves in a topic. It returns the function's first error, or that of the
 // context, or nil at the end of the topic when Config.Once is set.
@@ -85,6 +85,12 @@ func Usage(ctx context.Context, cfg Config, handle func(schemas.Usage) error) er
 // Rejects reads the lines and documents that the pipeline could not use. They have no user to filter by.
 func Rejects(ctx context.Context, cfg Config, handle func(schemas.Reject) error) error {
 	return read(ctx, cfg, watch.Rejects, handle)
+}
+
+// Budgets reads the balances of the site's budgets, if it has any. Each message replaces the last with its
+// field, value and period, so the whole picture needs Config.FromStart. They sum all clusters, and take no filter.
+func Budgets(ctx context.Context, cfg Config, handle func(schemas.Budget) error) error {
+	return read(ctx, cfg, watch.Budgets, handle)
 }
 
 func read[T any](ctx context.Context, cfg Config, topic watch.Topic, handle func(T) error) error {

@@ -88,6 +88,11 @@ listen: 127.0.0.1:8470
 #  enabled: false
 #  policy: ladder  # or count (the plain count on every job), none (owner priority alone)
 #  resource: jobs_running
+#  measure: jobs  # what is levelled: jobs, or a resource such as ncpus
+#  among: user  # or group, project, account, or a label
+#  shares: {physics: 3}  # example; whoever is not named has 1
+#  members: members.csv  # example; who may name which project or account
+#  over_budget: ignore  # or last, which puts the jobs of whoever is over budget behind all others
 #  depth: 2  # how many of each user's first jobs are always ranked
 #  skip_queues: [interactive]  # example
 #  writer: qalter  # or tclsh, which keeps one connection open
@@ -153,3 +158,7 @@ listen: 127.0.0.1:8470
 # Who pays, from a CSV file with the columns user, department and perhaps effective_from. Example:
 #labels:
 #  department: {from: user, file: departments.csv}  # or from group, project or account
+
+# Amounts for periods, from a CSV file with the columns FIELD, amount, from and to. Changes to it are picked up. Example:
+#budgets:
+#  file: budgets.csv

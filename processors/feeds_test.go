@@ -54,7 +54,7 @@ func TestTheQueueFeedBeginsWithACopyAndThenTellsOnlyChanges(t *testing.T) {
 	check := func(what string, changes usage.Changes, seq int64, want ...string) {
 		t.Helper()
 		var got []string
-		for _, update := range decoded(t, feed.messages(board, changes, wire.Progress{Seq: seq}, 1<<20)) {
+		for _, update := range decoded(t, feed.messages(board, changes, outlook{progress: wire.Progress{Seq: seq}}, 1<<20)) {
 			got = append(got, describeUpdate(update))
 		}
 		testenv.Equal(t, what, got, want)
@@ -82,7 +82,7 @@ func TestALongQueueGoesInPartsOfWhichTheFirstHasTheUsers(t *testing.T) {
 
 	var parts []string
 	times := map[string]int{}
-	for _, u := range decoded(t, feed.messages(board, list(board, jobs...), wire.Progress{}, 1<<20)) {
+	for _, u := range decoded(t, feed.messages(board, list(board, jobs...), outlook{}, 1<<20)) {
 		parts = append(parts, fmt.Sprint(u.Serial, u.More, queuedByUser(u.Users), u.Gone))
 		for _, live := range u.Waiting {
 			times[live.ID]++
@@ -153,7 +153,7 @@ func TestAQueueGoesInPiecesThatFitASmallTopic(t *testing.T) {
 	}
 	board := usage.NewBoard(usage.Settings{})
 	feed := queueFeed{owesCopy: true}
-	messages := slices.Collect(feed.messages(board, list(board, jobs...), wire.Progress{}, room))
+	messages := slices.Collect(feed.messages(board, list(board, jobs...), outlook{}, room))
 
 	var sent, leftOut int
 	for i, update := range decoded(t, slices.Values(messages)) {

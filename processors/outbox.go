@@ -24,6 +24,7 @@ type outbox struct {
 	bus      *kafka.Bus
 	core     *core.Core
 	metrics  *metrics
+	judge    *judge
 	receiver wire.Receiver
 
 	epoch   string
@@ -46,8 +47,9 @@ type sourceOutput struct {
 	owesLast bool
 }
 
-func newOutbox(bus *kafka.Bus, state *core.Core, m *metrics) *outbox {
-	o := &outbox{bus: bus, core: state, metrics: m, epoch: rand.Text(), sources: map[job.Source]*sourceOutput{}}
+func newOutbox(bus *kafka.Bus, state *core.Core, m *metrics, j *judge) *outbox {
+	o := &outbox{bus: bus, core: state, metrics: m, judge: j, epoch: rand.Text()}
+	o.sources = map[job.Source]*sourceOutput{}
 	o.receiver = wire.Receiver{Event: o.addEvent, Job: o.addDocument, Reject: o.addReject}
 	return o
 }
@@ -124,13 +126,13 @@ func (o *outbox) send(ctx context.Context, client *kgo.Client) error {
 	for _, log := range o.core.Logs() {
 		out := o.of(log.Source)
 		changes := log.Board().Changes()
-		progress := o.core.Progress(log)
-		out.metrics.setProgress(progress)
+		now := o.judge.outlookOf(o.core, log)
+		out.metrics.setProgress(now.progress)
 
 		address := func(value []byte) *kgo.Record {
 			return o.bus.Record(kafka.Queue, log.Source, log.Source.Cluster, value)
 		}
-		for message := range out.queue.messages(log.Board(), changes, progress, o.bus.Room(address(nil))) {
+		for message := range out.queue.messages(log.Board(), changes, now, o.bus.Room(address(nil))) {
 			if message.leftOut != nil {
 				o.rejectTooLarge(address(message.leftOut))
 			}

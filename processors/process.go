@@ -9,10 +9,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/qstream-hpc/qstream/internal/budget/budgetsheet"
 	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/selfcheck"
 	"github.com/qstream-hpc/qstream/internal/tariff/tarifffiles"
+	"github.com/qstream-hpc/qstream/processors/internal/balances"
 	"github.com/qstream-hpc/qstream/processors/internal/core"
 )
 
@@ -24,6 +27,8 @@ type Options struct {
 	Metrics  prometheus.Registerer
 	Health   *health.Registry
 	Checks   *selfcheck.Monitor
+	// Roster returns the one in force.
+	Roster func() *policy.Roster
 }
 
 // Run processes this copy's share of the raw topic until ctx ends.
@@ -35,6 +40,13 @@ func Run(ctx context.Context, o Options) error {
 	go watcher.Watch(ctx, o.Log, reportTariff(o.Metrics, o.Health))
 	metrics := newMetrics(o.Metrics)
 	options := core.Options{Stream: o.Bus.Stream, Tariff: watcher.Tariff, Usage: &o.Settings.usage}
+	keeper, err := newKeeper(o)
+	if err != nil {
+		return err
+	}
+	if keeper != nil {
+		go keeper.Run(ctx)
+	}
 	o.Health.Set("process", nil)
 
 	work := func(ctx context.Context, claim *kafka.Claim) error {
@@ -46,11 +58,16 @@ func Run(ctx context.Context, o Options) error {
 		if err != nil {
 			return err
 		}
-		outbox := newOutbox(o.Bus, state, metrics)
+		meter, err := newMeter(ctx, o, keeper, state, claim.Partition)
+		if err != nil {
+			return err
+		}
+		defer meter.close()
+		outbox := newOutbox(o.Bus, state, metrics, newJudge(o.Settings.cfg.Priority, o.Roster, meter))
 		defer outbox.forgetMetrics()
 		w := &worker{
 			bus: o.Bus, log: o.Log, claim: claim, checks: o.Checks,
-			options: options, core: state, outbox: outbox, saver: saver, next: next,
+			options: options, core: state, outbox: outbox, saver: saver, meter: meter, next: next,
 		}
 		return w.run(ctx)
 	}
@@ -58,6 +75,19 @@ func Run(ctx context.Context, o Options) error {
 	return o.Bus.RestartIfReplaced(ctx, kafka.Jobs, func(ctx context.Context) error {
 		return o.Bus.JoinGroup(ctx, kafka.Processors, kafka.Raw, work)
 	})
+}
+
+// newKeeper returns nil for a site without budgets.
+func newKeeper(o Options) (*balances.Keeper, error) {
+	if o.Settings.cfg.Budgets.File == "" {
+		return nil, nil
+	}
+	sheet, err := budgetsheet.SettingsOf(o.Settings.cfg)
+	if err != nil {
+		return nil, err
+	}
+	options := balances.Options{Sheet: sheet, Bus: o.Bus, Log: o.Log, Metrics: o.Metrics, Health: o.Health}
+	return balances.NewKeeper(options), nil
 }
 
 // reportTariff shows in the metrics and the health whether the tariff's files could be read.

@@ -13,7 +13,7 @@ type queueFeed struct {
 	source job.Source
 	epoch  string
 	serial int64
-	told   wire.Progress
+	told   outlook
 	// owesCopy is set at the start, and when a reader has asked for the whole queue.
 	owesCopy bool
 }
@@ -28,7 +28,7 @@ type queueMessage struct {
 
 // messages yields what brings the readers up to date, in pieces that are no longer than room.
 func (f *queueFeed) messages(
-	board *usage.Board, changes usage.Changes, now wire.Progress, room int,
+	board *usage.Board, changes usage.Changes, now outlook, room int,
 ) iter.Seq[queueMessage] {
 	return func(yield func(queueMessage) bool) {
 		for update := range f.updates(board, changes, now) {
@@ -53,6 +53,7 @@ func (f *queueFeed) encode(update wire.QueueUpdate, room int, yield func(queueMe
 		update.Users = nil
 		update.Gone = nil
 		update.Waiting = nil
+		update.Overspent = nil
 		message.value, _ = wire.Encode(update)
 	}
 	f.serial++
@@ -60,16 +61,19 @@ func (f *queueFeed) encode(update wire.QueueUpdate, room int, yield func(queueMe
 }
 
 // updates yields the changes in parts of a rough size, not yet numbered. Each is valid until the next.
-func (f *queueFeed) updates(board *usage.Board, changes usage.Changes, now wire.Progress) iter.Seq[wire.QueueUpdate] {
+func (f *queueFeed) updates(board *usage.Board, changes usage.Changes, now outlook) iter.Seq[wire.QueueUpdate] {
 	return func(yield func(wire.QueueUpdate) bool) {
 		if f.owesCopy {
 			changes = usage.Changes{Users: board.Usage(), Waiting: board.Pending()}
-		} else if now == f.told && changes.IsEmpty() {
+		} else if now.isSame(f.told) && changes.IsEmpty() {
 			return
 		}
 		update := wire.QueueUpdate{
-			Source: f.source, Epoch: f.epoch, Progress: now,
+			Source: f.source, Epoch: f.epoch, Progress: now.progress, Freed: now.freed,
 			Reset: f.owesCopy, Users: changes.Users, Gone: changes.Gone,
+		}
+		if f.owesCopy && len(now.overspent.Values) > 0 || !now.overspent.Equal(f.told.overspent) {
+			update.Overspent = &now.overspent
 		}
 		f.told = now
 		f.owesCopy = false
@@ -88,6 +92,7 @@ func (f *queueFeed) updates(board *usage.Board, changes usage.Changes, now wire.
 			update.Reset = false
 			update.Users = nil
 			update.Gone = nil
+			update.Overspent = nil
 		}
 	}
 }

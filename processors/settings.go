@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/nodeclass"
 	"github.com/qstream-hpc/qstream/processors/internal/usage"
 )
 
@@ -16,7 +17,7 @@ type Settings struct {
 
 // SettingsOf picks them out.
 func SettingsOf(cfg *config.Config) Settings {
-	return Settings{
+	settings := Settings{
 		cfg: cfg,
 		usage: usage.Settings{
 			Resources:         cfg.Usage.Resources,
@@ -25,4 +26,8 @@ func SettingsOf(cfg *config.Config) Settings {
 			Exclusive:         cfg.Costs.Exclusive,
 		},
 	}
+	if cfg.Nodes.HasOwners() {
+		settings.usage.Owned, _ = nodeclass.New(cfg.Nodes.Owned()) // the configuration has been checked
+	}
+	return settings
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/kafka/kafkatest"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/selfcheck"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/internal/wire"
@@ -93,7 +94,9 @@ func (s *site) notify(notice wire.Notice) {
 func (s *site) startProcessor() *kafkatest.Task {
 	s.metrics = prometheus.NewPedanticRegistry()
 	s.checks = selfcheck.New(s.source, s.Logged.Logger(), s.metrics, &health.Registry{})
+	roster := &policy.Roster{}
 	options := Options{
+		Roster:   func() *policy.Roster { return roster },
 		Settings: SettingsOf(s.Config),
 		Bus:      s.Bus,
 		Log:      s.Logged.Logger(),

@@ -34,6 +34,7 @@ type worker struct {
 	core    *core.Core
 	outbox  *outbox
 	saver   *saver
+	meter   *meter
 	// next is the offset of the next line, and sent that of the first whose output may not have been sent.
 	next, sent int64
 	checkedAt  time.Time
@@ -52,6 +53,7 @@ func (w *worker) run(ctx context.Context) error {
 	defer cancel()
 	defer w.saver.wait()
 
+	batch := batchRecords // until the first, the worker may be any way behind
 	for {
 		if !w.isRebuilding() {
 			if err := w.outbox.send(writing, client); err != nil {
@@ -59,10 +61,13 @@ func (w *worker) run(ctx context.Context) error {
 			}
 			w.claim.Commit(w.next)
 			w.checkIfDue()
+			if err := w.meter.follow(ctx, batch, w.next); err != nil {
+				return err
+			}
 		}
 		w.saver.saveIfDue(writing, client, w.core, w.next)
 
-		records, err := w.bus.PollFor(ctx, wire.CheckInterval, client, batchRecords)
+		records, err := w.bus.PollFor(ctx, w.meter.patience(), client, batchRecords)
 		if ctx.Err() != nil {
 			w.saver.saveAtStop(writing, client, w.core, w.next)
 			return nil
@@ -73,6 +78,7 @@ func (w *worker) run(ctx context.Context) error {
 		if err := w.apply(ctx, records); err != nil {
 			return err
 		}
+		batch = len(records)
 	}
 }
 
@@ -145,6 +151,7 @@ func (w *worker) applyLine(ctx context.Context, record *kgo.Record) error {
 	}
 
 	line, err := kafka.ReadLine(record)
+	defer w.meter.noteLine(&line)
 	switch {
 	case errors.As(err, &wire.NewerFormatError{}):
 		return err

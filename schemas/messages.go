@@ -15,7 +15,7 @@ import (
 // Version is the schema_version of the messages that this release writes.
 const Version = 1
 
-// Envelope is common to all messages.
+// Envelope is common to all messages of a cluster.
 type Envelope struct {
 	SchemaVersion int    `json:"schema_version"`
 	Cluster       string `json:"cluster"`
@@ -53,6 +53,35 @@ type Usage struct {
 	Queued int `json:"queued"`
 	// Resources are the amounts in use, as counts or bytes.
 	Resources map[string]float64 `json:"resources"`
+}
+
+// Budget is the balance of one budget. It replaces the last with the same field, value and period.
+// It has no Envelope, since it sums all clusters.
+type Budget struct {
+	SchemaVersion int `json:"schema_version"`
+	// Field and Value say whose budget it is, as project and aero do.
+	Field string `json:"field"`
+	Value string `json:"value"`
+	// To is the first moment after the period. Either is zero if the period has no such bound.
+	From time.Time `json:"from,omitzero"`
+	To   time.Time `json:"to,omitzero"`
+	// At is when the balance was struck.
+	At       time.Time `json:"at"`
+	Currency string    `json:"currency"`
+	Amount   float64   `json:"amount"`
+	// Spent is the period's part of the runs that have ended, and Accruing of those that still go on.
+	Spent    float64 `json:"spent"`
+	Accruing float64 `json:"accruing"`
+	// Forecast is the total at the period's end, at the pace of the last week. It is nil if there is no end.
+	Forecast *float64 `json:"forecast"`
+	// Over says that Spent and Accruing together have reached Amount.
+	Over bool `json:"over"`
+	// Unpriced counts the runs that are left out for want of a price.
+	Unpriced int64 `json:"unpriced"`
+	// Doubts has a sentence for each other reason why the figures may be wrong.
+	Doubts []string `json:"doubts,omitempty"`
+	// Removed says that the site has taken the budget out of its file. The figures are then 0.
+	Removed bool `json:"removed,omitempty"`
 }
 
 // Reject is a line that could not be read, or a document that OpenSearch refused.

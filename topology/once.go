@@ -14,6 +14,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/lib/progressbar"
 	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/internal/opensearch"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/producers"
 	sink "github.com/qstream-hpc/qstream/sinks/opensearch"
@@ -34,7 +35,10 @@ type OnceOptions struct {
 
 // Once takes all that the logs hold through the stages, and then stops them.
 func Once(ctx context.Context, cfg *config.Config, log *slog.Logger, options OnceOptions) error {
-	w := newWiring(cfg, log)
+	w, err := newRankingWiring(ctx, cfg, log)
+	if err != nil {
+		return err
+	}
 	w.bus = options.Bus
 	pass := singlePass{wiring: w, options: options}
 	if !w.isIndexing() {
@@ -103,7 +107,10 @@ func (p singlePass) run(ctx context.Context) error {
 		return readErr
 	}
 	// A complete read ends with a mark, and behind that the snapshot has been applied too.
-	view, err := queueview.Await(ctx, p.bus, p.cfg.Source(), began)
+	needsBalances := p.bus.HasBudgets && p.cfg.Priority.Enabled && p.cfg.Priority.OverBudget == policy.Last
+	view, err := queueview.Await(ctx, p.bus, p.cfg.Source(), func(progress wire.Progress) bool {
+		return !progress.Current.Before(began) && !(needsBalances && progress.Budgeted.Before(began))
+	})
 	if err != nil {
 		return err
 	}

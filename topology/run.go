@@ -11,6 +11,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
 // Page is the live page. Run keeps it up to date, and measures the lag of the consumer groups.
@@ -19,13 +20,16 @@ type Page interface {
 	Run(ctx context.Context, bus *kafka.Bus) error
 }
 
-// NewPage makes the page of a process that has these metrics and this health.
-type NewPage func(*prometheus.Registry, *health.Registry) Page
+// NewPage makes the page of a process that has these metrics, this health and this roster.
+type NewPage func(*prometheus.Registry, *health.Registry, func() *policy.Roster) Page
 
 // Run runs all stages that the configuration calls for, and the page if there is an address for it.
 // Stdout takes the qalter commands of a dry run.
 func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Writer, newPage NewPage) error {
-	w := newWiring(cfg, log)
+	w, err := newRankingWiring(ctx, cfg, log)
+	if err != nil {
+		return err
+	}
 	stages := []stage{w.produce, w.process, w.exchangeChecks}
 	if w.isIndexing() {
 		stages = append(stages, w.index)
@@ -34,7 +38,7 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Wr
 		stages = append(stages, w.prioritise(stdout))
 	}
 	if cfg.Listen != "" {
-		return w.serve(ctx, newPage(w.metrics, w.health), stages...)
+		return w.serve(ctx, newPage(w.metrics, w.health, w.roster), stages...)
 	}
 	stages = append(stages, w.measureLag(kafka.Processors, kafka.Indexers))
 	return w.serve(ctx, nil, stages...)
@@ -48,7 +52,10 @@ func Produce(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
 
 // Process turns lines into events, job documents and usage.
 func Process(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
-	w := newWiring(cfg, log)
+	w, err := newRankingWiring(ctx, cfg, log)
+	if err != nil {
+		return err
+	}
 	return w.serve(ctx, nil, w.process, w.exchangeChecks, w.measureLag(kafka.Processors))
 }
 
@@ -60,14 +67,20 @@ func Index(ctx context.Context, cfg *config.Config, log *slog.Logger) error {
 
 // Prioritise writes rungs to this controller's waiting jobs. Stdout takes the commands of a dry run.
 func Prioritise(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Writer) error {
-	w := newWiring(cfg, log)
+	w, err := newRankingWiring(ctx, cfg, log)
+	if err != nil {
+		return err
+	}
 	return w.serve(ctx, nil, w.prioritise(stdout), w.measureLag())
 }
 
 // ServePage serves the page, and runs no stage.
 func ServePage(ctx context.Context, cfg *config.Config, log *slog.Logger, newPage NewPage) error {
-	w := newWiring(cfg, log)
-	return w.serve(ctx, newPage(w.metrics, w.health), w.exchangeChecks)
+	w, err := newRankingWiring(ctx, cfg, log)
+	if err != nil {
+		return err
+	}
+	return w.serve(ctx, newPage(w.metrics, w.health, w.roster), w.exchangeChecks)
 }
 
 // Simulation stands in for PBS. Run writes its log, and Write takes the qalter commands of a dry run.
@@ -78,6 +91,9 @@ type Simulation interface {
 
 // Simulate runs a simulated cluster with its stages and the page.
 func Simulate(ctx context.Context, cfg *config.Config, log *slog.Logger, cluster Simulation, newPage NewPage) error {
-	w := newWiring(cfg, log)
-	return w.serve(ctx, newPage(w.metrics, w.health), cluster.Run, w.produce, w.process, w.prioritise(cluster))
+	w, err := newRankingWiring(ctx, cfg, log)
+	if err != nil {
+		return err
+	}
+	return w.serve(ctx, newPage(w.metrics, w.health, w.roster), cluster.Run, w.produce, w.process, w.prioritise(cluster))
 }

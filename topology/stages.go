@@ -50,6 +50,7 @@ func (w *wiring) producerOptions() (producers.Options, error) {
 
 func (w *wiring) process(ctx context.Context) error {
 	return processors.Run(ctx, processors.Options{
+		Roster:   w.roster,
 		Settings: processors.SettingsOf(w.cfg),
 		Bus:      w.bus,
 		Log:      w.log,
@@ -81,6 +82,7 @@ func (w *wiring) prioritise(stdout io.Writer) stage {
 func (w *wiring) qalterOptions(stdout io.Writer) qalter.Options {
 	cfg := w.cfg
 	return qalter.Options{
+		Roster:  w.roster,
 		Source:  cfg.Source(),
 		Policy:  cfg.Policy(),
 		Nodes:   cfg.Nodes,

@@ -19,6 +19,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/kafka/kafkatest"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/producers"
 	"github.com/qstream-hpc/qstream/topology/replay"
@@ -167,7 +168,9 @@ func TestStagesThatAreStartedApartWorkTogether(t *testing.T) {
 
 type stubPage struct{}
 
-func newStubPage(*prometheus.Registry, *health.Registry) Page { return stubPage{} }
+func newStubPage(*prometheus.Registry, *health.Registry, func() *policy.Roster) Page {
+	return stubPage{}
+}
 
 func (stubPage) ServeHTTP(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "the page") }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/policy"
+	"github.com/qstream-hpc/qstream/internal/policy/rosterfiles"
 	"github.com/qstream-hpc/qstream/internal/selfcheck"
 	"github.com/qstream-hpc/qstream/topology/internal/monitor"
 )
@@ -26,6 +28,8 @@ type wiring struct {
 	metrics *prometheus.Registry
 	health  *health.Registry
 	checks  *selfcheck.Monitor
+	// roster returns the one in force. Only a process that ranks jobs, or judges their order, has one.
+	roster func() *policy.Roster
 	// bus is nil until the brokers have answered. No stage starts before that.
 	bus *kafka.Bus
 }
@@ -34,6 +38,18 @@ func newWiring(cfg *config.Config, log *slog.Logger) *wiring {
 	w := &wiring{cfg: cfg, log: log, metrics: prometheus.NewRegistry(), health: &health.Registry{}}
 	w.checks = selfcheck.New(cfg.Source(), log, w.metrics, w.health)
 	return w
+}
+
+// newRankingWiring also reads the sheets that priorities go by, and follows them until ctx ends.
+func newRankingWiring(ctx context.Context, cfg *config.Config, log *slog.Logger) (*wiring, error) {
+	watcher, err := rosterfiles.NewWatcher(cfg)
+	if err != nil {
+		return nil, err
+	}
+	w := newWiring(cfg, log)
+	w.roster = watcher.Roster
+	go watcher.Watch(ctx, log, w.health)
+	return w, nil
 }
 
 // stage runs until ctx ends, or until it meets an error that retrying cannot mend.

@@ -19,8 +19,9 @@ func demoCommand() *cobra.Command {
 		Short: "Run the pipeline on a simulated cluster, and serve the page",
 		Long: `Run the pipeline on a simulated cluster, and serve the page.
 
-It needs nothing installed. Of the settings it takes only --listen, so it never touches a
-site's Kafka, OpenSearch or PBS.`,
+It needs nothing installed. Of the settings it takes only --listen and the policy (priority.measure,
+among, shares and over_budget, with any labels and budgets), so it never touches a site's Kafka,
+OpenSearch or PBS.`,
 		Example: "  qstream demo\n  qstream demo --listen 127.0.0.1:9000",
 		Args:    cobra.NoArgs,
 		RunE:    withSettings(runDemo),
@@ -42,8 +43,7 @@ func runDemo(cmd *cobra.Command, given *config.Config, log *slog.Logger, _ []str
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), demoGreeting)
 
-	cfg := cluster.Config()
-	cfg.Listen = given.Listen
+	cfg := cluster.Config(given)
 	return topology.Embed(cmd.Context(), cfg, func(ctx context.Context) error {
 		options := pageOptions(cfg, log)
 		options.Simulated = true

@@ -8,6 +8,7 @@ import (
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/page"
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/health"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/topology"
 )
 
@@ -26,7 +27,8 @@ func pageOptions(cfg *config.Config, log *slog.Logger) page.Options {
 
 // pageWith leaves it to topology to complete the options, with what the page shares with the stages.
 func pageWith(options page.Options) topology.NewPage {
-	return func(metrics *prometheus.Registry, checks *health.Registry) topology.Page {
+	return func(metrics *prometheus.Registry, checks *health.Registry, roster func() *policy.Roster) topology.Page {
+		options.Roster = roster
 		options.Metrics = metrics
 		options.Health = checks
 		return page.New(options)

@@ -25,7 +25,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage or configuration.`
 
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		demoCommand(), runCommand(), reportCommand(), statementCommand(), convertCommand(), watchCommand(),
+		demoCommand(), runCommand(), reportCommand(), statementCommand(), budgetCommand(),
+		convertCommand(), watchCommand(),
 		setupCommand(), doctorCommand(), pricesCommand(), replayCommand(), verifyCommand(), forgetCommand(),
 		topologyCommand(), produceCommand(), processCommand(), sinkCommand(), serveCommand(),
 		versionCommand(), passGateCommand(),

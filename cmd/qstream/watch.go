@@ -13,7 +13,7 @@ import (
 func watchCommand() *cobra.Command {
 	var flags watchFlags
 	cmd := &cobra.Command{
-		Use:   "watch events|jobs|usage|rejects",
+		Use:   "watch events|jobs|usage|rejects|budgets",
 		Short: "Print a topic as JSON Lines",
 		Long: `Print a topic as JSON Lines, without the repeats that a restart leaves in it.
 
@@ -26,8 +26,10 @@ A job document with the run_id of an earlier one corrects it, so do not add the 
 		Example: `  qstream watch events --brokers kafka1:9092 --user alice
   qstream watch jobs --brokers kafka1:9092 --once --cluster hpc1 | jq .cost
   qstream watch jobs --brokers kafka1:9092 --once --group billing >> new-jobs.jsonl`,
-		ValidArgs: []string{string(watch.Events), string(watch.Jobs), string(watch.Usage), string(watch.Rejects)},
-		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		ValidArgs: []string{
+			string(watch.Events), string(watch.Jobs), string(watch.Usage), string(watch.Rejects), string(watch.Budgets),
+		},
+		Args: cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, args []string) error {
 			return flags.run(cmd, cfg, log, watch.Topic(args[0]))
 		}),

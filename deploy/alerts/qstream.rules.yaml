@@ -38,6 +38,23 @@ groups:
         expr: qstream_process_price_book_broken == 1
         annotations:
           summary: "The price book, the configuration or a sheet of labels cannot be read, and the last good tariff is in use."
+      - alert: QstreamBudgetNearlyUsed
+        expr: (qstream_budget_spent + qstream_budget_accruing) / qstream_budget_amount >= 0.8 < 1
+        annotations:
+          summary: "{{ $labels.field }} {{ $labels.value }} has used {{ $value | humanizePercentage }} of its budget."
+      - alert: QstreamBudgetUsedUp
+        expr: qstream_budget_spent + qstream_budget_accruing >= qstream_budget_amount
+        annotations:
+          summary: "{{ $labels.field }} {{ $labels.value }} has used up its budget. See: qstream budget"
+      - alert: QstreamBudgetFileBroken
+        expr: qstream_budget_file_broken == 1
+        annotations:
+          summary: "The budgets' file cannot be read, and the last good one, if any, is in use. /readyz has the reason."
+      - alert: QstreamBalancesInDoubt
+        expr: qstream_budget_doubts > 0
+        for: 15m
+        annotations:
+          summary: "Balances may be too low. For the reason, see: qstream watch budgets --once"
       - alert: QstreamAltersFail
         expr: rate(qstream_qalter_alters_total{result=~"not_allowed|no_resource|unreachable"}[5m]) > 0
         for: 10m

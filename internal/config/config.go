@@ -47,6 +47,7 @@ type Config struct {
 	Owners     policy.Owners    `key:"owners"`
 	Costs      tariff.Costs     `key:"costs"`
 	Labels     map[string]Label `key:"labels"`
+	Budgets    Budgets          `key:"budgets"`
 
 	// PBS comes from pbs.conf, not from the settings.
 	PBS PBS
@@ -59,6 +60,11 @@ type Config struct {
 type Label struct {
 	From string `key:"from"`
 	File Path   `key:"file"`
+}
+
+// Budgets are off without a file.
+type Budgets struct {
+	File Path `key:"file"`
 }
 
 // DefaultListen is where the page is served when no address is configured.
@@ -147,6 +153,9 @@ func Default() *Config {
 		Priority: policy.Priority{
 			Policy:         policy.Ladder,
 			Resource:       "jobs_running",
+			Measure:        policy.Jobs,
+			Among:          policy.User,
+			OverBudget:     policy.Ignore,
 			Depth:          2,
 			Writer:         policy.Qalter,
 			CallsPerMinute: maxCallsPerMinute,

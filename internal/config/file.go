@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/qstream-hpc/qstream/internal/lib/boundedfile"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
@@ -99,6 +100,10 @@ func (d *decoder) decode(into reflect.Value, node *yaml.Node, path string) error
 
 func isSection(setting reflect.Value) bool {
 	return setting.Kind() == reflect.Struct && setting.Type() != reflect.TypeFor[tariff.Date]()
+}
+
+func isPath(setting reflect.Value) bool {
+	return setting.Type() == reflect.TypeFor[Path]() || setting.Type() == reflect.TypeFor[policy.SheetPath]()
 }
 
 // count refuses a small file that aliases make huge, such as a long list of hosts in each of thousands of classes.
@@ -220,7 +225,7 @@ func (d *decoder) decodeScalar(into reflect.Value, node *yaml.Node, path string)
 		return errors.New("is empty, so the factor would apply to every run; give a value, or remove the key")
 	case into.Type() == reflect.TypeFor[Secret]():
 		return fmt.Errorf("a password does not belong in this file; use password_file or %s", variableName(path))
-	case into.Type() == reflect.TypeFor[Path]() && node.Value != "" && !filepath.IsAbs(node.Value):
+	case isPath(into) && node.Value != "" && !filepath.IsAbs(node.Value):
 		return setText(into, filepath.Join(d.dir, node.Value))
 	}
 	return setText(into, node.Value)

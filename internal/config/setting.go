@@ -72,9 +72,9 @@ func setText(into reflect.Value, text string) (err error) {
 		*setting, err = tariff.ParseDate(text)
 	case *[]string:
 		*setting = listItem.FindAllString(text, -1)
-	case *string, *Path, *Secret, *job.Exclusive:
+	case *string, *Path, *policy.SheetPath, *Secret, *job.Exclusive:
 		into.SetString(text)
-	case *OpenSearch, *Snapshots, *policy.Priority, *Gate, *TLS:
+	case *OpenSearch, *Snapshots, *policy.Priority, *Gate, *TLS, *Budgets:
 		err = setText(into.Field(0), text) // "gate: true" is short for gate.enabled
 	default:
 		err = errors.New("expected a section of the configuration file, not a single value")

@@ -87,6 +87,7 @@ func (c *Config) validate() error {
 		"kafka.session_timeout: must be between 3s and 1h")
 	p.checkSASL(c.Kafka.SASL)
 	p.checkPriorities(c.Priority, c.Owners)
+	p.checkSharing(c)
 	p.requireName("nodes.resource", c.Nodes.Resource, pbsName)
 	for _, attribute := range c.Attributes {
 		p.requireName("attributes", attribute, pbsName)

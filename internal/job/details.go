@@ -46,6 +46,7 @@ type Alteration struct {
 	Holds    HoldChange
 	Priority *int
 	Project  *string
+	Account  *string
 	Select   *string
 	// Altered names each resource that was set or unset, and Resources has the new amounts among them.
 	Altered   []string

@@ -29,8 +29,10 @@ type Live struct {
 	User    string `json:"user"`
 	Group   string `json:"group,omitempty"`
 	Project string `json:"project,omitempty"`
-	Queue   string `json:"queue"`
-	State   State  `json:"state"`
+	// AccountName is what qsub -A gave.
+	AccountName string `json:"account,omitempty"`
+	Queue       string `json:"queue"`
+	State       State  `json:"state"`
 	// Created is ctime in epoch seconds.
 	Created int64  `json:"created"`
 	Select  string `json:"select,omitempty"`

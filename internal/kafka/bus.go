@@ -29,6 +29,8 @@ type Bus struct {
 	Stream     string
 	// Seeds is the number of brokers that the configuration names.
 	Seeds int
+	// HasBudgets says that the topics Budgets and Spending are needed.
+	HasBudgets bool
 	// Health, if set, is told of a group that cannot be joined, and the join is tried for ever.
 	// Without it nobody would learn of a refusal, so that ends JoinGroup.
 	Health *health.Registry
@@ -54,6 +56,7 @@ func Open(ctx context.Context, cfg *config.Config, log *slog.Logger) (*Bus, erro
 		return nil, err
 	}
 	b := &Bus{Seeds: len(cfg.Brokers), prefix: cfg.TopicPrefix, log: log, faults: newFaultLog(log)}
+	b.HasBudgets = cfg.Budgets.File != ""
 	b.sessionTimeout = cfg.Kafka.SessionTimeout
 	b.options = slices.Concat(b.clientOptions(cfg.Brokers), security)
 	b.client, err = b.Client(kgo.DisableIdempotentWrite()) // an idempotent write needs a right that a reader lacks

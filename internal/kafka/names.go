@@ -9,17 +9,19 @@ import (
 // Topic is the part of a topic's name after the prefix.
 type Topic string
 
-// The first five topics are public. The others may change between releases.
+// The first six topics are public. The others may change between releases.
 const (
 	Raw         Topic = "raw"
 	Events      Topic = "events"
 	Jobs        Topic = "jobs"
 	Usage       Topic = "usage"
 	Rejects     Topic = "rejects"
+	Budgets     Topic = "budgets"
 	Snapshots   Topic = "snapshots"
 	Queue       Topic = "queue"
 	Positions   Topic = "positions"
 	Checkpoints Topic = "checkpoints"
+	Spending    Topic = "spending"
 )
 
 // Group is the part of a consumer group's name after the prefix.

@@ -37,6 +37,18 @@ func (b *Bus) AwaitUse(ctx context.Context, claim *Claim) error {
 	return b.checkStream(ctx)
 }
 
+// UsedPartitions are those of the raw topic that have ever had a line. The list is never nil.
+func (b *Bus) UsedPartitions(ctx context.Context) ([]int32, error) {
+	ends, err := b.Admin.ListEndOffsets(ctx, b.Name(Raw))
+	used := []int32{}
+	ends.Each(func(end kadm.ListedOffset) {
+		if end.Offset > 0 {
+			used = append(used, end.Partition)
+		}
+	})
+	return used, errors.Join(err, ends.Error())
+}
+
 // usedPartitions lets all waiting claims of a process share one question to the brokers.
 type usedPartitions struct {
 	known sync.Map // of a partition's number

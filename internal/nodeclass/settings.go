@@ -54,3 +54,9 @@ type Class struct {
 func (n Nodes) HasOwners() bool {
 	return slices.ContainsFunc(n.Classes, func(class Class) bool { return len(class.Owners) > 0 })
 }
+
+// Owned leaves out the classes that have no owners.
+func (n Nodes) Owned() Nodes {
+	n.Classes = slices.DeleteFunc(slices.Clone(n.Classes), func(class Class) bool { return len(class.Owners) == 0 })
+	return n
+}

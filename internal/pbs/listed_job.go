@@ -63,14 +63,15 @@ func (l *listedJob) live() (live job.Live, counts bool, err error) {
 func (l *listedJob) request() job.Live {
 	owner, _, _ := strings.Cut(l.get("Job_Owner"), "@")
 	live := job.Live{
-		ID:        strings.Clone(l.id),
-		User:      cmp.Or(l.get("euser"), owner),
-		Group:     l.get("egroup"),
-		Project:   l.get("project"),
-		Queue:     l.get("queue"),
-		Select:    l.get("select"),
-		Resources: accounting.AmountsOf(l.resources),
-		Subjobs:   accounting.ArraySize(l.get("array_indices_remaining")),
+		ID:          strings.Clone(l.id),
+		User:        cmp.Or(l.get("euser"), owner),
+		Group:       l.get("egroup"),
+		Project:     l.get("project"),
+		AccountName: l.get("Account_Name"),
+		Queue:       l.get("queue"),
+		Select:      l.get("select"),
+		Resources:   accounting.AmountsOf(l.resources),
+		Subjobs:     accounting.ArraySize(l.get("array_indices_remaining")),
 	}
 	live.Priority, _ = strconv.Atoi(l.get("Priority")) // one that is unset is 0
 	if created, err := time.Parse(time.ANSIC, l.get("ctime")); err == nil {

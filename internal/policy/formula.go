@@ -19,12 +19,12 @@ func Formula(s Settings) (string, error) {
 	case !s.HasOwners:
 		return "-" + s.Priority.Resource, nil
 	}
-	return combinedFormula(s.Priority.Resource, s.Owners)
+	return combinedFormula(s.Priority, s.Owners)
 }
 
 // combinedFormula sorts by both the rung and the owner priority. The weight is the least with
 // which the smallest step of the one that comes first outweighs the whole range of the other.
-func combinedFormula(rungResource string, owners Owners) (string, error) {
+func combinedFormula(priority Priority, owners Owners) (string, error) {
 	if owners.Member <= owners.Guest || owners.Member > largestExact {
 		return "", fmt.Errorf("owners: member (%d) must be more than guest (%d), and both small, such as 100 and 10",
 			owners.Member, owners.Guest)
@@ -33,11 +33,14 @@ func combinedFormula(rungResource string, owners Owners) (string, error) {
 	var extreme int
 	if owners.First {
 		weight := Unranked/owners.smallestStep() + 1
-		formula = fmt.Sprintf("%d*%s - %s", weight, owners.Resource, rungResource)
+		formula = fmt.Sprintf("%d*%s - %s", weight, owners.Resource, priority.Resource)
 		extreme = weight * owners.Member
+		if priority.OverBudget == Last {
+			extreme = max(extreme, Unranked-weight*owners.BelowGuests(owners.Guest))
+		}
 	} else {
 		weight := owners.Member + 1
-		formula = fmt.Sprintf("%s - %d*%s", owners.Resource, weight, rungResource)
+		formula = fmt.Sprintf("%s - %d*%s", owners.Resource, weight, priority.Resource)
 		extreme = weight * Unranked
 	}
 	if extreme > largestExact {
@@ -56,3 +59,6 @@ func (o Owners) smallestStep() int {
 	}
 	return step
 }
+
+// BelowGuests lowers the owner priority of a job that is over budget, so that even a member's goes behind any guest's.
+func (o Owners) BelowGuests(value int) int { return value - (o.Member - o.Guest) - o.smallestStep() }

@@ -8,6 +8,17 @@ type Queue struct {
 	Users map[string]job.Usage
 	// Waiting has the queued and held jobs, by id. A job that changes is replaced, never modified.
 	Waiting map[string]*job.Live
+	// Overspent has whoever is known to be over budget.
+	Overspent Overspent
+	// Freed has what has just come free on the classes of nodes that have owners.
+	Freed []Room
+}
+
+// Room is processors that are free on a class of nodes.
+type Room struct {
+	Class string  `json:"class"`
+	CPUs  float64 `json:"ncpus"`
+	GPUs  float64 `json:"ngpus,omitempty"`
 }
 
 // NewQueue returns a queue with no users and no jobs.

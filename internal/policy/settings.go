@@ -14,7 +14,15 @@ type Priority struct {
 	Enabled  bool   `key:"enabled"`
 	Policy   string `key:"policy"`
 	Resource string `key:"resource"`
-	// Depth is how many of each user's first jobs are always ranked.
+	// Measure is Jobs, or a resource. Among is the field or label whose values share the cluster.
+	Measure string `key:"measure"`
+	Among   string `key:"among"`
+	// Shares has the values whose share is not 1.
+	Shares map[string]float64 `key:"shares"`
+	// Members is the sheet of who may name which project or account.
+	Members    SheetPath `key:"members"`
+	OverBudget string    `key:"over_budget"`
+	// Depth is how many of each holder's first jobs are always ranked.
 	Depth      int      `key:"depth"`
 	SkipQueues []string `key:"skip_queues"`
 	// Writer is always Tclsh with the gate.
@@ -23,6 +31,31 @@ type Priority struct {
 	CallsPerMinute int  `key:"calls_per_minute"`
 	DryRun         bool `key:"dry_run"`
 }
+
+// SheetPath names a file.
+type SheetPath string
+
+// IsDefault reports whether a rung is simply a number of its user's jobs.
+func (p *Priority) IsDefault() bool {
+	return p.countsUsersJobs() && len(p.Shares) == 0 && p.OverBudget != Last
+}
+
+func (p *Priority) countsUsersJobs() bool { return p.Measure == Jobs && p.Among == User }
+
+// Jobs is the measure that counts running jobs, whatever they hold.
+const Jobs = "jobs"
+
+// The bounds of a share.
+const (
+	SmallestShare = 0.001
+	LargestShare  = 1e6
+)
+
+// The values of priority.over_budget.
+const (
+	Ignore = "ignore"
+	Last   = "last"
+)
 
 // The values of priority.policy.
 const (

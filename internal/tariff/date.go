@@ -54,20 +54,32 @@ func parseWithAny(day string, clocks []string, text string) (time.Time, bool) {
 // UTC takes a date without a zone for one in UTC.
 func (d Date) UTC() time.Time { return d.at }
 
+// In takes a date without a zone for one in the given zone.
+func (d Date) In(zone *time.Location) time.Time {
+	if d.hasZone {
+		return d.at.In(zone)
+	}
+	return time.Date(d.at.Year(), d.at.Month(), d.at.Day(), d.at.Hour(), d.at.Minute(), d.at.Second(), 0, zone)
+}
+
 // Compare orders dates by UTC.
 func (d Date) Compare(other Date) int { return d.at.Compare(other.at) }
 
 // HoldsFor reports whether the date had come when a run started.
-func (d Date) HoldsFor(run *job.Run) bool {
+func (d Date) HoldsFor(run *job.Run) bool { return d.hasCome(startOf(run)) }
+
+func startOf(run *job.Run) time.Time { return time.Unix(run.Start, 0).In(cmp.Or(run.Zone, time.UTC)) }
+
+func (d Date) hasCome(when time.Time) bool {
 	if d.at.IsZero() {
 		return true
 	}
-	start := run.Start
+	seconds := when.Unix()
 	if !d.hasZone {
-		_, offset := time.Unix(start, 0).In(cmp.Or(run.Zone, time.UTC)).Zone()
-		start += int64(offset)
+		_, offset := when.Zone()
+		seconds += int64(offset)
 	}
-	return start >= d.at.Unix()
+	return seconds >= d.at.Unix()
 }
 
 // String is empty for the zero Date.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 )
@@ -36,9 +37,12 @@ func NewLabel(source LabelSheet, entries []Entry) *Label {
 }
 
 // Of returns the value that held when a run started, or job.NoLabel.
-func (l *Label) Of(run *job.Run) string {
-	for _, entry := range l.byKey[strings.ToLower(run.Attrs.Get(l.Field))] {
-		if entry.From.HoldsFor(run) {
+func (l *Label) Of(run *job.Run) string { return l.At(run.Attrs.Get(l.Field), startOf(run)) }
+
+// At returns the value that a user, or whatever the field is, has at some time on a server's clock.
+func (l *Label) At(key string, when time.Time) string {
+	for _, entry := range l.byKey[strings.ToLower(key)] {
+		if entry.From.hasCome(when) {
 			return cmp.Or(entry.Value, job.NoLabel)
 		}
 	}

@@ -23,6 +23,8 @@ type Tariff struct {
 	Labels []*Label
 	// Consumables are the resources that some rate prices. They are sorted, since a sum of floats depends on its order.
 	Consumables []string
+	// Digest differs between two tariffs that may give different bills.
+	Digest string
 }
 
 // New returns a tariff without a price book or labels.

@@ -75,6 +75,7 @@ func (u *QueueUpdate) Halves() (first, second QueueUpdate) {
 	first.More = true
 	second = *u
 	second.Reset = false
+	second.Overspent = nil
 	// Readers apply the three lists in this order.
 	count := u.items() / 2
 	first.Users, second.Users = cutAt(u.Users, count)

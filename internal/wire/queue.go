@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
 // QueueUpdate is a message of the queue topic: a change to a source's usage and waiting jobs.
@@ -24,6 +25,10 @@ type QueueUpdate struct {
 	// Waiting has the queued and held jobs that are new or changed. Gone has the ids of those that wait no longer.
 	Waiting []job.Live `json:"waiting,omitempty"`
 	Gone    []string   `json:"gone,omitempty"`
+	// Overspent is there if it has changed, and in a whole copy.
+	Overspent *policy.Overspent `json:"overspent,omitempty"`
+	// Freed replaces the last.
+	Freed []policy.Room `json:"freed,omitempty"`
 }
 
 // Progress says how far a source's log has been processed.
@@ -36,8 +41,10 @@ type Progress struct {
 	Current time.Time `json:"current"`
 	// Snapshot is when the latest snapshot that was applied was taken.
 	Snapshot time.Time `json:"snapshot"`
+	// Budgeted is the time up to which Overspent goes by the source's log.
+	Budgeted time.Time `json:"budgeted,omitzero"`
 	// Starts counts runs that began. UnfairStarts counts those among them that began
-	// while a user with fewer running jobs had one queued.
+	// while somebody who holds less for their share had a job queued.
 	Starts       int64 `json:"starts"`
 	UnfairStarts int64 `json:"unfair_starts"`
 }

@@ -1,6 +1,7 @@
 package qalter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -153,11 +154,7 @@ func (l *loop) report(due int) {
 	if due == 0 && !l.plan.IsResting() {
 		l.failures.problem = nil // the jobs that failed wait no longer
 	}
-	problem := l.failures.problem
-	if problem == nil {
-		problem = l.observer.formulaFault.get()
-	}
-	l.health.Set(stageName, problem)
+	l.health.Set(stageName, cmp.Or(l.failures.problem, l.observer.formulaFault.get(), l.sharing.Check()))
 	l.observer.wantsTopJobs.Store(l.plan.IsTurnInDoubt())
 }
 

@@ -31,6 +31,8 @@ import (
 type Options struct {
 	Source job.Source
 	Policy policy.Settings
+	// Roster returns the one in force.
+	Roster func() *policy.Roster
 	// Nodes say who owns which.
 	Nodes nodeclass.Nodes
 	Gate  config.Gate

@@ -22,8 +22,10 @@ const sessionDepth = 4
 
 // sink is what Run and Once share: a plan, and the means to carry it out. It belongs to one goroutine.
 type sink struct {
-	plan   *plan.Plan
-	writer *writer
+	plan    *plan.Plan
+	roster  func() *policy.Roster
+	sharing *policy.Sharing
+	writer  *writer
 	// keeper is nil without the gate, and in a dry run.
 	keeper *gate.Keeper
 	// server is the one whose jobs are ranked. It is empty in a dry run, whose log may be any cluster's.
@@ -43,7 +45,8 @@ func newSink(ctx context.Context, options Options) (*sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &sink{log: options.Log, warnings: newWarnings(options.Log)}
+	s := &sink{roster: options.Roster, log: options.Log, warnings: newWarnings(options.Log)}
+	s.sharing = policy.NewSharing(priority, nil, policy.Overspent{})
 	s.writer, err = newWriter(priority, options.PBS, options.Stdout)
 	if err != nil {
 		return nil, err
@@ -65,6 +68,9 @@ func newSink(ctx context.Context, options Options) (*sink, error) {
 	}
 	if ownerPolicy != nil {
 		planOptions.OwnerOf = func(j *job.Live) int { return ownerPolicy.Priority(ctx, j) }
+	}
+	if ownerPolicy != nil && s.keeper != nil {
+		planOptions.MayUse = func(j *job.Live, class string) bool { return ownerPolicy.MayUse(ctx, j, class) }
 	}
 	s.plan = plan.New(planOptions)
 	return s, nil
@@ -91,6 +97,11 @@ func (s *sink) accepts(id string) bool {
 
 func (s *sink) update(view *queueview.View, change policy.Change) {
 	progress := plan.Progress{Current: view.Current, Snapshot: view.Snapshot, Starts: view.Starts}
+	s.sharing = s.sharing.With(s.roster(), view.Overspent)
+	s.plan.SetSharing(s.sharing)
+	if err := s.sharing.Check(); err != nil {
+		s.warnings.warn("budgets have no effect on priorities", err)
+	}
 	s.plan.Update(&view.Queue, change, progress)
 	s.metrics.setCurrent(view.Current)
 }

@@ -66,7 +66,9 @@ type site struct {
 func newSite(t *testing.T) *site {
 	t.Parallel()
 	s := &site{t: t, dir: t.TempDir()}
+	roster := &policy.Roster{}
 	s.Options = Options{
+		Roster:  func() *policy.Roster { return roster },
 		Source:  job.Source{Cluster: "hpc1", Scheduler: "pbs"},
 		Policy:  config.Default().Policy(),
 		Gate:    config.Gate{Dir: config.Path(filepath.Join(s.dir, "gate"))},

@@ -158,13 +158,13 @@ func (f *Follower) apply(source job.Source, parts []*wire.QueueUpdate) (needsCop
 	return false
 }
 
-// Await returns a source's view once it shows the log as it was at some time, or later.
-func Await(ctx context.Context, bus *kafka.Bus, source job.Source, since time.Time) (*View, error) {
+// Await returns a source's view once it has come far enough.
+func Await(ctx context.Context, bus *kafka.Bus, source job.Source, isFar func(wire.Progress) bool) (*View, error) {
 	following, stop := context.WithCancel(ctx)
 	defer stop()
 	var found *View
 	follower := Follower{Only: &source, Changed: func(view *View, _ policy.Change) {
-		if !view.Current.Before(since) {
+		if isFar(view.Progress) {
 			found = view
 			stop()
 		}

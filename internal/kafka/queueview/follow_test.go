@@ -221,12 +221,13 @@ func TestAwaitPassesOverViewsThatAreTooOld(t *testing.T) {
 	t.Parallel()
 	p := processor{kafkatest.Start(t), t}
 	since := time.Unix(1000, 0)
+	isFar := func(progress wire.Progress) bool { return !progress.Current.Before(since) }
 	recent := update("a", 2, 11, "2")
 	recent.Progress.Current = since
 
 	found := make(chan *View)
 	go func() {
-		view, err := Await(t.Context(), p.Bus, source, since)
+		view, err := Await(t.Context(), p.Bus, source, isFar)
 		if err != nil {
 			t.Error(err)
 		}
@@ -239,7 +240,7 @@ func TestAwaitPassesOverViewsThatAreTooOld(t *testing.T) {
 
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
-	if _, err := Await(stopped, p.Bus, source, since); !errors.Is(err, context.Canceled) {
+	if _, err := Await(stopped, p.Bus, source, isFar); !errors.Is(err, context.Canceled) {
 		t.Errorf("after a stop: %v", err)
 	}
 }

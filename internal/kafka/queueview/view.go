@@ -53,6 +53,10 @@ func (r *replica) apply(update *wire.QueueUpdate, change *policy.Change) outcome
 	r.epoch = update.Epoch
 	r.serial = update.Serial
 	r.view.Progress = update.Progress
+	r.view.Freed = update.Freed
+	if update.Overspent != nil {
+		r.view.Overspent = *update.Overspent
+	}
 
 	for _, usage := range update.Users {
 		r.view.SetUsage(usage)

@@ -75,6 +75,9 @@ func (f *filter) passes(h head, message []byte) bool {
 	if !f.wanted.has(h) {
 		return false
 	}
+	if f.topic == Budgets { // each replaces the last of its budget, so a repeat does no harm
+		return true
+	}
 	if f.topic == Rejects {
 		return f.newReject(sha256.Sum256(message))
 	}

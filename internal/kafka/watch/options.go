@@ -27,6 +27,7 @@ const (
 	Jobs    Topic = "jobs"
 	Usage   Topic = "usage"
 	Rejects Topic = "rejects"
+	Budgets Topic = "budgets"
 )
 
 // Options has the fields of consumer.Config, where they are described.
@@ -53,6 +54,9 @@ func (o Options) check(topic Topic) error {
 	}
 	if topic == Rejects && o.User != "" {
 		return config.Invalid("rejects name no user, so they cannot be filtered by one")
+	}
+	if topic == Budgets && o.Cluster+o.Scheduler+o.User != "" {
+		return config.Invalid("a budget sums all clusters and users, so it cannot be filtered by one")
 	}
 	return nil
 }

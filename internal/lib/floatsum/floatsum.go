@@ -6,24 +6,24 @@ package floatsum
 
 // Sum is 0 at first.
 type Sum struct {
-	// lost is what rounding has taken from rounded.
-	rounded, lost float64
+	// Lost is what rounding has taken from Rounded. They are exported so that a sum can be stored.
+	Rounded, Lost float64
 }
 
 // Add uses Knuth's two-sum, which gives the error of an addition exactly.
 func (s *Sum) Add(term float64) {
-	total := s.rounded + term
-	ofTerm := total - s.rounded
+	total := s.Rounded + term
+	ofTerm := total - s.Rounded
 	ofSum := total - ofTerm
-	s.lost += (s.rounded - ofSum) + (term - ofTerm)
-	s.rounded = total
+	s.Lost += (s.Rounded - ofSum) + (term - ofTerm)
+	s.Rounded = total
 }
 
 // Merge adds another sum.
 func (s *Sum) Merge(other Sum) {
-	s.Add(other.rounded)
-	s.lost += other.lost
+	s.Add(other.Rounded)
+	s.Lost += other.Lost
 }
 
 // Value is the float nearest to the true sum.
-func (s Sum) Value() float64 { return s.rounded + s.lost }
+func (s Sum) Value() float64 { return s.Rounded + s.Lost }

@@ -28,6 +28,12 @@ func GroupID(ctx context.Context, group string) (string, error) {
 	return fields[2], nil
 }
 
+// IsUser reports whether the system knows a user.
+func IsUser(ctx context.Context, name string) bool {
+	_, err := groupIDsOf(ctx, name)
+	return err == nil
+}
+
 // groupIDsOf returns the numbers of a user's primary and supplementary groups.
 func groupIDsOf(ctx context.Context, user string) ([]string, error) {
 	list, err := ask(ctx, "id", "-G", "--", user)

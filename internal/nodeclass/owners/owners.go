@@ -88,6 +88,24 @@ func (p *Policy) Priority(ctx context.Context, j *job.Live) int {
 	return p.settings.Guest
 }
 
+// MayUse reports whether a job can run on any node, and its user is known to be an owner of a class.
+func (p *Policy) MayUse(ctx context.Context, j *job.Live, class string) bool {
+	groups := p.groupsOfClass[class]
+	isOwner := slices.Contains(groups, j.Group) || len(groups) > 0 && p.members.inAny(ctx, j.User, groups) == member
+	if !isOwner || p.classOfQueue[j.Queue] != "" {
+		return false
+	}
+	for _, chunk := range accounting.ParseSelect(j.Select) {
+		for _, resource := range chunk.Resources {
+			name := strings.ToLower(strings.TrimSpace(resource.Key))
+			if name == "host" || name == "vnode" || strings.EqualFold(name, p.classResource) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // ownersOf returns the groups that own every node on which a chunk can run.
 func (p *Policy) ownersOf(chunk accounting.Chunk, queue string) (groups []string) {
 	// The queue's default_chunk applies only to a chunk that names no class itself.

@@ -11,14 +11,15 @@ import (
 func (d *details) Live() job.Live {
 	resources := AmountsOf(d.attrs())
 	return job.Live{
-		User:       d.get("user"),
-		Group:      d.get("group"),
-		Project:    d.get("project"),
-		Queue:      d.get("queue"),
-		Created:    d.attrs().Int("ctime"),
-		Select:     d.get(Requested + "select"),
-		Resources:  resources,
-		WholeNodes: d.assignedBeyond(resources),
+		User:        d.get("user"),
+		Group:       d.get("group"),
+		Project:     d.get("project"),
+		AccountName: d.get("account"),
+		Queue:       d.get("queue"),
+		Created:     d.attrs().Int("ctime"),
+		Select:      d.get(Requested + "select"),
+		Resources:   resources,
+		WholeNodes:  d.assignedBeyond(resources),
 	}
 }
 
@@ -48,6 +49,8 @@ func (d *details) Alteration() job.Alteration {
 			change.Priority = &priority
 		case "project":
 			change.Project = new(attr.Value)
+		case "Account_Name":
+			change.Account = new(attr.Value)
 		case Requested + "select":
 			change.Select = new(attr.Value)
 		}

@@ -2,6 +2,10 @@
 package tarifffiles
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/tariff"
 	"github.com/qstream-hpc/qstream/internal/tariff/labelsheet"
@@ -27,5 +31,18 @@ func Load(settings tariff.Settings) (*tariff.Tariff, error) {
 		}
 		loaded.Labels = append(loaded.Labels, label)
 	}
+	loaded.Digest = digestOf(settings, loaded)
 	return loaded, nil
+}
+
+// digestOf goes by what was read, and not by where from, so that the same tariff has the same digest on each host.
+func digestOf(settings tariff.Settings, loaded *tariff.Tariff) string {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%#v %#v %#v", settings.Costs, settings.Nodes.Classes, loaded.Book)
+	for _, label := range loaded.Labels {
+		anywhere := *label
+		anywhere.File = ""
+		fmt.Fprintf(digest, "%#v", anywhere)
+	}
+	return hex.EncodeToString(digest.Sum(nil))
 }

@@ -30,4 +30,5 @@ func (c *Core) Amend(source job.Source, reread *Core, forgotten map[job.FileID]b
 	log.Link = old.Link
 	log.board.Succeed(old.board)
 	c.logs[source] = log
+	c.repriceAll(log)
 }

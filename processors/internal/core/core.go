@@ -42,6 +42,7 @@ type Core struct {
 	// Divert, if it is set, gets each record in place of the trackers. Of Out, only Stamp and Reject are then called.
 	Divert func(*Record)
 
+	spending
 	options Options
 	logs    map[job.Source]*Log
 	zones   map[string]*time.Location
@@ -56,6 +57,9 @@ type Core struct {
 func New(options Options) *Core {
 	return &Core{options: options, logs: map[job.Source]*Log{}, zones: map[string]*time.Location{}}
 }
+
+// Tariff is the one in force.
+func (c *Core) Tariff() *tariff.Tariff { return c.options.Tariff() }
 
 // Logs returns the state of each source, in the order of their names.
 func (c *Core) Logs() []*Log {

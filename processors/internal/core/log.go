@@ -7,6 +7,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors/internal/runs"
+	"github.com/qstream-hpc/qstream/processors/internal/spend"
 	"github.com/qstream-hpc/qstream/processors/internal/usage"
 )
 
@@ -36,6 +37,7 @@ type Log struct {
 	// Old files that are restored later have a timeline of their own, which leaves usage alone.
 	live, backfill Timeline
 	board          *usage.Board
+	accruals       *spend.Accruals
 	notices        notices
 }
 
@@ -73,6 +75,7 @@ func newLog(source job.Source, settings *usage.Settings) *Log {
 		EventSeq: -1,
 		live:     newTimeline(source),
 		backfill: newTimeline(source),
+		accruals: spend.NewAccruals(),
 	}
 	if settings != nil {
 		log.board = usage.NewBoard(*settings)

@@ -77,6 +77,9 @@ func (c *Core) track(log *Log, file *File, event *job.Event, at job.Position) {
 	for _, closed := range result.Closed {
 		c.emit(log, file, closed)
 	}
+	if event.Kind != job.EventAltered { // the sink's alters are most of the log, and change no cost
+		c.noteAccrual(log, event.JobID, len(result.Closed) > 0)
+	}
 	if log.board != nil && !result.Outdated {
 		log.board.Apply(event, at) // whoever wants usage asks the board for its Changes, once for each batch
 	}
@@ -87,19 +90,20 @@ func (c *Core) expire(log *Log, file *File, now int64, at job.Position) {
 		if expiry.Closed != nil {
 			c.emit(log, file, expiry.Closed)
 		}
+		c.noteAccrual(log, expiry.JobID, true)
 		if log.board != nil {
 			log.board.Apply(&job.Event{Kind: job.EventAborted, JobID: expiry.JobID}, at)
 		}
 	}
 }
 
-// emit prices a run, and hands on its document.
+// emit prices a run, counts it against its budgets, and hands on its document.
 func (c *Core) emit(log *Log, file *File, closed *runs.Closed) {
 	seq := log.nextJobSeq() // also if nobody listens, as while a worker rebuilds its state
 	if c.Out.Run != nil {
 		c.Out.Run(closed.Outline())
 	}
-	if c.Out.Job == nil {
+	if c.Out.Job == nil && c.book == nil {
 		return
 	}
 	tariff := c.options.Tariff()
@@ -107,7 +111,16 @@ func (c *Core) emit(log *Log, file *File, closed *runs.Closed) {
 	run.Source = log.Source
 	run.Zone = c.zones[file.Timezone]
 	bill := pricing.Price(run, tariff, job.Always)
-	document := c.document(c.Envelope(log.Source, seq), run, &bill)
+	if c.book != nil {
+		c.count(closed, run, &bill, tariff)
+	}
+	if c.Out.Job != nil {
+		c.handOn(log, file, closed, run, c.document(c.Envelope(log.Source, seq), run, &bill))
+	}
+}
+
+// handOn says how a run's document stands to the others, and hands it on.
+func (c *Core) handOn(log *Log, file *File, closed *runs.Closed, run *job.Run, document wire.Document) {
 	document.Provisional = !closed.IsFinal()
 	document.Settles = closed.Settles
 	// A run that lies within one file is the same in any order of the files.

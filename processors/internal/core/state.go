@@ -2,16 +2,18 @@ package core
 
 import (
 	"encoding/gob"
+	"errors"
 	"io"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/lib/recent"
 	"github.com/qstream-hpc/qstream/processors/internal/runs"
+	"github.com/qstream-hpc/qstream/processors/internal/spend"
 	"github.com/qstream-hpc/qstream/processors/internal/usage"
 )
 
 // StateVersion is the format that Save writes. Gob goes by the names of exported fields, here and
-// in the packages runs, usage and job. Raise the version when one of those, or the meaning of the
+// in the packages runs, usage, spend and job. Raise the version when one of those, or the meaning of the
 // state, changes, and have Load upgrade the earlier ones. A later one is rebuilt from the raw topic.
 const StateVersion = 2
 
@@ -40,7 +42,10 @@ func (c *Core) Save(w io.Writer) error {
 			return err
 		}
 	}
-	return nil
+	if c.ledger == nil {
+		return nil
+	}
+	return to.Encode(c.ledger)
 }
 
 // Load fills a new core with what Save wrote. After an error the core is of no use.
@@ -56,6 +61,9 @@ func (c *Core) Load(r io.Reader) error {
 			return err
 		}
 		c.logs[log.Source] = log
+	}
+	if err := from.Decode(&c.ledger); !errors.Is(err, io.EOF) { // there is none without budgets
+		return err
 	}
 	return nil
 }
@@ -75,7 +83,7 @@ func (l *Log) save(to *gob.Encoder) error {
 
 func loadLog(from *gob.Decoder, settings usage.Settings) (*Log, error) {
 	// Not into a newLog: gob leaves out zeros, so a Seq of 0 would stay at -1.
-	log := &Log{Files: map[job.FileID]*File{}, board: usage.NewBoard(settings)}
+	log := &Log{Files: map[job.FileID]*File{}, board: usage.NewBoard(settings), accruals: spend.NewAccruals()}
 	if err := from.Decode(log); err != nil {
 		return nil, err
 	}

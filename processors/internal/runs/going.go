@@ -9,23 +9,42 @@ import (
 // The tracker goes on following them.
 func (t *Tracker) Going(until int64) (going []*Closed) {
 	for id, tracked := range t.Jobs {
-		open := tracked.Run
-		if !open.hasStart() || open.Start > until {
-			continue
+		if tracked.Run.hasStart() && tracked.Run.Start <= until {
+			going = append(going, t.AsIfEnded(id, until))
 		}
-		closed := &Closed{
-			describedBy: accounting.Reread(open.Record),
-			outcome:     job.StillRunning,
-			end:         open.goesOnUntil(until),
-			booted:      tracked.Booted,
-			open:        open,
-		}
-		closed.id = job.RunID(t.Source, id, closed.describedBy.Attempt)
-		closed.waitedFrom = tracked.waitedFrom(closed, nil)
-		going = append(going, closed)
 	}
 	return going
 }
+
+// IsGoing reports whether a job has a run that has begun and not ended.
+func (t *Tracker) IsGoing(jobID string) bool {
+	tracked := t.Jobs[jobID]
+	return tracked != nil && tracked.Run.hasStart()
+}
+
+// LastHeard is when the log last spoke of the run of a job that IsGoing.
+func (t *Tracker) LastHeard(jobID string) int64 {
+	open := t.Jobs[jobID].Run
+	return max(open.Start, open.Last)
+}
+
+// AsIfEnded is Going for one job that IsGoing.
+func (t *Tracker) AsIfEnded(jobID string, until int64) *Closed {
+	tracked := t.Jobs[jobID]
+	closed := &Closed{
+		describedBy: accounting.Reread(tracked.Run.Record),
+		outcome:     job.StillRunning,
+		end:         tracked.Run.goesOnUntil(until),
+		booted:      tracked.Booted,
+		open:        tracked.Run,
+	}
+	closed.id = job.RunID(t.Source, jobID, closed.describedBy.Attempt)
+	closed.waitedFrom = tracked.waitedFrom(closed, nil)
+	return closed
+}
+
+// AwaitsItsEnd reports whether a run that is still going has been deleted. If no end comes, it is taken back to that.
+func (c *Closed) AwaitsItsEnd() bool { return c.open.Deleted && c.end > c.open.Last }
 
 func (o *OpenRun) goesOnUntil(until int64) int64 {
 	hasStopped := o.Checkpointed || o.Deleted && until-o.Last > afterDeletion

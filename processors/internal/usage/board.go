@@ -8,6 +8,7 @@ import (
 	"unique"
 
 	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
 // Board is the set of live jobs. Every count is derived from that set, so none can go negative.
@@ -17,12 +18,12 @@ type Board struct {
 	measure measure
 	jobs    map[string]*entry
 	// users has those who have a job, and until the next call of Changes those who had one.
-	users map[string]*user
-	// waitingWith counts the users who have a job queued, by their number of running jobs.
-	waitingWith map[int]int
+	users    map[string]*user
+	fairness fairness
 	// dependents has the ids of the jobs that are held for a job, by that job's id.
 	dependents map[string]map[string]bool
 	departures departures
+	freed      freed
 
 	changedUsers map[string]bool
 	changedJobs  map[string]jobChange
@@ -59,8 +60,9 @@ func NewBoard(settings Settings) *Board {
 		measure:      newMeasure(settings),
 		jobs:         map[string]*entry{},
 		users:        map[string]*user{},
-		waitingWith:  map[int]int{},
+		fairness:     newFairness(policy.NewSharing(policy.Priority{}, nil, policy.Overspent{})),
 		dependents:   map[string]map[string]bool{},
+		freed:        freed{},
 		changedUsers: map[string]bool{},
 		changedJobs:  map[string]jobChange{},
 	}
@@ -86,7 +88,8 @@ func (b *Board) put(live job.Live, touched job.Position) {
 
 // intern keeps one copy of the texts that many jobs have, and none of the record that they were cut from.
 func intern(live *job.Live) {
-	for _, text := range []*string{&live.User, &live.Group, &live.Project, &live.Queue, &live.Select} {
+	texts := [...]*string{&live.User, &live.Group, &live.Project, &live.AccountName, &live.Queue, &live.Select}
+	for _, text := range texts {
 		*text = unique.Make(*text).Value()
 	}
 	for _, amounts := range [...]job.Amounts{live.Resources, live.WholeNodes} {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
+	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
 // changeUser returns a user whose figures are about to change.
@@ -21,9 +22,6 @@ func (b *Board) changeUser(name string) *user {
 // count adds a job to its user's figures, or with sign -1 takes it away. Nothing else changes them.
 func (b *Board) count(live *job.Live, sign int) {
 	u := b.changeUser(live.User)
-	if u.queued > 0 {
-		tally(b.waitingWith, u.running, -1)
-	}
 	u.jobs += sign
 	switch live.State {
 	case job.Running:
@@ -33,9 +31,7 @@ func (b *Board) count(live *job.Live, sign int) {
 	case job.Queued, job.Held:
 		u.queued += sign * live.Waiting()
 	}
-	if u.queued > 0 {
-		tally(b.waitingWith, u.running, +1)
-	}
+	b.fairness.count(live, b.measured(live), sign)
 	if !live.IsPending() {
 		b.countHolding(u, live, sign)
 	}
@@ -45,7 +41,7 @@ func (b *Board) countHolding(u *user, live *job.Live, sign int) {
 	account := live.Account()
 	h := u.holdings[account]
 	if h == nil {
-		h = &holding{requested: jobsWith{}}
+		h = &holding{requested: jobsWith{}, spare: jobsWith{}}
 		u.holdings[account] = h
 	}
 	h.started += sign
@@ -58,28 +54,25 @@ func (b *Board) countHolding(u *user, live *job.Live, sign int) {
 			tally(h.requested, amount, sign)
 		}
 	}
-	// Other jobs may use the nodes of one that is suspended.
-	if live.State == job.Running && b.measure.Exclusive != job.ExclusiveRequested {
-		u.countSpare(live, sign)
+	for _, amount := range live.WholeNodes {
+		amount.Value = b.spare(live, amount)
+		if amount.Value > 0 && amount.IsPossible() {
+			tally(h.spare, amount, sign)
+		}
 	}
 	if h.started == 0 {
 		delete(u.holdings, account)
 	}
 }
 
-// countSpare counts what a job's whole nodes have beyond its request.
-func (u *user) countSpare(live *job.Live, sign int) {
-	for _, amount := range live.WholeNodes {
-		requested, _ := live.Resources.Get(amount.Name)
-		amount.Value -= requested
-		if amount.Value <= 0 || !amount.IsPossible() {
-			continue
-		}
-		if u.spare == nil {
-			u.spare = jobsWith{}
-		}
-		tally(u.spare, amount, sign)
+// spare is how much of an amount of a started job's whole nodes lies beyond its request.
+func (b *Board) spare(live *job.Live, whole job.Amount) float64 {
+	// Other jobs may use the nodes of one that is suspended.
+	if live.State != job.Running || b.measure.Exclusive == job.ExclusiveRequested {
+		return 0
 	}
+	requested, _ := live.Resources.Get(whole.Name)
+	return max(whole.Value-requested, 0)
 }
 
 // tally changes a count, and keeps none that is zero.
@@ -104,17 +97,16 @@ func (b *Board) held(live *job.Live, amount job.Amount) float64 {
 	return amount.Value - accounting.ReleasedAmount(live.Released, amount.Name)
 }
 
-// judgeStart counts a start that is about to happen, and whether someone who runs fewer jobs has one queued.
-func (b *Board) judgeStart(name string) {
-	b.Starts++
-	running := 0
-	if u := b.users[name]; u != nil {
-		running = u.running
+// measured is what a job holds of the policy's measure.
+func (b *Board) measured(live *job.Live) float64 {
+	name := b.fairness.sharing.Measure()
+	switch {
+	case live.IsPending(), name == policy.Jobs && live.State != job.Running:
+		return 0
+	case name == policy.Jobs:
+		return 1
 	}
-	for theirs := range b.waitingWith {
-		if theirs < running {
-			b.UnfairStarts++
-			return
-		}
-	}
+	requested := job.Amount{Name: name, Value: b.fairness.sharing.SizeOf(live)}
+	whole, _ := live.WholeNodes.Get(name)
+	return max(b.held(live, requested), 0) + b.spare(live, job.Amount{Name: name, Value: whole})
 }

@@ -10,6 +10,7 @@ import (
 // Apply takes the log's next event, whose record begins at a position.
 func (b *Board) Apply(e *job.Event, at job.Position) {
 	known := b.jobs[e.JobID]
+	b.noteRoom(e, known)
 	switch e.Kind {
 	case job.EventQueued:
 		b.enqueue(e, known, at)
@@ -73,7 +74,7 @@ func (b *Board) start(e *job.Event, known *entry, at job.Position) {
 	if !job.IsArrayParent(e.JobID) {
 		live := describe(e, known, job.Running)
 		if live.User != "" && (known == nil || known.IsPending()) {
-			b.judgeStart(live.User)
+			b.judgeStart(&live)
 		}
 		if known == nil {
 			b.addSubjobs(e.JobID, -1, at)
@@ -180,6 +181,9 @@ func altered(live job.Live, change job.Alteration) job.Live {
 	}
 	if change.Project != nil && live.IsPending() {
 		live.Project = *change.Project
+	}
+	if change.Account != nil && live.IsPending() {
+		live.AccountName = *change.Account
 	}
 	if change.Select != nil {
 		live.Select = *change.Select

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/nodeclass"
 )
 
 // Settings say which of a job's numbers are amounts that it holds. The log does not tell.
@@ -15,6 +16,8 @@ type Settings struct {
 	ReleasedOnSuspend []string
 	// Exclusive says whether a job that has whole nodes holds all of them.
 	Exclusive job.Exclusive
+	// Owned has the classes of nodes that have owners. It is nil if none has.
+	Owned *nodeclass.Set
 }
 
 var neverResources = []string{

@@ -14,8 +14,6 @@ type user struct {
 	jobs                       int
 	running, suspended, queued int
 	holdings                   map[job.Account]*holding
-	// spare is what whole nodes have beyond their jobs' requests. It is in no holding, since PBS's limits leave it out.
-	spare jobsWith
 	// reported is what Changes last said of the user.
 	reported *job.Usage
 }
@@ -24,6 +22,8 @@ type user struct {
 type holding struct {
 	started, running int
 	requested        jobsWith
+	// spare is what whole nodes have beyond their jobs' requests.
+	spare jobsWith
 }
 
 // jobsWith counts the jobs that hold each amount. A running sum of floats would drift, and could end below zero.
@@ -53,22 +53,28 @@ func (u *user) usage(name string, measure measure) job.Usage {
 	}
 	for _, account := range slices.SortedFunc(maps.Keys(u.holdings), compareAccounts) {
 		held := u.holdings[account]
-		sums := held.requested.sums()
-		usage.Holdings = append(usage.Holdings, job.Holding{Account: account, Running: held.running, Resources: sums})
-		add(sums)
+		holding := job.Holding{
+			Account: account, Running: held.running, Resources: held.requested.sums(), Spare: held.spare.sums(),
+		}
+		usage.Holdings = append(usage.Holdings, holding)
+		add(holding.Resources)
+		add(holding.Spare)
 	}
-	add(u.spare.sums())
 	return usage
 }
 
 func compareAccounts(a, b job.Account) int {
-	return cmp.Or(cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Project, b.Project))
+	return cmp.Or(
+		cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Group, b.Group),
+		cmp.Compare(a.Project, b.Project), cmp.Compare(a.Name, b.Name),
+	)
 }
 
 func sameUsage(a, b *job.Usage) bool {
 	sameCounts := a.Running == b.Running && a.Suspended == b.Suspended && a.Queued == b.Queued
 	sameResources := maps.Equal(a.Resources, b.Resources)
 	return sameCounts && sameResources && slices.EqualFunc(a.Holdings, b.Holdings, func(a, b job.Holding) bool {
-		return a.Account == b.Account && a.Running == b.Running && slices.Equal(a.Resources, b.Resources)
+		sameAmounts := slices.Equal(a.Resources, b.Resources) && slices.Equal(a.Spare, b.Spare)
+		return a.Account == b.Account && a.Running == b.Running && sameAmounts
 	})
 }

@@ -70,7 +70,7 @@ func (s *survey) inspect(ctx context.Context, cfg config.Kafka) ([]State, error)
 		return nil, fmt.Errorf("reading the topics' settings: %w", err)
 	}
 	var states []State
-	for _, wanted := range specs {
+	for _, wanted := range specsOf(s.bus) {
 		states = append(states, s.stateOf(wanted, described))
 	}
 	s.warnOfReplicas(cfg, states)

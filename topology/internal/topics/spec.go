@@ -2,6 +2,7 @@
 package topics
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -38,6 +39,19 @@ var specs = []spec{
 	{topic: kafka.Queue, keep: time.Hour},
 	{topic: kafka.Positions, compacted: true},
 	{topic: kafka.Checkpoints, compacted: true},
+}
+
+// budgetSpecs are only for a site that has budgets. Any other may have no right to create them.
+var budgetSpecs = []spec{
+	{topic: kafka.Budgets, compacted: true},
+	{topic: kafka.Spending, compacted: true},
+}
+
+func specsOf(b *kafka.Bus) []spec {
+	if b.HasBudgets {
+		return slices.Concat(specs, budgetSpecs)
+	}
+	return specs
 }
 
 // needs are the settings without which the topic would lose data. The brokers' defaults may be anything.
@@ -90,10 +104,9 @@ func (s spec) settings(replicas int) map[string]*string {
 
 func decimal(n int64) *string { return new(strconv.FormatInt(n, 10)) }
 
-func names(b *kafka.Bus) []string {
-	all := make([]string, len(specs))
-	for i, s := range specs {
-		all[i] = b.Name(s.topic)
+func names(b *kafka.Bus) (all []string) {
+	for _, s := range specsOf(b) {
+		all = append(all, b.Name(s.topic))
 	}
 	return all
 }

@@ -48,7 +48,7 @@ func takeSurvey(ctx context.Context, b *kafka.Bus) (*survey, error) {
 func (s *survey) has(topic kafka.Topic) bool { return s.topics.Has(s.bus.Name(topic)) }
 
 func (s *survey) missing() (missing []spec) {
-	for _, wanted := range specs {
+	for _, wanted := range specsOf(s.bus) {
 		if !s.has(wanted.topic) {
 			missing = append(missing, wanted)
 		}

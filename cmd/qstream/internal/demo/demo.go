@@ -2,9 +2,10 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"os"
+	"maps"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/pbs/simulate"
+	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
 const (
@@ -24,7 +26,7 @@ const (
 
 // Cluster keeps its files in one folder.
 type Cluster struct {
-	prices string
+	dir string
 
 	// mu is needed because the sink calls Write while Run advances the clock.
 	mu        sync.Mutex
@@ -32,16 +34,16 @@ type Cluster struct {
 	log       *simulate.Folder
 }
 
-// New writes the price book, and the log of the last days.
+// New writes the site's sheets, and the log of the last days.
 func New(dir string) (*Cluster, error) { return newAt(dir, time.Now().UTC()) }
 
 func newAt(dir string, now time.Time) (*Cluster, error) {
 	c := &Cluster{
-		prices:    filepath.Join(dir, "prices.csv"),
+		dir:       dir,
 		simulated: simulate.New(simulate.Options{Seed: 7, Start: now.Add(-logAge), Waiting: 60, OfficeHours: true}),
 		log:       &simulate.Folder{Path: filepath.Join(dir, "accounting")},
 	}
-	if err := os.WriteFile(c.prices, []byte(simulate.Prices), 0o600); err != nil {
+	if err := writeSheets(dir, now.Add(-logAge)); err != nil {
 		return nil, err
 	}
 	if err := c.advance(now); err != nil {
@@ -52,17 +54,33 @@ func newAt(dir string, now time.Time) (*Cluster, error) {
 }
 
 // Config is that of a pipeline for this cluster. Its sink makes a dry run, whose output belongs in Write.
-func (c *Cluster) Config() *config.Config {
+// Of the given configuration it takes the policy, with any labels and budgets, so that a site can try its own.
+func (c *Cluster) Config(given *config.Config) *config.Config {
 	cfg := config.Default()
 	cfg.Cluster = "simulated"
 	cfg.Timezone = "UTC"
 	cfg.Logs = config.Path(c.log.Path)
-	cfg.Prices = config.Path(c.prices)
+	cfg.Prices = c.path(pricesFile)
+	cfg.Listen = given.Listen
 	cfg.Snapshots.Enabled = false
 	cfg.Priority.Enabled = true
 	cfg.Priority.DryRun = true
+
+	cfg.Priority.Measure = given.Priority.Measure
+	cfg.Priority.Among = given.Priority.Among
+	cfg.Priority.Shares = given.Priority.Shares
+	cfg.Priority.OverBudget = given.Priority.OverBudget
+	cfg.Budgets.File = cmp.Or(given.Budgets.File, c.path(budgetsFile))
+	cfg.Labels = map[string]config.Label{"department": {From: policy.Group, File: c.path(departmentsFile)}}
+	maps.Copy(cfg.Labels, given.Labels)
+	if given.Budgets.File != "" { // whose amounts are in the site's currency
+		cfg.Costs.Currency = given.Costs.Currency
+		cfg.Costs.USDRates = given.Costs.USDRates
+	}
 	return cfg
 }
+
+func (c *Cluster) path(name string) config.Path { return config.Path(filepath.Join(c.dir, name)) }
 
 // Run follows the clock until ctx ends.
 func (c *Cluster) Run(ctx context.Context) error {

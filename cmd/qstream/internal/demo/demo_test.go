@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
@@ -20,7 +21,7 @@ func newCluster(t *testing.T) *Cluster {
 }
 
 func readLog(t *testing.T, c *Cluster) string {
-	folder := string(c.Config().Logs)
+	folder := string(c.Config(config.Default()).Logs)
 	days, err := os.ReadDir(folder)
 	testenv.Must(t, err)
 	var log strings.Builder
@@ -37,7 +38,7 @@ func TestItBeginsWithAWeekOfLogsAndTouchesNoSite(t *testing.T) {
 	testenv.Must(t, err)
 	testenv.Equal(t, "the log is over a week old", time.Since(began) > 7*24*time.Hour, true)
 
-	cfg := c.Config()
+	cfg := c.Config(config.Default())
 	testenv.Contains(t, testenv.Read(t, string(cfg.Prices)), "instance_type,usd_per_hour")
 	testenv.Equal(t, "alters are only printed", cfg.Priority.Enabled && cfg.Priority.DryRun, true)
 	testenv.Equal(t, "PBS is asked for its jobs", cfg.Snapshots.Enabled, false)

@@ -27,6 +27,7 @@ func Run(ctx context.Context, cfg *config.Config, out io.Writer) error {
 	c := &checker{cfg: cfg, out: out, interrupted: func() bool { return ctx.Err() != nil }}
 	c.checkLogs(ctx)
 	c.checkTariff(ctx)
+	c.checkSharesAndBudgets(ctx)
 	c.checkKafka(ctx)
 	c.checkOpenSearch(ctx)
 	c.checkPBS(ctx)

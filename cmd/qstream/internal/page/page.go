@@ -42,8 +42,9 @@ type Options struct {
 	Currency string
 	// Resources are those of usage.resources. Any that is not hardware is shown as a licence.
 	Resources []string
-	// Priority decides who is next.
+	// Priority decides who is next, with the roster in force.
 	Priority policy.Priority
+	Roster   func() *policy.Roster
 	// Indexing says that OpenSearch is configured.
 	Indexing bool
 	// Simulated makes the page say that its cluster is made up.

@@ -18,6 +18,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/kafka/kafkatest"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
@@ -29,6 +30,7 @@ var (
 
 func newTestPage() *Page {
 	return New(Options{
+		Roster:     func() *policy.Roster { return nil },
 		Source:     hpc1,
 		Attributes: []string{"app", "user"},
 		Log:        slog.New(slog.DiscardHandler),

@@ -19,6 +19,8 @@ type present struct {
 	OtherUsers int       `json:"otherUsers"`
 	Licences   []licence `json:"licences"`
 	Next       []turn    `json:"next"`
+	Among      string    `json:"among"`
+	Measure    string    `json:"measure"`
 	Fairness   starts    `json:"fairness"`
 }
 
@@ -38,15 +40,22 @@ func (h *holding) add(other holding) {
 	h.Cores += other.Cores
 }
 
-// turn is a user's first queued job.
+// turn is a holder's first queued job.
 type turn struct {
 	User    string `json:"user"`
 	Running int    `json:"running"`
 	JobID   string `json:"jobID"`
+	// Holder has Held of the policy's measure, and is due Share.
+	Holder       string  `json:"holder"`
+	Held         float64 `json:"held"`
+	Share        float64 `json:"share"`
+	IsOverBudget bool    `json:"overBudget"`
 }
 
-func describePresent(queue *policy.Queue, priority policy.Priority, resources []string) *present {
-	p := &present{Licences: describeLicences(queue, resources), Next: nextTurns(queue, priority)}
+func describePresent(queue *policy.Queue, sharing *policy.Sharing, resources []string) *present {
+	p := &present{Licences: describeLicences(queue, resources), Next: nextTurns(queue, sharing)}
+	p.Among = sharing.Among()
+	p.Measure = sharing.Measure()
 	for _, h := range busiestFirst(queue) {
 		p.Total.add(h)
 		if len(p.Users) < usersShown {
@@ -80,12 +89,16 @@ func busiestFirst(queue *policy.Queue) []holding {
 	return holdings
 }
 
-func nextTurns(queue *policy.Queue, priority policy.Priority) (turns []turn) {
-	for _, j := range first(policy.Next(queue, priority), usersShown) {
+func nextTurns(queue *policy.Queue, sharing *policy.Sharing) (turns []turn) {
+	for _, next := range first(sharing.Next(queue), usersShown) {
 		turns = append(turns, turn{
-			User:    clip(j.User),
-			Running: queue.Users[j.User].Running,
-			JobID:   clip(job.ShortID(j.ID)),
+			User:         clip(next.Job.User),
+			Running:      queue.Users[next.Job.User].Running,
+			JobID:        clip(job.ShortID(next.Job.ID)),
+			Holder:       clip(next.Holder),
+			Held:         next.Held,
+			Share:        sharing.Share(next.Holder),
+			IsOverBudget: next.IsOverBudget,
 		})
 	}
 	return turns

@@ -15,6 +15,8 @@ import (
 
 type resources = map[string]float64
 
+var byDefault = policy.NewSharing(policy.Priority{}, nil, policy.Overspent{})
+
 func queueOf(users []job.Usage, waiting ...*job.Live) *policy.Queue {
 	queue := &policy.Queue{Users: map[string]job.Usage{}, Waiting: map[string]*job.Live{}}
 	for _, usage := range users {
@@ -37,10 +39,14 @@ func TestUsersWhoHoldNothingLookTheSameListedOrNot(t *testing.T) {
 	want := &present{
 		Total: holding{Running: 1, Queued: 2},
 		Users: []holding{{User: "ada", Running: 1, Queued: 1}, {User: "bob", Queued: 1}},
-		Next:  []turn{{User: "bob", JobID: "2"}, {User: "ada", Running: 1, JobID: "1"}},
+		Next: []turn{
+			{User: "bob", JobID: "2", Holder: "bob", Share: 1},
+			{User: "ada", Running: 1, JobID: "1", Holder: "ada", Held: 1, Share: 1},
+		},
+		Among: "user", Measure: "jobs",
 	}
 	for name, users := range map[string][]job.Usage{"absent": busy, "listed": slices.Concat(busy, idle)} {
-		testenv.Equal(t, name, describePresent(queueOf(users, waiting...), policy.Priority{}, nil), want)
+		testenv.Equal(t, name, describePresent(queueOf(users, waiting...), byDefault, nil), want)
 	}
 }
 
@@ -51,7 +57,7 @@ func TestOfManyUsersTheBusiestAreListedAndTheRestSummed(t *testing.T) {
 	}
 	users[500].Running = 3
 	users[700].Queued = 1
-	shown := describePresent(queueOf(users), policy.Priority{}, nil)
+	shown := describePresent(queueOf(users), byDefault, nil)
 	firstThree := []string{shown.Users[0].User, shown.Users[1].User, shown.Users[2].User}
 	testenv.Equal(t, "by running, queued and name", firstThree, []string{"u500", "u700", "u0"})
 	testenv.Equal(t, "the total", shown.Total, holding{Running: 20_002, Queued: 1, Cores: 40_000})

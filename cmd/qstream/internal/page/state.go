@@ -7,6 +7,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
+	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
 // state is all that the browser shows. It is private to the page, and its times are epoch seconds.
@@ -30,7 +31,8 @@ func (p *Page) state(wanted job.Source, period, by string, now time.Time) state 
 		if view.Source != source {
 			return
 		}
-		s.Present = describePresent(&view.Queue, p.options.Priority, p.options.Resources)
+		sharing := policy.NewSharing(p.options.Priority, p.options.Roster(), view.Overspent)
+		s.Present = describePresent(&view.Queue, sharing, p.options.Resources)
 		s.Present.Fairness = p.fairness.recent(view)
 		logCheck = checkLog(view, now)
 	})

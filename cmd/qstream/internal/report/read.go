@@ -23,17 +23,25 @@ type Input struct {
 	Reject func(schemas.Reject)
 }
 
+// Read is for whoever sums runs in another way. It completes a query that has its period, Visit and Short.
+func (in Input) Read(ctx context.Context, query *processors.Query) error {
+	query.Tariff = in.Tariff
+	query.Now = in.Now
+	query.Reject = in.Reject
+	query.Everything = !in.History.isRepeatable()
+	return in.History.read(ctx, in.Log, query)
+}
+
+// WhyEmpty is the error for a history that has neither a record nor a run, if it is one.
+func (in Input) WhyEmpty(short *shortfall.Shortfall) error { return in.History.whyEmpty(short) }
+
 // Read counts the runs of history. It is an error if that has neither a record nor a run.
 func (r *Report) Read(ctx context.Context, in Input) error {
 	r.tariff = in.Tariff
 	r.audit = audit.New(in.Tariff, r.period())
 	r.now = in.Now
-	query := processors.Query{
-		Tariff: in.Tariff, Period: r.period(), Overlapping: r.Split, Now: in.Now,
-		Visit: r.addRun, Short: &r.Short, Reject: in.Reject,
-	}
-	query.Everything = !in.History.isRepeatable()
-	if err := in.History.read(ctx, in.Log, &query); err != nil {
+	query := processors.Query{Period: r.period(), Overlapping: r.Split, Visit: r.addRun, Short: &r.Short}
+	if err := in.Read(ctx, &query); err != nil {
 		return err
 	}
 	hasSeenAll := query.Everything || query.Period == job.Always
@@ -43,7 +51,7 @@ func (r *Report) Read(ctx context.Context, in Input) error {
 		}
 	}
 	if len(r.Short.Logged.Sources()) == 0 && !r.hasReadRun {
-		return in.History.whyEmpty(&r.Short)
+		return in.WhyEmpty(&r.Short)
 	}
 	return nil
 }

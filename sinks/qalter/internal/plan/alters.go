@@ -22,6 +22,7 @@ type Alter struct {
 	Urgent bool
 
 	job    *entry
+	holder *holder
 	values values
 	// rank is the better of the job's old and new rung: how soon the scheduler could get it wrong.
 	rank int
@@ -33,15 +34,17 @@ type Alter struct {
 func (p *Plan) Next(now time.Time) (next Alter, due int) {
 	p.endRests(now)
 	isTurnDue := p.ageTurns(now)
-	if isTurnDue || len(p.stale) > 0 || p.staleUserLeft || p.turns.slotCameFree {
+	isStale := len(p.stale) > 0 || p.staleUserLeft || p.offers.areStale
+	if isStale || isTurnDue || p.turns.slotCameFree {
 		p.rankStale(now)
 		p.advanceTurns(now)
-		p.rankStale(now) // the users whose turns have just been kept or ended
+		p.offerRooms()
+		p.rankStale(now) // those whose turns have just been kept or ended, or who have an offer
 	}
 	if p.due.count == 0 {
 		return Alter{}, 0
 	}
-	return p.due.users[0].alters[0], p.due.count
+	return p.due.holders[0].alters[0], p.due.count
 }
 
 func (a *Alter) before(other *Alter) bool {
@@ -51,23 +54,23 @@ func (a *Alter) before(other *Alter) bool {
 	return cmp.Or(cmp.Compare(a.rank, other.rank), a.place.Compare(other.place)) < 0
 }
 
-// Overtakes reports whether an alter moves a job from far back to among the users' first ones.
+// Overtakes reports whether an alter moves a job from far back to among the holders' first ones.
 // The cycle that the job's arrival started may then have passed it by, and an alter starts none.
 func (p *Plan) Overtakes(alter Alter) bool {
 	was, becomes := alter.job.actual, alter.values
-	if !alter.Urgent || alter.job.Waiting() == 0 {
+	if !alter.Urgent || alter.job.Waiting() == 0 || p.offers.made[alter.job] { // a cycle is waiting for an offer
 		return false
 	}
 	if becomes.owner > was.owner && becomes.owner == p.owners.Member {
 		return true
 	}
-	// Each end moves a user's jobs up a little, and has started a cycle of its own.
+	// Each end moves a holder's jobs up a little, and has started a cycle of its own.
 	rise := was.rung - becomes.rung
-	if rise <= 0 || rise <= p.depth && !alter.job.reordered {
+	if rise <= 0 || rise <= alter.holder.urgentRungs && !alter.job.reordered {
 		return false
 	}
-	for _, u := range p.users {
-		for _, j := range u.best {
+	for _, h := range p.holders {
+		for _, j := range h.best {
 			if becomes.rung <= j.wanted.rung {
 				return true
 			}
@@ -77,7 +80,7 @@ func (p *Plan) Overtakes(alter Alter) bool {
 }
 
 func (p *Plan) alter(j *entry, wanted values) Alter {
-	alter := Alter{ID: j.ID, job: j, values: wanted, rank: wanted.rung, place: j.Place()}
+	alter := Alter{ID: j.ID, job: j, holder: p.holders[j.Holder], values: wanted, rank: wanted.rung, place: j.Place()}
 	if wanted.rung != j.actual.rung {
 		alter.Settings = append(alter.Settings, Setting{Resource: p.priority.Resource, Value: wanted.rung})
 	}
@@ -90,51 +93,51 @@ func (p *Plan) alter(j *entry, wanted values) Alter {
 	return alter
 }
 
-// dueAlters holds each user's alters in their order, and the users in the order of their first alters.
-// Looking through all users for each alter would make a fresh start cost the square of their number.
+// dueAlters holds each holder's alters in their order, and the holders in the order of their first alters.
+// Looking through all holders for each alter would make a fresh start cost the square of their number.
 type dueAlters struct {
-	users userHeap
-	count int
+	holders holderHeap
+	count   int
 }
 
-// set replaces a user's alters.
-func (d *dueAlters) set(u *user, alters []Alter) {
-	if len(u.alters) > 0 {
-		heap.Remove(&d.users, u.heapIndex)
+// set replaces a holder's alters.
+func (d *dueAlters) set(h *holder, alters []Alter) {
+	if len(h.alters) > 0 {
+		heap.Remove(&d.holders, h.heapIndex)
 	}
-	d.count += len(alters) - len(u.alters)
-	u.alters = alters
+	d.count += len(alters) - len(h.alters)
+	h.alters = alters
 	if len(alters) > 0 {
-		heap.Push(&d.users, u)
+		heap.Push(&d.holders, h)
 	}
 }
 
-// userHeap implements heap.Interface.
-type userHeap []*user
+// holderHeap implements heap.Interface.
+type holderHeap []*holder
 
-func (h *userHeap) Len() int { return len(*h) }
+func (q *holderHeap) Len() int { return len(*q) }
 
-func (h *userHeap) Less(i, j int) bool {
-	users := *h
-	return users[i].alters[0].before(&users[j].alters[0])
+func (q *holderHeap) Less(i, j int) bool {
+	holders := *q
+	return holders[i].alters[0].before(&holders[j].alters[0])
 }
 
-func (h *userHeap) Swap(i, j int) {
-	users := *h
-	users[i], users[j] = users[j], users[i]
-	users[i].heapIndex = i
-	users[j].heapIndex = j
+func (q *holderHeap) Swap(i, j int) {
+	holders := *q
+	holders[i], holders[j] = holders[j], holders[i]
+	holders[i].heapIndex = i
+	holders[j].heapIndex = j
 }
 
-func (h *userHeap) Push(item any) {
-	u := item.(*user)
-	u.heapIndex = len(*h)
-	*h = append(*h, u)
+func (q *holderHeap) Push(item any) {
+	h := item.(*holder)
+	h.heapIndex = len(*q)
+	*q = append(*q, h)
 }
 
-func (h *userHeap) Pop() any {
-	users := *h
-	last := len(users) - 1
-	*h = users[:last]
-	return users[last]
+func (q *holderHeap) Pop() any {
+	holders := *q
+	last := len(holders) - 1
+	*q = holders[:last]
+	return holders[last]
 }

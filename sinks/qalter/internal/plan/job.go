@@ -9,6 +9,7 @@ import (
 	"unique"
 
 	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/policy/limits"
 )
 
@@ -23,6 +24,9 @@ type shape = unique.Handle[string]
 
 type entry struct {
 	*job.Live
+	policy.Standing
+	// size is what the job counts for in the policy's measure.
+	size    float64
 	shape   shape
 	demands []limits.Demand
 
@@ -44,6 +48,8 @@ type entry struct {
 
 // describe works out what follows from a job's request.
 func (p *Plan) describe(j *entry) {
+	j.Standing = p.sharing.StandingOf(j.Live)
+	j.size = p.sharing.SizeOf(j.Live)
 	j.shape = p.shapeOf(j.Live)
 	j.demands = p.rules.Demands(j.Live)
 	j.wanted.owner = missing
@@ -80,7 +86,9 @@ func (p *Plan) carried(j *job.Live) values {
 func (p *Plan) partitionOf(j *entry) string { return p.rules.Queues[j.Queue].Partition }
 
 // startsBefore compares two jobs as the scheduler will, once they have their wanted values.
-func (p *Plan) startsBefore(j, other *entry) bool {
+func (p *Plan) startsBefore(j, other *entry) bool { return p.compareStarts(j, other) < 0 }
+
+func (p *Plan) compareStarts(j, other *entry) int {
 	byRung := cmp.Compare(j.wanted.rung, other.wanted.rung)
 	byOwner := cmp.Compare(other.wanted.owner, j.wanted.owner)
 	order := cmp.Or(byRung, byOwner)
@@ -90,5 +98,5 @@ func (p *Plan) startsBefore(j, other *entry) bool {
 	if order == 0 {
 		order = j.Place().Compare(other.Place())
 	}
-	return order < 0
+	return order
 }

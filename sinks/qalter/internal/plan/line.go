@@ -1,10 +1,6 @@
 package plan
 
-import (
-	"slices"
-
-	"github.com/qstream-hpc/qstream/internal/policy/limits"
-)
+import "github.com/qstream-hpc/qstream/internal/policy/limits"
 
 // line is a user's queued jobs in the order of their turns: the user's own order, except that
 // jobs which cannot start go behind those which can.
@@ -29,9 +25,12 @@ func (p *Plan) lineUp(u *user) *line {
 		l.headroom.Claim(kept.demands)
 		l.front = append(l.front, kept)
 	}
-	for _, j := range u.jobs {
-		if j != kept && p.takesTurn(j) {
-			p.addToLine(l, j)
+	// Those that are over budget start last, so they must not claim what is left of a limit first.
+	for _, isOverBudget := range [...]bool{false, true} {
+		for _, j := range u.jobs {
+			if j.IsOverBudget == isOverBudget && j != kept && p.takesTurn(j) {
+				p.addToLine(l, j)
+			}
 		}
 	}
 	return l
@@ -60,5 +59,3 @@ func (p *Plan) addToLine(l *line, j *entry) {
 		l.tried[j.shape] = true
 	}
 }
-
-func (l *line) jobs() []*entry { return slices.Concat(l.front, l.back) }

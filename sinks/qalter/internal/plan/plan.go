@@ -2,8 +2,11 @@
 // which to write next. It makes no call to PBS, and is told the time.
 //
 //   - plan.go takes in changes of the queue, and keeps its jobs (job.go) by user (user.go).
-//   - line.go puts a user's jobs in the order of their turns, and rank.go gives them their values.
+//   - line.go puts a user's jobs in the order of their turns.
+//   - holder.go merges the lines of users who share, as in a group.
+//   - ladder.go gives the jobs of such a line their rungs, and rank.go finds those whose values differ.
 //   - turn.go keeps the turn of a job that has to wait for nodes.
+//   - freed.go puts owners first for what comes free on their nodes.
 //   - alters.go hands out the differences, and results.go takes in what came of writing them.
 //
 // Its words: a job rests after a failed alter, until it is tried again. A user's line has their queued
@@ -26,12 +29,14 @@ import (
 // Options are what a plan is made with.
 type Options struct {
 	Policy policy.Settings
-	// Depth is how many of each user's first jobs are urgent.
+	// Depth is how many of each holder's first jobs are urgent.
 	Depth int
 	// Accepts leaves out jobs whose ids must not reach PBS.
 	Accepts func(id string) bool
 	// OwnerOf gives a job's owner priority. It is nil when no nodes have owners.
 	OwnerOf func(*job.Live) int
+	// MayUse reports whether a job may run anywhere, and is of an owner of a class. It is nil without the gate.
+	MayUse func(j *job.Live, class string) bool
 }
 
 // Progress says how new the queue is.
@@ -49,19 +54,25 @@ type Plan struct {
 	depth    int
 	accepts  func(id string) bool
 	ownerOf  func(*job.Live) int
+	mayUse   func(*job.Live, string) bool
 
-	jobs  map[string]*entry
-	users map[string]*user
-	// stale has the users whose jobs must be ranked again. staleUserLeft stands for those that have been forgotten.
+	sharing *policy.Sharing
+	jobs    map[string]*entry
+	users   map[string]*user
+	holders map[string]*holder
+	// stale has the users whose jobs must be lined up again. staleUserLeft stands for those that have been forgotten.
 	stale         map[*user]bool
 	staleUserLeft bool
+	// staleHolders have jobs that must be ranked again.
+	staleHolders map[*holder]bool
 	// due has what ranking found to differ.
 	due dueAlters
 
 	rules *limits.Rules
 	// held is what started jobs have taken of the limits. It is nil from a change of the rules until the next Update.
-	held  limits.Amounts
-	turns turns
+	held   limits.Amounts
+	turns  turns
+	offers offers
 
 	// unconfirmed has the jobs whose latest write has yet to show in the log or a snapshot.
 	unconfirmed map[*entry]bool
@@ -73,18 +84,22 @@ type Plan struct {
 // New returns an empty plan.
 func New(options Options) *Plan {
 	return &Plan{
-		priority:    options.Policy.Priority,
-		owners:      options.Policy.Owners,
-		depth:       options.Depth,
-		accepts:     options.Accepts,
-		ownerOf:     options.OwnerOf,
-		jobs:        map[string]*entry{},
-		users:       map[string]*user{},
-		stale:       map[*user]bool{},
-		rules:       limits.NewRules(),
-		turns:       newTurns(),
-		unconfirmed: map[*entry]bool{},
-		resting:     map[*entry]time.Time{},
+		priority:     options.Policy.Priority,
+		owners:       options.Policy.Owners,
+		depth:        options.Depth,
+		accepts:      options.Accepts,
+		ownerOf:      options.OwnerOf,
+		mayUse:       options.MayUse,
+		jobs:         map[string]*entry{},
+		users:        map[string]*user{},
+		sharing:      policy.NewSharing(options.Policy.Priority, nil, policy.Overspent{}),
+		holders:      map[string]*holder{},
+		stale:        map[*user]bool{},
+		staleHolders: map[*holder]bool{},
+		rules:        limits.NewRules(),
+		turns:        newTurns(),
+		unconfirmed:  map[*entry]bool{},
+		resting:      map[*entry]time.Time{},
 	}
 }
 
@@ -102,6 +117,24 @@ func (p *Plan) SetRules(rules *limits.Rules) {
 		j.demands = rules.Demands(j.Live)
 	}
 	p.markAllStale()
+}
+
+// SetSharing takes in a change of who belongs where, or of who is over budget.
+func (p *Plan) SetSharing(sharing *policy.Sharing) {
+	if sharing == p.sharing {
+		return
+	}
+	p.sharing = sharing
+	for _, j := range p.jobs {
+		if standing := sharing.StandingOf(j.Live); standing != j.Standing {
+			j.Standing = standing
+			j.wanted.owner = missing
+			p.stale[p.users[j.User]] = true
+		}
+	}
+	for _, u := range p.users {
+		p.measure(u)
+	}
 }
 
 // Review makes the plan anew, since users can join and leave groups.
@@ -122,7 +155,7 @@ func (p *Plan) Update(queue *policy.Queue, change policy.Change, progress Progre
 	}
 	rise := 0
 	for _, name := range change.Users {
-		rise += p.setRunning(name, queue.Users[name].Running)
+		rise += p.setUsage(name, queue.Users[name])
 	}
 	// A slot that the same update shows to be taken again was no chance for the job that is first now.
 	if rise < 0 && !change.Reset {
@@ -131,6 +164,7 @@ func (p *Plan) Update(queue *policy.Queue, change policy.Change, progress Progre
 	if len(change.Users) > 0 || p.held == nil {
 		p.setHeld(p.rules.Held(queue.Users))
 	}
+	p.setRooms(queue.Freed)
 	if !progress.Current.Equal(p.progress.Current) {
 		p.confirm(progress)
 	}

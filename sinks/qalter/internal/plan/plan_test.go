@@ -248,3 +248,62 @@ func TestAUsersAltersMoveWithTheirCountWhileOthersAreDue(t *testing.T) {
 	s.run("u30", 60)
 	testenv.Equal(t, "alters", s.drain(), "5=10! 4=20! 2=40! 1=55! 3=60!")
 }
+
+// ownerValues writes all that is due, and gives the owner priority that each job has then.
+func (s *server) ownerValues() map[string]int {
+	s.drain()
+	owners := map[string]int{}
+	for id, j := range s.jobs {
+		owners[id] = j.actual.owner
+	}
+	return owners
+}
+
+func TestAnOwnerWhoIsOverBudgetGoesBehindEveryGuest(t *testing.T) {
+	for _, ownersFirst := range []bool{true, false} {
+		s := newServer(func(o *Options) {
+			o.Policy.Priority.OverBudget = policy.Last
+			o.Policy.Owners.First = ownersFirst
+			o.OwnerOf = func(j *job.Live) int { return map[string]int{"owner": 100, "guest": 10}[j.User] }
+		})
+		s.submit("owner", 1)
+		s.submit("guest", 1)
+		s.run("guest", 20_000)
+		s.SetSharing(policy.NewSharing(s.priority, nil, policy.Overspent{Field: "user", Values: []string{"owner"}}))
+		owners := s.ownerValues()
+		result := func(id string) float32 { // by the manual's formulas, in the scheduler's precision
+			if ownersFirst {
+				return float32(10001*owners[id] - s.values[id])
+			}
+			return float32(owners[id] - 101*s.values[id])
+		}
+		testenv.Equal(t, fmt.Sprint("the guest is ahead with owners.first ", ownersFirst), result("2") > result("1"), true)
+	}
+}
+
+func TestOwnersPlainJobsAreMembersForAsMuchAsHasComeFreeOnTheirNodes(t *testing.T) {
+	s := newServer(func(o *Options) {
+		o.OwnerOf = func(*job.Live) int { return 10 }
+		o.MayUse = func(j *job.Live, class string) bool { return j.User == "ada" && class == "new" }
+	})
+	for i, cpus := range []float64{1, 8, 2, 2, 2} {
+		id := fmt.Sprint(i + 1)
+		j := &job.Live{ID: id, User: "ada", State: job.Queued, Resources: job.Amounts{{Name: "ncpus", Value: cpus}}}
+		if i == 0 {
+			j.User = "bob"
+		}
+		s.queue.Waiting[id] = j
+	}
+	s.update(policy.Change{Reset: true})
+	guests := map[string]int{"1": 10, "2": 10, "3": 10, "4": 10, "5": 10}
+	free := func(rooms ...policy.Room) map[string]int {
+		s.queue.Freed = rooms
+		s.update(policy.Change{})
+		return s.ownerValues()
+	}
+	testenv.Equal(t, "on a full cluster", free(), guests)
+	testenv.Equal(t, "with room on another's nodes", free(policy.Room{Class: "old", CPUs: 64}), guests)
+	testenv.Equal(t, "with five CPUs on hers", free(policy.Room{Class: "new", CPUs: 5}),
+		map[string]int{"1": 10, "2": 10, "3": 100, "4": 100, "5": 10})
+	testenv.Equal(t, "once those are taken", free(), guests)
+}

@@ -7,62 +7,31 @@ import (
 	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
-// exactRungs is how many of a user's first jobs are kept at exactly their rung. Each end shifts
-// all of a user's rungs, so the jobs behind these may drift, by more the further back they are.
-const exactRungs = 16
-
 func (p *Plan) rankStale(now time.Time) {
 	for u := range p.stale {
 		delete(p.stale, u)
-		p.due.set(u, p.rank(u, now))
+		p.prepare(u, now)
+		l := p.lineUp(u)
+		u.pools = l.headroom.Claimed
+		u.first = slices.Clone(l.front[:min(len(l.front), exactRungs)])
+		p.divide(u, l)
 	}
 	p.staleUserLeft = false
+	for h := range p.staleHolders {
+		delete(p.staleHolders, h)
+		p.due.set(h, p.rank(h))
+	}
 }
 
-// rank gives a user's jobs their values. It returns the differences: the urgent ones, then the others.
-func (p *Plan) rank(u *user, now time.Time) []Alter {
-	var urgent, later []Alter
-	note := func(j *entry, wanted values, isFirst bool) {
-		if wanted == j.actual || p.isResting(j) {
-			return
-		}
-		alter := p.alter(j, wanted)
-		alter.Urgent = isFirst || p.isMisplaced(u, j, wanted)
-		if alter.Urgent {
-			urgent = append(urgent, alter)
-		} else {
-			later = append(later, alter)
-		}
-	}
-
+// prepare settles what the order of a user's jobs depends on.
+func (p *Plan) prepare(u *user, now time.Time) {
 	for _, j := range u.jobs {
 		p.askOwner(j)
 		if j.keptByAnother && p.writesRungs() {
 			j.keptByAnother = false
 			p.resumeTurn(j, now)
 		}
-		if j.Waiting() == 0 {
-			note(j, p.valuesOfHeld(j), false)
-		}
 	}
-	l := p.lineUp(u)
-	kept := p.turns.keptOf(u)
-	ahead, floor := 0, 0
-	for _, j := range l.jobs() {
-		j.wanted.rung = p.rungOf(j, u.running, ahead, floor)
-		wanted := j.wanted
-		if j == kept {
-			wanted.rung = policy.Kept
-		}
-		note(j, wanted, ahead < p.depth && p.writesRungs())
-		floor = j.wanted.rung
-		if j != l.gathering {
-			ahead++
-		}
-	}
-	u.pools = l.headroom.Claimed
-	u.best = p.bestOf(l)
-	return slices.Concat(urgent, later)
 }
 
 func (p *Plan) askOwner(j *entry) {
@@ -71,6 +40,69 @@ func (p *Plan) askOwner(j *entry) {
 		j.wanted.owner = j.actual.owner
 	case j.wanted.owner == missing:
 		j.wanted.owner = p.ownerOf(j.Live)
+		// The formula then sorts by this value first, so no rung could put the job last.
+		if j.IsOverBudget && (p.owners.First || !p.writesRungs()) {
+			j.wanted.owner = p.owners.BelowGuests(j.wanted.owner)
+		}
+	}
+}
+
+// differences gathers a holder's alters.
+type differences struct{ urgent, later []Alter }
+
+// rank gives a holder's jobs their values. It returns the differences: the urgent ones, then the others.
+func (p *Plan) rank(h *holder) []Alter {
+	within := p.ladderOf(h, false)
+	urgentBelow := within.rungAt(p.depth)
+	h.urgentRungs = max(urgentBelow-within.rungAt(0), p.depth)
+	h.best = map[string]*entry{}
+
+	var found differences
+	for _, s := range h.stakes {
+		for _, j := range s.onHold {
+			wanted := p.valuesOfHeld(j)
+			p.note(&found, j, wanted, p.isMisplaced(j, wanted, urgentBelow))
+		}
+	}
+	p.rankLadder(h, within, &found)
+	p.rankLadder(h, p.ladderOf(h, true), &found)
+	return slices.Concat(found.urgent, found.later)
+}
+
+func (p *Plan) rankLadder(h *holder, l *ladder, found *differences) {
+	urgentBelow := l.rungAt(p.depth)
+	for s, at := range l.climb() {
+		s.wanted.rung = s.actual.rung
+		if p.writesRungs() {
+			s.wanted.rung = l.valueOf(s, at)
+		}
+		wanted := s.wanted
+		if s.section == keptSection {
+			wanted.rung = s.KeptValue()
+		}
+		if p.offers.made[s.entry] { // which is too brief to bring the job a turn, so s.wanted stays
+			wanted.owner = p.owners.Member
+		}
+		isFirst := at.jobs < p.depth && p.writesRungs()
+		p.note(found, s.entry, wanted, isFirst || p.isMisplaced(s.entry, wanted, urgentBelow))
+
+		// Where no rung moves, no turn needs keeping.
+		if p.writesRungs() && s.section != backSection && !p.isResting(s.entry) && !p.turns.isStuck(s.entry) {
+			p.keepFirst(h.best, s.entry)
+		}
+	}
+}
+
+func (p *Plan) note(found *differences, j *entry, wanted values, isUrgent bool) {
+	if wanted == j.actual || p.isResting(j) {
+		return
+	}
+	alter := p.alter(j, wanted)
+	alter.Urgent = isUrgent
+	if isUrgent {
+		found.urgent = append(found.urgent, alter)
+	} else {
+		found.later = append(found.later, alter)
 	}
 }
 
@@ -83,42 +115,11 @@ func (p *Plan) valuesOfHeld(j *entry) values {
 	return held
 }
 
-// rungOf leaves a deep job's value alone if it is near its rung. No value is below floor,
-// that of the job before, so that the order of the line holds.
-func (p *Plan) rungOf(j *entry, running, ahead, floor int) int {
-	actual := j.actual.rung
-	if !p.writesRungs() {
-		return actual
-	}
-	rung := policy.Rung(p.priority.Policy, running, ahead)
-	if p.priority.Policy != policy.Ladder || ahead < exactRungs {
-		return rung
-	}
-	slack := (ahead - exactRungs) / 2
-	if actual != policy.Unranked && actual >= max(floor, rung-slack) && actual <= rung+slack {
-		return actual
-	}
-	return max(rung, floor)
-}
-
-// isMisplaced reports whether a job that is not among its user's first
+// isMisplaced reports whether a job that is not among its holder's first
 // would start out of turn with the values that it has.
-func (p *Plan) isMisplaced(u *user, j *entry, wanted values) bool {
-	urgentBelow := policy.Rung(p.priority.Policy, u.running, p.depth)
+func (p *Plan) isMisplaced(j *entry, wanted values, urgentBelow int) bool {
 	jumpsQueue := j.actual.rung != missing && j.actual.rung < min(wanted.rung, urgentBelow)
 	changesSide := wanted.owner != j.actual.owner && max(wanted.owner, j.actual.owner) >= p.owners.Member
-	return jumpsQueue || changesSide && j.Waiting() > 0
-}
-
-func (p *Plan) bestOf(l *line) map[string]*entry {
-	if !p.writesRungs() {
-		return nil // no rung moves, so no turn needs keeping
-	}
-	best := map[string]*entry{}
-	for _, j := range l.front {
-		if !p.isResting(j) && !p.turns.isStuck(j) {
-			p.keepFirst(best, j)
-		}
-	}
-	return best
+	isDemoted := j.IsOverBudget && wanted.owner < j.actual.owner
+	return jumpsQueue || (changesSide || isDemoted) && j.Waiting() > 0
 }

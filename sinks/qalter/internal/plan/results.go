@@ -25,12 +25,11 @@ const (
 // Done records the result of the alter that Next gave. No Update may come between the two.
 func (p *Plan) Done(alter Alter, result Result, now time.Time) {
 	j := alter.job
-	u := p.users[j.User]
 	if result != Written {
 		j.failures++
 		j.keepsRung = result != Unalterable
 		p.resting[j] = now.Add(restAfter(result, j.failures))
-		p.stale[u] = true
+		p.stale[p.users[j.User]] = true
 		return
 	}
 	j.failures = 0
@@ -39,7 +38,7 @@ func (p *Plan) Done(alter Alter, result Result, now time.Time) {
 	j.echoed = false
 	j.reordered = false
 	p.unconfirmed[j] = true
-	p.due.set(u, u.alters[1:])
+	p.due.set(alter.holder, alter.holder.alters[1:])
 }
 
 // restAfter is how long a job is left alone after some failures in a row. News of the job ends the rest sooner.

@@ -45,6 +45,7 @@ type cluster struct {
 	// isPaused says that the sink follows the cluster, but writes nothing.
 	isPaused bool
 
+	priority policy.Priority
 	settings pbs.Settings
 	queue    *policy.Queue
 	progress Progress
@@ -59,13 +60,17 @@ func newCluster(t *testing.T) *cluster {
 		t: t, now: time.Unix(1000, 0), running: map[string]*job.Live{},
 		settings: pbs.Settings{Server: pbs.Object{}, Queues: pbs.Objects{}},
 		queue:    policy.NewQueue(),
+		priority: defaultOptions().Policy.Priority,
 	}
 	c.restart()
 	return c
 }
 
 func (c *cluster) restart() {
-	c.plan = New(defaultOptions())
+	options := defaultOptions()
+	options.Policy.Priority = c.priority
+	c.plan = New(options)
+	c.plan.SetSharing(policy.NewSharing(c.priority, nil, c.queue.Overspent))
 	c.plan.SetRules(c.settings.Rules())
 	c.update(policy.Change{Reset: true})
 }
@@ -76,6 +81,11 @@ func (c *cluster) do(verb string, words []string) {
 	switch verb {
 	case "set":
 		c.set(words[0], words[1])
+	case "policy":
+		c.setPolicy(words)
+	case "over":
+		c.queue.Overspent = policy.Overspent{Field: words[0], Values: words[1:]}
+		c.plan.SetSharing(policy.NewSharing(c.priority, nil, c.queue.Overspent))
 	case "submit", "run":
 		c.submit(words[0], words[1:], verb == "run")
 	case "start":
@@ -120,6 +130,23 @@ func (c *cluster) do(verb string, words []string) {
 	}
 }
 
+func (c *cluster) setPolicy(assignments []string) {
+	c.priority.Shares = map[string]float64{}
+	for _, assignment := range assignments {
+		switch name, value, _ := strings.Cut(assignment, "="); name {
+		case "measure":
+			c.priority.Measure = value
+		case "among":
+			c.priority.Among = value
+		case "over_budget":
+			c.priority.OverBudget = value
+		default:
+			c.priority.Shares[name], _ = strconv.ParseFloat(value, 64)
+		}
+	}
+	c.restart()
+}
+
 func (c *cluster) set(object, assignment string) {
 	attributes := c.settings.Server
 	if object != "server" {
@@ -160,6 +187,8 @@ func describe(j *job.Live, attributes []string) {
 			j.Queue = text
 		case "group":
 			j.Group = text
+		case "project":
+			j.Project = text
 		case "state":
 			j.State = job.State(text)
 		case "priority":

@@ -123,7 +123,7 @@ func (p *Plan) advanceTurns(now time.Time) {
 	for partition, t := range p.turns.current {
 		t.sawEnd = t.sawEnd || p.turns.slotCameFree
 		switch {
-		case !p.canHoldTurn(t.job) || p.partitionOf(t.job) != partition:
+		case !p.canHoldTurn(t.job), p.partitionOf(t.job) != partition, mustYield(t.job, first[partition]):
 			p.endTurn(partition)
 		case !t.kept && first[partition] != t.job && now.Sub(t.came) >= grace:
 			t.kept = true
@@ -139,10 +139,13 @@ func (p *Plan) advanceTurns(now time.Time) {
 	p.turns.slotCameFree = false
 }
 
+// mustYield reports whether a job is over budget, and one that is not waits for the same scheduler. First may be nil.
+func mustYield(j, first *entry) bool { return j.IsOverBudget && first != nil && !first.IsOverBudget }
+
 func (p *Plan) firstJobs() map[string]*entry {
 	first := map[string]*entry{}
-	for _, u := range p.users {
-		for _, j := range u.best {
+	for _, h := range p.holders {
+		for _, j := range h.best {
 			p.keepFirst(first, j)
 		}
 	}
@@ -159,7 +162,7 @@ func (p *Plan) keepFirst(byPartition map[string]*entry, j *entry) {
 
 func (p *Plan) offerTurn(partition string, j *entry, now time.Time) {
 	// Where users are level, each end puts its own user first, and a wide job would never be first at an end.
-	if before := p.turns.first[partition]; before != nil && isWider(before, j) {
+	if before := p.turns.first[partition]; before != nil && isWider(before, j) && !mustYield(before, j) {
 		p.giveTurn(before, now)
 	}
 	p.giveTurn(j, now)

@@ -9,23 +9,23 @@ import (
 )
 
 type user struct {
-	name    string
-	running int
+	name  string
+	usage job.Usage
+	// held divides that among the holders for which it counts.
+	held map[string]float64
 	// jobs are the queued and the held ones, in the user's own order.
 	jobs []*entry
 	// pools are the limited amounts on which the order of the user's turns depends.
 	pools limits.Amounts
-	// best has the user's job that each partition's scheduler would start first.
-	best map[string]*entry
-
-	// alters and heapIndex belong to dueAlters.
-	alters    []Alter
-	heapIndex int
+	// first has the first few jobs of the user's line that can start.
+	first []*entry
+	// stakes are the user's parts in holders, as they were when the jobs were last lined up.
+	stakes map[*holder]*stake
 }
 
 func (p *Plan) user(name string) *user {
 	if p.users[name] == nil {
-		p.users[name] = &user{name: name}
+		p.users[name] = &user{name: name, stakes: map[*holder]*stake{}}
 	}
 	return p.users[name]
 }
@@ -35,13 +35,13 @@ func (p *Plan) user(name string) *user {
 // It goes by the user's jobs and not by the usage, which does not count held ones. And it cannot be left to
 // ranking, since a sink that stands by takes in every change and ranks nothing.
 func (p *Plan) forgetIfIdle(u *user) {
-	if u.running > 0 || len(u.jobs) > 0 {
+	if u.usage.Running > 0 || len(u.held) > 0 || len(u.jobs) > 0 {
 		return
 	}
-	if p.stale[u] {
+	if p.stale[u] || len(u.stakes) > 0 {
 		p.staleUserLeft = true
 	}
-	p.due.set(u, nil)
+	p.withdraw(u)
 	delete(p.stale, u)
 	delete(p.users, u.name)
 }
@@ -52,15 +52,25 @@ func (p *Plan) markAllStale() {
 	}
 }
 
-func (p *Plan) setRunning(name string, running int) (rise int) {
+// setUsage returns by how much the number of running jobs has risen.
+func (p *Plan) setUsage(name string, usage job.Usage) (rise int) {
 	u := p.user(name)
-	rise = running - u.running
+	rise = usage.Running - u.usage.Running
+	u.usage = usage
+	u.usage.User = name // the queue has no usage for a user who holds nothing
 	if rise != 0 {
-		u.running = running
 		p.stale[u] = true
 	}
+	p.measure(u)
 	p.forgetIfIdle(u)
 	return rise
+}
+
+func (p *Plan) measure(u *user) {
+	if held := p.sharing.HeldBy(u.usage); !maps.Equal(held, u.held) {
+		u.held = held
+		p.stale[u] = true
+	}
 }
 
 // setHeld has those users ranked again whose jobs ask of a pool that has changed.

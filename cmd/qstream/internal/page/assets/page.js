@@ -44,17 +44,19 @@ function users(present) {
   ], rows);
 }
 
-function next(turns) {
+function next([turns, among, measure]) {
   if (!turns) return empty("Nobody is waiting.");
-  return [
-    table([
-      ["", (_, i) => `${i + 1}.`, "place"],
-      ["User", (t) => t.user, "name"],
-      ["Running", (t) => number(t.running), "figure"],
-      ["Next job", (t) => t.jobID, "figure"],
-    ], turns),
-    el("p", { class: "note" }, "By running jobs alone. A job that does not fit is passed over."),
+  const hasShares = turns.some((t) => t.share !== 1);
+  const columns = [
+    ["", (_, i) => `${i + 1}.`, "place"],
+    [among[0].toUpperCase() + among.slice(1), (t) => [t.holder, t.overBudget && el("div", { class: "trouble" }, "over budget")], "name"],
+    among !== "user" && ["User", (t) => t.user, "name"],
+    [measure === "jobs" ? "Running" : measure, (t) => number(t.held), "figure"],
+    hasShares && ["Share", (t) => number(t.share, 3), "figure"],
+    ["Next job", (t) => t.jobID, "figure"],
   ];
+  const rule = `By ${measure === "jobs" ? "running jobs" : measure}${hasShares ? " for each share" : " alone"}.`;
+  return [table(columns.filter(Boolean), turns), el("p", { class: "note" }, rule, " A job that does not fit is passed over.")];
 }
 
 function licences(all) {
@@ -107,7 +109,7 @@ function draw(state) {
   show("checks", state.checks, (checks) => checks.map((c) => el("li", { class: c.ok ? "good" : "bad" }, el("b", {}, c.name), " ", c.detail)));
   show("tiles", [present, past.spend.total], tiles);
   show("users", present, users);
-  show("next", present?.next, next);
+  show("next", [present?.next, present?.among, present?.measure], next);
   show("licences", present?.licences, licences);
   show("chart", [past.spend, byId("chart").clientWidth], ([spend, width]) => chart(spend, width));
   show("breakdowns", past.spend, breakdowns);

@@ -1,0 +1,221 @@
+package processors
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/budget"
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/policy"
+	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/processors/internal/balances"
+	"github.com/qstream-hpc/qstream/processors/internal/core"
+)
+
+const (
+	// With no line to read, a worker that has budgets looks this often for a new file and a new verdict.
+	meterInterval = 250 * time.Millisecond
+	// A part is reported each second, or at this many budgets a second if that is less often.
+	budgetsASecond = 5000
+	// So many running jobs are priced between two batches. That delays a line by a few milliseconds.
+	jobsAtOnce = 200
+	// A larger batch is history, most of whose running jobs will have ended before anybody asks.
+	presentBatch = batchRecords / 10
+	// A log that has not been read to its end for this long puts the balances in doubt.
+	currentFor = 30 * time.Second
+	// Restored files come in a burst, after which history is counted once.
+	recountPause = time.Second
+)
+
+// meter has a worker's core count against the budgets, and reports its part of the balances.
+// Its methods do nothing for a nil meter, which is that of a site without budgets.
+type meter struct {
+	keeper *balances.Keeper
+	core   *core.Core
+	raw    rawPartition
+	log    *slog.Logger
+
+	// These are what the core was last told of.
+	book   *budget.Book
+	digest string
+
+	recount *recount
+	// disturbed is when history last changed.
+	disturbed time.Time
+	isTrimmed bool
+	// jobsToPrice counts the running jobs that are new or have changed.
+	jobsToPrice int
+	reported    time.Time
+}
+
+// newMeter takes a core that has had no line since it was restored. It returns nil for a nil keeper.
+func newMeter(
+	ctx context.Context, o Options, keeper *balances.Keeper, state *core.Core, partition int32,
+) (*meter, error) {
+	if keeper == nil {
+		state.CountAgainst(nil)
+		return nil, nil
+	}
+	raw := rawPartition{bus: o.Bus, partition: partition, wanted: func(job.Source) bool { return true }}
+	all, err := raw.span(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m := &meter{keeper: keeper, core: state, raw: raw, log: o.Log, isTrimmed: all.from > 0}
+	m.book = keeper.Book()
+	m.digest = state.Tariff().Digest
+	state.CountAgainst(m.book)
+	return m, nil
+}
+
+func (m *meter) close() {
+	if m != nil {
+		m.stopRecount()
+		m.keeper.Leave(m.raw.partition)
+	}
+}
+
+// patience is how long the worker may wait for lines.
+func (m *meter) patience() time.Duration {
+	switch {
+	case m == nil:
+		return wire.CheckInterval
+	case m.jobsToPrice > 0:
+		return time.Millisecond
+	}
+	return meterInterval
+}
+
+// noteLine follows each line that the core has had. Lines that come out of their order can change
+// runs that have long been counted, and only reading history in order tells how.
+func (m *meter) noteLine(line *wire.Line) {
+	if m == nil || m.book == nil {
+		return
+	}
+	if line.Kind == wire.KindAdopted || line.Kind == wire.KindAmendment || m.core.IsOld(line) {
+		m.core.Ledger().Spoil()
+		m.stopRecount()
+		m.disturbed = time.Now()
+	}
+}
+
+// follow does what is due after a batch of some size. Next is the offset of the core's next line.
+func (m *meter) follow(ctx context.Context, batch int, next int64) error {
+	if m == nil {
+		return nil
+	}
+	m.followFiles()
+	if m.book == nil {
+		return nil
+	}
+	if err := m.followRecount(ctx, next); err != nil {
+		return err
+	}
+	now := time.Now()
+	if batch < presentBatch {
+		m.jobsToPrice = m.core.PriceRunning(jobsAtOnce)
+	}
+	interval := max(time.Second, time.Duration(len(m.book.All))*time.Second/budgetsASecond)
+	isWhole := batch < presentBatch && m.jobsToPrice == 0
+	// While it catches up, its last part or its predecessor's is nearer the truth. But that must not look dead.
+	if since := now.Sub(m.reported); since >= interval && isWhole || since >= currentFor/2 && !m.reported.IsZero() {
+		m.keeper.Report(m.part(now, isWhole))
+		m.reported = now
+	}
+	return nil
+}
+
+func (m *meter) followFiles() {
+	book := m.keeper.Book()
+	digest := m.core.Tariff().Digest
+	isSame := book == m.book || m.book != nil && book.Digest == m.book.Digest // a new amount changes no sum
+	if isSame && digest == m.digest {
+		return
+	}
+	m.book = book
+	m.digest = digest
+	m.core.CountAgainst(book)
+	m.stopRecount()
+}
+
+func (m *meter) stopRecount() {
+	if m.recount != nil {
+		m.recount.stop()
+		m.recount = nil
+	}
+}
+
+func (m *meter) followRecount(ctx context.Context, next int64) error {
+	if m.recount == nil {
+		if m.needsRecount() && time.Since(m.disturbed) >= recountPause {
+			m.log.Info("counting history against the budgets", "partition", m.raw.partition, "lines", next)
+			m.recount = startRecount(ctx, m.raw, m.book, m.core.Tariff(), next)
+		}
+		return nil
+	}
+	hasArrived, err := m.recount.reach(next)
+	if err != nil || !hasArrived {
+		return err
+	}
+	m.core.TakeLedger(m.recount.core)
+	m.isTrimmed = m.recount.isTrimmed
+	m.stopRecount()
+	return nil
+}
+
+func (m *meter) needsRecount() bool { return !m.core.Ledger().IsWholeFor(m.book.Digest, m.digest) }
+
+func (m *meter) part(now time.Time, isWhole bool) *balances.Part {
+	part := &balances.Part{
+		Partition: m.raw.partition,
+		Time:      now,
+		Book:      m.book.Digest,
+		Sums:      m.core.Sums(now.Unix()),
+		Doubts:    m.doubts(now),
+		Through:   map[job.Source]time.Time{},
+	}
+	if !isWhole {
+		part.Doubts = append(part.Doubts, "a processor is still catching up")
+	}
+	if isWhole && !m.needsRecount() {
+		for _, log := range m.core.Logs() {
+			part.Through[log.Source] = log.Current
+		}
+	}
+	return part
+}
+
+func (m *meter) doubts(now time.Time) (doubts []string) {
+	ledger := m.core.Ledger()
+	if m.needsRecount() {
+		doubts = append(doubts, "history is being counted again, since it, the tariff or the budgets have changed")
+	}
+	if m.isTrimmed {
+		doubts = append(doubts, "Kafka has deleted the oldest lines of the raw topic")
+	}
+	if ledger.HasRun && !ledger.HasField {
+		doubts = append(doubts, fmt.Sprintf("no run in partition %d has the field %s", m.raw.partition, m.book.Field))
+	}
+	for _, log := range m.core.Logs() {
+		silence := now.Sub(log.Current)
+		// A cluster that has been idle and silent for a day is taken to be retired.
+		if silence > currentFor && (silence < 24*time.Hour || log.HasRunningJobs()) {
+			doubts = append(doubts, fmt.Sprintf("the log of %s has not been read up to the present", log.Source))
+		}
+	}
+	return doubts
+}
+
+// verdict says who is over budget, and up to when that goes by a source's log.
+func (m *meter) verdict(log *core.Log) (policy.Overspent, time.Time) {
+	switch {
+	case m == nil:
+		return policy.Overspent{}, time.Time{}
+	case m.book == nil: // nobody is, however far the log goes
+		return policy.Overspent{}, log.Current
+	}
+	verdict := m.keeper.Verdict()
+	return verdict.Overspent, verdict.Through[log.Source]
+}
