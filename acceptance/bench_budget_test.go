@@ -20,16 +20,18 @@ import (
 const manyBudgets = 10_000
 
 // writeLogOfProjects writes a log that ends about now with 100,000 running jobs, spread over the projects.
+// Each project has a user of its own.
 func (s *site) writeLogOfProjects() (records int64) {
 	s.set("prices", s.file("prices.csv", simulate.Prices))
-	options := simulate.Options{Seed: 1, Running: 100_000, Waiting: 2000, Users: 500}
-	options.Start = time.Now().UTC().Add(-2 * time.Hour)
+	options := simulate.Options{Seed: 1, Running: 100_000, Waiting: 2000}
+	options.Start = time.Now().UTC().Add(-time.Hour)
 	cluster := simulate.New(options)
 	folder := simulate.Folder{Path: s.logs}
-	jobAndProject := regexp.MustCompile(`^[^;]*;.;\d*(\d{4})[^;]*;.*?( project=\S+)`)
+	jobAndOwner := regexp.MustCompile(`^[^;]*;.;\d*(\d{4})[^;]*;(user=.*? project=\S+)`)
 	for record, ok := cluster.NextBy(time.Now()); ok; record, ok = cluster.NextBy(time.Now()) {
-		if match := jobAndProject.FindSubmatch(record.Line); match != nil {
-			record.Line = bytes.Replace(record.Line, match[2], fmt.Appendf(nil, " project=p%s", match[1]), 1)
+		if match := jobAndOwner.FindSubmatch(record.Line); match != nil {
+			owner := fmt.Appendf(nil, "user=u%s group=users project=p%[1]s", match[1])
+			record.Line = bytes.Replace(record.Line, match[2], owner, 1)
 		}
 		testenv.Must(s.t, folder.Add(record))
 	}
@@ -67,6 +69,7 @@ func BenchmarkBudgets(b *testing.B) {
 			time.Sleep(30 * time.Second)
 			cpu[i] = append(cpu[i], processor.cpuSoFar())
 			memory[i] = append(memory[i], processor.peakMB())
+			b.Logf("%.1f CPU s, %.0f MB", cpu[i][round], memory[i][round])
 			if round == 2 && variant == budgeted {
 				s.measureWithBudgets(b, processor)
 			}

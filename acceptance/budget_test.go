@@ -260,6 +260,15 @@ func TestAProjectGoesLastWhenItsRunningJobsUseUpItsBudget(t *testing.T) {
 	running.awaitSaying("the last good one stays in use")
 	testenv.Contains(t, get(s.get("listen"), "/readyz"), "503", `line 2: "more" is not an amount`)
 	s.awaitValues(demoted)
+
+	allow(1)
+	running.kill()
+	before := len(s.alters())
+	s.start("run")
+	testenv.Eventually(t, "the rungs to be written again", func() bool { return len(s.alters()) > before+1 })
+	if again := strings.Join(s.alters()[before:], ","); strings.Contains(again, "2.pbs1 1 ") {
+		t.Error("a restart let the project off:", again)
+	}
 	allow(1_000_000)
 	s.awaitValues(inTurn)
 }

@@ -42,8 +42,10 @@ type meter struct {
 	digest string
 
 	recount *recount
-	// disturbed is when history last changed.
-	disturbed time.Time
+	// recountAfter is the earliest time for the next.
+	recountAfter time.Time
+	// through is that of the last part.
+	through   map[job.Source]time.Time
 	isTrimmed bool
 	// jobsToPrice counts the running jobs that are new or have changed.
 	jobsToPrice int
@@ -95,36 +97,36 @@ func (m *meter) noteLine(line *wire.Line) {
 		return
 	}
 	if line.Kind == wire.KindAdopted || line.Kind == wire.KindAmendment || m.core.IsOld(line) {
-		m.core.Ledger().Spoil()
+		m.core.Ledger().IsSpoiled = true
 		m.stopRecount()
-		m.disturbed = time.Now()
+		m.recountAfter = time.Now().Add(recountPause)
 	}
 }
 
 // follow does what is due after a batch of some size. Next is the offset of the core's next line.
-func (m *meter) follow(ctx context.Context, batch int, next int64) error {
+func (m *meter) follow(ctx context.Context, batch int, next int64) {
 	if m == nil {
-		return nil
+		return
 	}
 	m.followFiles()
 	if m.book == nil {
-		return nil
+		return
 	}
-	if err := m.followRecount(ctx, next); err != nil {
-		return err
-	}
-	now := time.Now()
+	m.followRecount(ctx, next)
 	if batch < presentBatch {
 		m.jobsToPrice = m.core.PriceRunning(jobsAtOnce)
 	}
+	hasCaughtUp := batch < presentBatch && m.jobsToPrice == 0
+
+	now := time.Now()
 	interval := max(time.Second, time.Duration(len(m.book.All))*time.Second/budgetsASecond)
-	isWhole := batch < presentBatch && m.jobsToPrice == 0
+	isDue := hasCaughtUp && now.Sub(m.reported) >= interval
 	// While it catches up, its last part or its predecessor's is nearer the truth. But that must not look dead.
-	if since := now.Sub(m.reported); since >= interval && isWhole || since >= currentFor/2 && !m.reported.IsZero() {
-		m.keeper.Report(m.part(now, isWhole))
+	mustShowLife := !m.reported.IsZero() && now.Sub(m.reported) >= currentFor/2
+	if isDue || mustShowLife {
+		m.keeper.Report(m.part(now, hasCaughtUp))
 		m.reported = now
 	}
-	return nil
 }
 
 func (m *meter) followFiles() {
@@ -147,42 +149,47 @@ func (m *meter) stopRecount() {
 	}
 }
 
-func (m *meter) followRecount(ctx context.Context, next int64) error {
+func (m *meter) followRecount(ctx context.Context, next int64) {
 	if m.recount == nil {
-		if m.needsRecount() && time.Since(m.disturbed) >= recountPause {
+		if m.needsRecount() && time.Now().After(m.recountAfter) {
 			m.log.Info("counting history against the budgets", "partition", m.raw.partition, "lines", next)
 			m.recount = startRecount(ctx, m.raw, m.book, m.core.Tariff(), next)
 		}
-		return nil
+		return
 	}
 	hasArrived, err := m.recount.reach(next)
-	if err != nil || !hasArrived {
-		return err
+	switch {
+	case err != nil && ctx.Err() == nil: // budgets must not stop the worker, and the balances stay in doubt
+		m.log.Error("cannot count history against the budgets; trying again in a minute", "error", err)
+		m.recountAfter = time.Now().Add(time.Minute)
+		m.stopRecount()
+	case hasArrived:
+		m.core.TakeLedger(m.recount.core)
+		m.isTrimmed = m.recount.isTrimmed
+		m.stopRecount()
 	}
-	m.core.TakeLedger(m.recount.core)
-	m.isTrimmed = m.recount.isTrimmed
-	m.stopRecount()
-	return nil
 }
 
 func (m *meter) needsRecount() bool { return !m.core.Ledger().IsWholeFor(m.book.Digest, m.digest) }
 
-func (m *meter) part(now time.Time, isWhole bool) *balances.Part {
+func (m *meter) part(now time.Time, hasCaughtUp bool) *balances.Part {
+	if hasCaughtUp && !m.needsRecount() {
+		m.through = map[job.Source]time.Time{}
+		for _, log := range m.core.Logs() {
+			m.through[log.Source] = log.Current
+		}
+	}
 	part := &balances.Part{
 		Partition: m.raw.partition,
 		Time:      now,
-		Book:      m.book.Digest,
+		Book:      m.core.Ledger().Book,
+		IsSpoiled: !m.core.Ledger().IsRightFor(m.digest),
 		Sums:      m.core.Sums(now.Unix()),
 		Doubts:    m.doubts(now),
-		Through:   map[job.Source]time.Time{},
+		Through:   m.through,
 	}
-	if !isWhole {
+	if !hasCaughtUp {
 		part.Doubts = append(part.Doubts, "a processor is still catching up")
-	}
-	if isWhole && !m.needsRecount() {
-		for _, log := range m.core.Logs() {
-			part.Through[log.Source] = log.Current
-		}
 	}
 	return part
 }

@@ -2,7 +2,6 @@ package processors
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/qstream-hpc/qstream/internal/budget"
 	"github.com/qstream-hpc/qstream/internal/tariff"
@@ -82,7 +81,7 @@ func (r *recount) reach(to int64) (hasArrived bool, err error) {
 		err = r.readTo(to)
 	}
 	if err != nil {
-		return false, fmt.Errorf("counting history against the budgets: %w", err)
+		return false, err
 	}
 	r.core.Ledger().EndHistory()
 	return true, nil

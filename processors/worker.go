@@ -61,9 +61,7 @@ func (w *worker) run(ctx context.Context) error {
 			}
 			w.claim.Commit(w.next)
 			w.checkIfDue()
-			if err := w.meter.follow(ctx, batch, w.next); err != nil {
-				return err
-			}
+			w.meter.follow(ctx, batch, w.next)
 		}
 		w.saver.saveIfDue(writing, client, w.core, w.next)
 

@@ -102,7 +102,8 @@ func (o Overspent) Equal(other Overspent) bool {
 	return o.Field == other.Field && slices.Equal(o.Values, other.Values)
 }
 
-func (o Overspent) has(value string) bool {
+// Has takes a value in any letter case.
+func (o Overspent) Has(value string) bool {
 	_, found := slices.BinarySearch(o.Values, strings.ToLower(value))
 	return found
 }

@@ -11,8 +11,10 @@ import (
 
 // Sharing says whom a job counts for, how much it counts, and what rung follows. It never changes.
 type Sharing struct {
-	priority  Priority
-	roster    *Roster
+	priority Priority
+	roster   *Roster
+	// asNamed is the roster without its members.
+	asNamed   Roster
 	overspent Overspent
 	// steps has the rungs that one unit of the measure costs, for each holder who has a share.
 	// Its keys are in lower case.
@@ -32,6 +34,7 @@ func NewSharing(priority Priority, roster *Roster, overspent Overspent) *Sharing
 	priority.Measure = cmp.Or(priority.Measure, Jobs)
 	priority.Among = cmp.Or(priority.Among, User)
 	s := &Sharing{priority: priority, roster: cmp.Or(roster, &Roster{}), steps: map[string]float64{}}
+	s.asNamed = Roster{Labels: s.roster.Labels, At: s.roster.At}
 	if priority.OverBudget == Last {
 		s.overspent = overspent
 	}
@@ -83,6 +86,9 @@ func greatestDivisor(a, b int64) int64 {
 	return a
 }
 
+// HeedsBudgets reports whether those who are over budget go last.
+func (s *Sharing) HeedsBudgets() bool { return s.priority.OverBudget == Last }
+
 // Check says why those who are over budget do not go last, though they should.
 func (s *Sharing) Check() error {
 	if len(s.overspent.Values) > 0 && !s.roster.Knows(s.overspent.Field) {
@@ -95,14 +101,22 @@ func (s *Sharing) Check() error {
 func (s *Sharing) StandingOf(j *job.Live) Standing {
 	standing := Standing{Holder: s.holderOf(j.User, j.Account())}
 	if len(s.overspent.Values) > 0 {
-		payer, isKnown := s.roster.ValueOf(s.overspent.Field, j.User, j.Account())
-		standing.IsOverBudget = isKnown && s.overspent.has(payer)
+		// The project that a job names pays, whether or not its user may name it.
+		standing.IsOverBudget = s.isOverBudget(j, s.roster) || s.isOverBudget(j, &s.asNamed)
 	}
 	return standing
 }
 
+func (s *Sharing) isOverBudget(j *job.Live, roster *Roster) bool {
+	payer, isKnown := roster.ValueOf(s.overspent.Field, j.User, j.Account())
+	return isKnown && s.overspent.Has(payer)
+}
+
 func (s *Sharing) holderOf(user string, account job.Account) string {
 	holder, _ := s.roster.ValueOf(s.priority.Among, user, account)
+	if s.priority.Among == Project || s.priority.Among == Account {
+		return strings.ToLower(holder) // or each way to type it would have the whole share
+	}
 	return holder
 }
 

@@ -18,6 +18,8 @@ const (
 	// With no news, the loop looks at the clock this often.
 	idleInterval   = 250 * time.Millisecond
 	reviewInterval = 15 * time.Second
+	// A processor that has just started gets this long to say who is over budget.
+	balancesWait = 10 * time.Second
 )
 
 var errStale = errors.New(
@@ -36,6 +38,8 @@ type loop struct {
 	// isActive is unset until the first step, and whenever the sink stands by.
 	isActive bool
 	reviewed time.Time
+	// unbudgeted is when the queue began to show the present without balances. It is zero while it has them.
+	unbudgeted time.Time
 	// needsCycle is set from when a job overtakes others until the urgent alters have been written.
 	needsCycle bool
 	budget     budgetMeter
@@ -84,6 +88,8 @@ func (l *loop) act(ctx context.Context) (wait time.Duration) {
 		l.standBy(unfit)
 	case !l.progress.IsCurrent(now):
 		l.standBy(errStale)
+	case l.awaitsBalances(now):
+		l.standBy(nil)
 	case now.Before(l.failures.pausedUntil):
 		l.standBy(l.failures.problem)
 		return l.failures.pausedUntil.Sub(now)
@@ -91,6 +97,16 @@ func (l *loop) act(ctx context.Context) (wait time.Duration) {
 		return l.step(ctx, now)
 	}
 	return idleInterval
+}
+
+// awaitsBalances keeps a restart from sending all who are over budget to the front, and a moment later back again.
+func (l *loop) awaitsBalances(now time.Time) bool {
+	if !l.sharing.HeedsBudgets() || !l.progress.Budgeted.IsZero() {
+		l.unbudgeted = time.Time{}
+		return false
+	}
+	l.unbudgeted = cmp.Or(l.unbudgeted, now)
+	return now.Sub(l.unbudgeted) < balancesWait
 }
 
 // standBy takes nil for a sink that is well, and only not the writer.

@@ -41,15 +41,35 @@ func TestAllPartitionsCountAndOnlyThePresentPeriodDemotes(t *testing.T) {
 	k.hear(part(4, budget.Sum{Spent: 1, Accruing: 3}))
 	k.strike(november)
 	testenv.Equal(t, "over budget with both", k.Verdict().Overspent.Values, []string{"aero"})
-	testenv.Equal(t, "doubts", (*k.struck.Load())[0].Doubts, nil)
+	testenv.Equal(t, "doubts", k.struck.Load().doubts, nil)
 
-	k.strike(november.Add(time.Minute))
-	testenv.Equal(t, "over budget in December", k.Verdict().Overspent.Values, nil)
-	testenv.Contains(t, fmt.Sprint((*k.struck.Load())[0].Doubts), "no processor reports", "[1 4]")
-
+	later := part(4, budget.Sum{Spent: 4})
+	later.Time = november.Add(time.Minute)
 	k.Leave(1)
+	k.Report(later)
+	k.strike(later.Time)
+	testenv.Equal(t, "over budget in December", k.Verdict().Overspent.Values, nil)
+	testenv.Contains(t, fmt.Sprint(k.struck.Load().doubts), "no processor reports", "[1]")
+
 	k.strike(november)
-	testenv.Equal(t, "whether it publishes without the first partition", k.struck.Load() != nil, false)
+	testenv.Equal(t, "whether it publishes while another has the first partition", k.struck.Load() != nil, false)
+}
+
+func TestWhatIsBeingCountedIsNotPublishedAndDemotesNobodyNew(t *testing.T) {
+	k := newKeeper(t, "aero,10,-,-\nhull,10,-,-\n")
+	k.used = []int32{0}
+	report := func(part Part, aero, hull float64) {
+		part.Time = time.Now()
+		part.Sums = map[budget.Key]*budget.Sum{k.Book().All[0].Key: {Spent: aero}, k.Book().All[1].Key: {Spent: hull}}
+		k.Report(&part)
+		k.strike(part.Time)
+	}
+	report(Part{IsSpoiled: true}, 0, 0)
+	testenv.Equal(t, "balances before the first count", len(k.struck.Load().balances), 0)
+	report(Part{Book: k.Book().Digest}, 10, 6)
+	testenv.Equal(t, "after it", len(k.struck.Load().balances), 2)
+	report(Part{Book: k.Book().Digest, IsSpoiled: true}, 20, 12)
+	testenv.Equal(t, "over budget while sums may be doubled", k.Verdict().Overspent.Values, []string{"aero"})
 }
 
 func TestAPartOfManyBudgetsArrivesWholeOrNotAtAll(t *testing.T) {
@@ -69,19 +89,19 @@ func TestAPartOfManyBudgetsArrivesWholeOrNotAtAll(t *testing.T) {
 }
 
 func TestTheFeedPacesFiguresButNotAChangeOfStanding(t *testing.T) {
-	struck := make([]schemas.Budget, 5*messagesASecond)
-	for i := range struck {
-		struck[i] = schemas.Budget{Field: "project", Value: fmt.Sprint(i)}
+	all := make([]schemas.Budget, 5*messagesASecond)
+	for i := range all {
+		all[i] = schemas.Budget{Field: "project", Value: fmt.Sprint(i)}
 	}
 	f := &feed{told: map[identity]*schemas.Budget{}}
-	dueAt := func(second int64) []*schemas.Budget { return f.due(struck, time.Unix(1000+second, 0)) }
-	testenv.Equal(t, "at first", len(dueAt(0)), len(struck))
-	struck[1].Accruing = 1
-	struck[2].Over = true
-	testenv.Equal(t, "a second later", dueAt(1), []*schemas.Budget{&struck[2]})
-	testenv.Equal(t, "after five", dueAt(5), []*schemas.Budget{&struck[1]})
-	struck = struck[1:]
+	dueAt := func(second int64) []*schemas.Budget { return f.due(&struck{balances: all}, time.Unix(1000+second, 0)) }
+	testenv.Equal(t, "at first", len(dueAt(0)), len(all))
+	all[1].Accruing = 1
+	all[2].Over = true
+	testenv.Equal(t, "a second later", dueAt(1), []*schemas.Budget{&all[2]})
+	testenv.Equal(t, "after five", dueAt(5), []*schemas.Budget{&all[1]})
+	all = all[1:]
 	removed := dueAt(6)
 	testenv.Equal(t, "without the first", fmt.Sprintf("%d %s %t", len(removed), removed[0].Value, removed[0].Removed), "1 0 true")
-	testenv.Equal(t, "after a minute", len(dueAt(60)), len(struck))
+	testenv.Equal(t, "after a minute", len(dueAt(60)), len(all))
 }

@@ -25,13 +25,14 @@ const (
 
 // piece is a message of the spending topic: some of a part's sums.
 type piece struct {
-	Stream string    `json:"stream"`
-	Time   time.Time `json:"time"`
-	Index  int       `json:"index"`
-	IsLast bool      `json:"last"`
-	Book   uint64    `json:"book"`
-	Doubts []string  `json:"doubts,omitempty"`
-	Sums   []byte    `json:"sums,omitempty"`
+	Stream    string    `json:"stream"`
+	Time      time.Time `json:"time"`
+	Index     int       `json:"index"`
+	IsLast    bool      `json:"last"`
+	Book      uint64    `json:"book"`
+	IsSpoiled bool      `json:"spoiled,omitempty"`
+	Doubts    []string  `json:"doubts,omitempty"`
+	Sums      []byte    `json:"sums,omitempty"`
 }
 
 func (p *Part) pieces(stream string) (pieces []piece) {
@@ -48,6 +49,7 @@ func (p *Part) pieces(stream string) (pieces []piece) {
 	for {
 		size := min(len(packed), sumsAPiece*sumBytes)
 		next := piece{Stream: stream, Time: p.Time, Index: len(pieces), Book: p.Book, Doubts: p.Doubts}
+		next.IsSpoiled = p.IsSpoiled
 		next.Sums = packed[:size]
 		packed = packed[size:]
 		next.IsLast = len(packed) == 0
@@ -68,6 +70,7 @@ type arrival struct {
 func (a *arrival) add(partition int32, next *piece) (whole *Part) {
 	if next.Index == 0 {
 		part := &Part{Partition: partition, Time: next.Time, Book: next.Book, Doubts: next.Doubts}
+		part.IsSpoiled = next.IsSpoiled
 		part.Sums = map[budget.Key]*budget.Sum{}
 		*a = arrival{part: part}
 	}

@@ -1,7 +1,7 @@
 // Package balances adds up what all partitions have spent against each budget.
 //
 // A budget spans clusters, and their partitions may be in different processes. So each worker reports its
-// partition's Part, the processes exchange those (exchange.go), and each strikes the same balances (keeper.go).
+// partition's Part, the processes exchange those (exchange.go), and each strikes the same balances (strike.go).
 // All tell their workers who is over budget, and one writes the public topic (publisher.go) and the metrics.
 //
 // A part that is old or missing makes a balance too low, which its doubts say, and so puts nobody over budget.
@@ -9,11 +9,7 @@ package balances
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,7 +23,6 @@ import (
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/lib/retry"
 	"github.com/qstream-hpc/qstream/internal/policy"
-	"github.com/qstream-hpc/qstream/schemas"
 )
 
 // partLife is the age at which a part is taken for that of a processor that has stopped.
@@ -38,9 +33,11 @@ type Part struct {
 	Partition int32
 	Time      time.Time
 	// Book is the digest of the budgets that were counted.
-	Book   uint64
-	Sums   map[budget.Key]*budget.Sum
-	Doubts []string
+	Book uint64
+	// IsSpoiled says that the sums may be too high, until history has been counted again.
+	IsSpoiled bool
+	Sums      map[budget.Key]*budget.Sum
+	Doubts    []string
 	// Through has the time up to which each source's log is in the sums. It is only for the part's own process.
 	Through map[job.Source]time.Time
 }
@@ -67,7 +64,9 @@ type Keeper struct {
 	sheet   *sheet
 	verdict atomic.Pointer[Verdict]
 	// struck is nil unless this process is the one that publishes.
-	struck atomic.Pointer[[]schemas.Budget]
+	struck atomic.Pointer[struck]
+	// counted has the budgets that all parts have been counted against. Only strike uses it.
+	counted map[budget.Key]bool
 	// These wake the goroutines that strike, send parts and publish.
 	changed, reported, newlyStruck chan struct{}
 
@@ -177,93 +176,6 @@ func (k *Keeper) keepStriking(ctx context.Context) {
 			k.strike(time.Now())
 		}
 	}
-}
-
-// strike adds the parts up.
-func (k *Keeper) strike(now time.Time) {
-	book := k.Book()
-	if book == nil {
-		return
-	}
-	parts, missing, publishes := k.gather(now)
-	verdict := &Verdict{Overspent: policy.Overspent{Field: book.Field}, Through: map[job.Source]time.Time{}}
-	for _, part := range parts {
-		maps.Copy(verdict.Through, part.Through)
-	}
-	doubts := k.doubts(book, parts, missing, now)
-
-	var struck []schemas.Budget
-	for _, b := range book.All {
-		sum := sumOf(b, parts)
-		if b.Period.Has(now.Unix()) && b.IsUsedUp(sum) {
-			verdict.Overspent.Values = append(verdict.Overspent.Values, strings.ToLower(b.Value))
-		}
-		if publishes {
-			balance := book.Balance(b, sum, now.In(k.options.Sheet.Zone))
-			balance.Currency = k.options.Sheet.Currency
-			balance.Doubts = doubts
-			struck = append(struck, balance)
-		}
-	}
-	slices.Sort(verdict.Overspent.Values)
-	verdict.Overspent.Values = slices.Compact(verdict.Overspent.Values)
-	k.verdict.Store(verdict)
-
-	if publishes {
-		k.struck.Store(&struck)
-	} else {
-		k.struck.Store(nil)
-	}
-	wake(k.newlyStruck)
-}
-
-func sumOf(b *budget.Budget, parts []*Part) (sum budget.Sum) {
-	for _, part := range parts {
-		if ofPart := part.Sums[b.Key]; ofPart != nil {
-			sum.Add(*ofPart)
-		}
-	}
-	return sum
-}
-
-// gather returns the parts in the order of their partitions, and the partitions that have lines and no part.
-// The process that has the first partition publishes, once the others have had time to report.
-func (k *Keeper) gather(now time.Time) (parts []*Part, missing []int32, publishes bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	partitions := slices.AppendSeq(slices.Clone(k.used), maps.Keys(k.parts))
-	slices.Sort(partitions)
-	for _, partition := range slices.Compact(partitions) {
-		if part := k.parts[partition]; part != nil {
-			parts = append(parts, part)
-		} else {
-			missing = append(missing, partition)
-		}
-	}
-	hasWaited := k.used != nil && len(missing) == 0 || now.Sub(k.began) > partLife
-	return parts, missing, hasWaited && len(parts) > 0 && k.own[parts[0].Partition]
-}
-
-func (k *Keeper) doubts(book *budget.Book, parts []*Part, missing []int32, now time.Time) (doubts []string) {
-	if k.sheet.isBroken.Load() {
-		doubts = append(doubts, "the budgets' file is broken, and the last good one is in use")
-	}
-	for _, part := range parts {
-		switch {
-		case now.Sub(part.Time) > partLife:
-			missing = append(missing, part.Partition)
-		case part.Book != book.Digest:
-			doubts = append(doubts, "a processor has yet to count against this version of the budgets' file")
-		}
-		doubts = append(doubts, part.Doubts...)
-	}
-	if len(missing) > 0 {
-		slices.Sort(missing)
-		const format = "no processor reports on the clusters of the partitions %v; each needs budgets.file"
-		doubts = append(doubts, fmt.Sprintf(format, missing))
-	}
-	slices.Sort(doubts)
-	return slices.Compact(doubts)
 }
 
 func (k *Keeper) keepListingPartitions(ctx context.Context) {

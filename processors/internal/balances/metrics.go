@@ -4,8 +4,6 @@ import (
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/qstream-hpc/qstream/schemas"
 )
 
 func ofEachBudget(name, help string) *prometheus.Desc {
@@ -23,7 +21,7 @@ var (
 
 // collector makes its series when it is scraped. Only the process that publishes has any, so sums do not double.
 type collector struct {
-	struck *atomic.Pointer[[]schemas.Budget]
+	struck *atomic.Pointer[struck]
 }
 
 func (c collector) Describe(descriptions chan<- *prometheus.Desc) {
@@ -35,15 +33,14 @@ func (c collector) Describe(descriptions chan<- *prometheus.Desc) {
 }
 
 func (c collector) Collect(series chan<- prometheus.Metric) {
-	struck := c.struck.Load()
-	if struck == nil || len(*struck) == 0 {
+	latest := c.struck.Load()
+	if latest == nil {
 		return
 	}
-	doubts := len((*struck)[0].Doubts) // all have the same
-	series <- prometheus.MustNewConstMetric(doubtsMetric, prometheus.GaugeValue, float64(doubts))
-	for _, b := range *struck {
-		isOver := !b.To.IsZero() && !b.At.Before(b.To)
-		if isOver || b.At.Before(b.From) { // or last month's alert would never end
+	series <- prometheus.MustNewConstMetric(doubtsMetric, prometheus.GaugeValue, float64(len(latest.doubts)))
+	for _, b := range latest.balances {
+		hasEnded := !b.To.IsZero() && !b.At.Before(b.To)
+		if hasEnded || b.At.Before(b.From) { // or last month's alert would never end
 			continue
 		}
 		labels := []string{b.Field, b.Value, bound(b.From), bound(b.To)}

@@ -41,25 +41,26 @@ type feed struct {
 	paced, refreshed time.Time
 }
 
-func (f *feed) due(struck []schemas.Budget, now time.Time) (due []*schemas.Budget) {
+func (f *feed) due(latest *struck, now time.Time) (due []*schemas.Budget) {
+	all := latest.balances
 	isRefresh := now.Sub(f.refreshed) >= refreshInterval
 	if isRefresh {
 		f.refreshed = now
 	}
-	isPaced := now.Sub(f.paced) >= time.Duration(len(struck))*time.Second/messagesASecond
+	isPaced := now.Sub(f.paced) >= time.Duration(len(all))*time.Second/messagesASecond
 	if isPaced {
 		f.paced = now
 	}
-	for i := range struck {
-		balance := &struck[i]
+	for i := range all {
+		balance := &all[i]
 		told := f.told[identityOf(balance)]
 		if isRefresh || told == nil || !sameStanding(told, balance) || isPaced && !sameFigures(told, balance) {
-			f.told[identityOf(balance)] = new(*balance) // a copy, or it would keep all of struck in memory
+			f.told[identityOf(balance)] = new(*balance) // a copy, or it would keep all the others in memory
 			due = append(due, balance)
 		}
 	}
-	if len(f.told) > len(struck) {
-		due = append(due, f.removed(struck, now)...)
+	if len(f.told) > len(all) && !latest.lacksSome {
+		due = append(due, f.removed(all, now)...)
 	}
 	return due
 }
@@ -73,10 +74,10 @@ func sameFigures(a, b *schemas.Budget) bool {
 }
 
 // removed says so in a message. A tombstone would tell nothing to a reader that sees only values.
-func (f *feed) removed(struck []schemas.Budget, now time.Time) (removed []*schemas.Budget) {
-	isStruck := make(map[identity]bool, len(struck))
-	for i := range struck {
-		isStruck[identityOf(&struck[i])] = true
+func (f *feed) removed(all []schemas.Budget, now time.Time) (removed []*schemas.Budget) {
+	isStruck := make(map[identity]bool, len(all))
+	for i := range all {
+		isStruck[identityOf(&all[i])] = true
 	}
 	for id, told := range f.told {
 		if isStruck[id] {
@@ -106,15 +107,15 @@ func (k *Keeper) publish(ctx context.Context, worked func()) error {
 			return ctx.Err()
 		case <-k.newlyStruck:
 		}
-		struck := k.struck.Load()
+		latest := k.struck.Load()
 		switch {
-		case struck == nil:
+		case latest == nil:
 			f = nil // another process goes on from here
 		case f == nil:
 			f, err = takeOver(ctx, bus)
 			wake(k.newlyStruck)
 		default:
-			err = kafka.Send(ctx, client, publicRecords(bus, f.due(*struck, time.Now()))...)
+			err = kafka.Send(ctx, client, publicRecords(bus, f.due(latest, time.Now()))...)
 		}
 		if err != nil {
 			return err

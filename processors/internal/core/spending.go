@@ -27,7 +27,7 @@ func (c *Core) CountAgainst(book *budget.Book) {
 	case c.ledger != nil:
 		c.ledger.Narrow(book)
 	case c.hasRead():
-		c.ledger = &spend.Ledger{}
+		c.ledger = &spend.Ledger{IsSpoiled: true}
 	default:
 		c.ledger = spend.NewLedger(book, c.options.Tariff().Digest)
 	}
@@ -88,7 +88,7 @@ func (c *Core) count(closed *runs.Closed, run *job.Run, bill *job.Bill, prices *
 	priced.IsFinal = closed.IsFinal()
 	priced.Settles = closed.Settles
 	if c.ledger.Tariff != prices.Digest {
-		c.ledger.Spoil() // even if the tariff is put back
+		c.ledger.IsSpoiled = true // even if the tariff is put back
 	}
 	c.ledger.Add(c.book, priced)
 }

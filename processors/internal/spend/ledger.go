@@ -22,8 +22,12 @@ var runIDSeed = maphash.MakeSeed()
 
 // Ledger has what the runs that have ended cost. Checkpoints hold its exported fields as they are.
 type Ledger struct {
-	// Tariff is the digest of the one by which all runs have been priced. It is empty if they have not.
+	// Tariff is the digest of the one by which the runs have been priced.
 	Tariff string
+	// IsSpoiled says that the sums are no longer those of history. They stay until it has been counted again.
+	IsSpoiled bool
+	// AdoptedUntil is the latest end of a run from EDH's index.
+	AdoptedUntil int64
 	// Accounts has one for each budget that all runs have been counted against, and for no other.
 	Accounts map[budget.Key]*Account
 	// Book is the digest of those budgets.
@@ -87,12 +91,12 @@ func (l *Ledger) EndHistory() {
 	maps.DeleteFunc(l.InDoubt, func(_ string, entry Entry) bool { return entry.Rank == adoptedRank })
 }
 
-// Spoil says that the sums are no longer those of history. They stay until it has been counted again.
-func (l *Ledger) Spoil() { l.Tariff = "" }
+// IsRightFor reports whether the sums that the ledger has are those of history, by the tariff with some digest.
+func (l *Ledger) IsRightFor(tariff string) bool { return !l.IsSpoiled && l.Tariff == tariff }
 
-// IsWholeFor reports whether the ledger has counted all runs against a book, and by a tariff. It takes their digests.
+// IsWholeFor also asks that it has a sum for each budget of the book with some digest.
 func (l *Ledger) IsWholeFor(book uint64, tariff string) bool {
-	return l.Book == book && l.Tariff == tariff
+	return l.Book == book && l.IsRightFor(tariff)
 }
 
 // Narrow closes the accounts that a book lacks, since they would miss the runs from now on.
@@ -117,6 +121,12 @@ func (l *Ledger) Add(book *budget.Book, run *Run) {
 	_, isCounted := l.counted[maphash.String(runIDSeed, run.ID)]
 	if isKnown && run.Rank <= earlier.Rank || !isKnown && isCounted {
 		return
+	}
+	switch {
+	case run.Rank == adoptedRank:
+		l.AdoptedUntil = max(l.AdoptedUntil, run.End)
+	case l.counted == nil && l.AdoptedUntil > 0 && run.End <= l.AdoptedUntil: // it may have been adopted too
+		l.IsSpoiled = true
 	}
 	l.post(earlier, -1)
 	delete(l.InDoubt, run.ID)

@@ -33,4 +33,8 @@ func TestHistoryCountsEachRunOnceWhetherAdoptedOrRepeated(t *testing.T) {
 	l.EndHistory()
 	testenv.Equal(t, "the sum", l.Accounts[book.All[0].Key].Sum(2000), budget.Sum{Spent: 31, Recent: 31})
 	testenv.Equal(t, "runs in doubt", len(l.InDoubt), 1)
+
+	testenv.Equal(t, "whether it is right", l.IsRightFor("tariff"), true)
+	l.Add(book, runOf("only adopted", 1, true, 4))
+	testenv.Equal(t, "and when the log of an adopted run comes after all", l.IsRightFor("tariff"), false)
 }

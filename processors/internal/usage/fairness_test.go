@@ -51,5 +51,8 @@ func TestWhatEndsOnOwnedNodesIsRoomUntilItIsTakenOrOld(t *testing.T) {
 	testenv.Equal(t, "after an end and its repeat", r.Freed(now), []policy.Room{{Class: "new", CPUs: 4, GPUs: 1}})
 	r.feed(record("S", 2, "bob", "exec_host=h/0*3 exec_vnode=(n2:ncpus=3)"))
 	testenv.Equal(t, "after a start on a vnode", r.Freed(now), []policy.Room{{Class: "new", CPUs: 1, GPUs: 1}})
-	testenv.Equal(t, "ten seconds later", r.Freed(now.Add(10*time.Second)), nil)
+	r.feed(record("E", 2, "bob", "exec_host=h/0*3 exec_vnode=(n2:ncpus=3)"))
+	r.Freed(now.Add(9 * time.Second))
+	testenv.Equal(t, "ten seconds after the first end", r.Freed(now.Add(10*time.Second)), []policy.Room{{Class: "new", CPUs: 3}})
+	testenv.Equal(t, "and after the second", r.Freed(now.Add(19*time.Second)), nil)
 }

@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -14,11 +15,12 @@ import (
 const roomLife = 10 * time.Second
 
 // freed is what has lately come free on each class of nodes that has owners. It is in no checkpoint.
-type freed map[string]*room
+type freed map[string][]room
 
+// room is what is left of one end's processors.
 type room struct {
-	policy.Room
-	// reported is when Freed first told of the latest end. It is zero until then.
+	cpus, gpus float64
+	// reported is when Freed first told of it. It is zero until then.
 	reported time.Time
 }
 
@@ -30,13 +32,13 @@ func (b *Board) noteRoom(e *job.Event, known *entry) {
 	wasRunning := known != nil && known.State == job.Running
 	switch {
 	case e.Kind == job.EventStarted && !wasRunning:
-		b.addRoom(e, -1)
+		b.eachOwnedPart(e, b.freed.take)
 	case (e.Kind == job.EventEnded || e.Kind == job.EventRequeued) && wasRunning:
-		b.addRoom(e, +1)
+		b.eachOwnedPart(e, b.freed.add)
 	}
 }
 
-func (b *Board) addRoom(e *job.Event, sign float64) {
+func (b *Board) eachOwnedPart(e *job.Event, visit func(class string, cpus, gpus float64)) {
 	held := e.Details.Allocation()
 	for i := range held.Hosts {
 		host := &held.Hosts[i]
@@ -46,39 +48,50 @@ func (b *Board) addRoom(e *job.Event, sign float64) {
 		}
 		slices.Sort(classes)
 		for _, class := range slices.Compact(classes) {
-			b.freed.add(class, sign*held.On(host, "ncpus"), sign*held.On(host, "ngpus"))
+			visit(class, held.On(host, "ncpus"), held.On(host, "ngpus"))
 		}
 	}
 }
 
 func (f freed) add(class string, cpus, gpus float64) {
-	r := f[class]
-	if r == nil {
-		r = &room{Room: policy.Room{Class: class}}
-		f[class] = r
+	rooms := f[class]
+	// Ends that nobody has been told of are one room, so that reading history makes no long list.
+	if len(rooms) == 0 || !rooms[len(rooms)-1].reported.IsZero() {
+		rooms = append(rooms, room{})
 	}
-	r.CPUs += cpus
-	r.GPUs = max(r.GPUs+gpus, 0)
-	if cpus > 0 {
-		r.reported = time.Time{}
-	}
-	if r.CPUs <= 0 {
-		delete(f, class)
+	rooms[len(rooms)-1].cpus += cpus
+	rooms[len(rooms)-1].gpus += gpus
+	f[class] = rooms
+}
+
+// take goes from the newest room to the oldest. What has stayed free for a while is likely to be of no use.
+func (f freed) take(class string, cpus, gpus float64) {
+	for i := range slices.Backward(f[class]) {
+		r := &f[class][i]
+		takenCPUs := min(cpus, r.cpus)
+		takenGPUs := min(gpus, r.gpus)
+		r.cpus -= takenCPUs
+		r.gpus -= takenGPUs
+		cpus -= takenCPUs
+		gpus -= takenGPUs
 	}
 }
 
 // Freed returns what ends have lately freed on nodes that have owners, and no start has taken.
-func (b *Board) Freed(now time.Time) (rooms []policy.Room) {
+func (b *Board) Freed(now time.Time) (all []policy.Room) {
+	isGone := func(r room) bool { return r.cpus == 0 || !r.reported.IsZero() && now.Sub(r.reported) >= roomLife }
 	for _, class := range slices.Sorted(maps.Keys(b.freed)) {
-		r := b.freed[class]
-		if r.reported.IsZero() {
-			r.reported = now
+		rooms := slices.DeleteFunc(b.freed[class], isGone)
+		b.freed[class] = rooms
+		sum := policy.Room{Class: class}
+		for i := range rooms {
+			rooms[i].reported = cmp.Or(rooms[i].reported, now)
+			sum.CPUs += rooms[i].cpus
+			sum.GPUs += rooms[i].gpus
 		}
-		if now.Sub(r.reported) >= roomLife {
-			delete(b.freed, class)
-			continue
+		if sum.CPUs > 0 {
+			all = append(all, sum)
 		}
-		rooms = append(rooms, r.Room)
 	}
-	return rooms
+	return all
 }

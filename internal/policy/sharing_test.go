@@ -1,0 +1,28 @@
+package policy
+
+import (
+	"testing"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/testenv"
+)
+
+func TestNoWayOfNamingAProjectGivesAShareOrAWayOutOfABudget(t *testing.T) {
+	priority := Priority{Among: Project, OverBudget: Last}
+	spent := Overspent{Field: Project, Values: []string{"aero"}}
+	roster := &Roster{Members: Members{Field: Project, Of: map[string][]string{"ada": {"Aero"}, "bob": {"hull"}}}}
+	for _, c := range []struct {
+		roster        *Roster
+		user, project string
+		want          Standing
+	}{
+		{nil, "ada", "AERO", Standing{"aero", true}},
+		{roster, "ada", "made-up", Standing{"aero", true}},
+		{roster, "bob", "aero", Standing{"hull", true}},
+		{roster, "bob", "hull", Standing{"hull", false}},
+		{roster, "unlisted", "aero", Standing{job.NoLabel, true}},
+	} {
+		got := NewSharing(priority, c.roster, spent).StandingOf(&job.Live{User: c.user, Project: c.project})
+		testenv.Equal(t, c.user+" naming "+c.project, got, c.want)
+	}
+}
