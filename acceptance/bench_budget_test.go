@@ -23,7 +23,7 @@ const manyBudgets = 10_000
 // Each project has a user of its own.
 func (s *site) writeLogOfProjects() (records int64) {
 	s.set("prices", s.file("prices.csv", simulate.Prices))
-	options := simulate.Options{Seed: 1, Running: 100_000, Waiting: 2000}
+	options := simulate.Options{Seed: 1, Running: 103_000, Waiting: 2000} // some are suspended
 	options.Start = time.Now().UTC().Add(-time.Hour)
 	cluster := simulate.New(options)
 	folder := simulate.Folder{Path: s.logs}

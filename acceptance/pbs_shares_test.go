@@ -25,7 +25,7 @@ func TestPBSTwoGroupsGetCPUsByTheirShares(t *testing.T) {
 		s.set("config", s.file("qstream.yaml", settings))
 		testenv.Contains(t, s.start("doctor").expect(0), "each name in priority.shares is a group")
 		s.start("run")
-		refusal, _ := s.Try("bob", "qsub", "-W", "group_list=groupA", "--", "/bin/true")
+		refusal, _ := s.Try("bob", "qsub", "-l", "walltime=60", "-W", "group_list=groupA", "--", "/bin/true")
 		testenv.Contains(t, refusal, "Bad GID")
 
 		s.stopScheduling()
