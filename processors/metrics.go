@@ -34,7 +34,7 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		corrections: counter("snapshot_corrections_total",
 			"Jobs that a snapshot added, removed or found in another state."),
 		starts:  counter("starts_total", "Runs that began."),
-		unfair:  counter("unfair_starts_total", "Runs that began while a user with fewer running jobs had one queued."),
+		unfair:  counter("unfair_starts_total", "Runs that began while somebody who held less had a job queued."),
 		current: current,
 		usage:   usage,
 	}

@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/report"
+	"github.com/qstream-hpc/qstream/internal/budget/budgetsheet"
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/topology"
 )
 
@@ -42,6 +44,9 @@ func runStages(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, once bo
 		const problem = "--dry-run concerns only priorities, and all else would still be written"
 		return config.Invalid("%s; give --priority with it", problem)
 	}
+	if err := checkBudgets(cfg, log, once); err != nil {
+		return err
+	}
 	work := func(ctx context.Context) error {
 		if once {
 			return runOnce(ctx, cfg, log, stoppableOutput(cmd))
@@ -53,6 +58,24 @@ func runStages(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, once bo
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), "No --brokers: using an embedded broker, which keeps nothing between starts.")
 	return topology.Embed(cmd.Context(), cfg, work)
+}
+
+// checkBudgets lets a single pass fail on a broken sheet. A service goes on without it, since it can be mended later.
+func checkBudgets(cfg *config.Config, log *slog.Logger, once bool) error {
+	switch {
+	case !cfg.Priority.Enabled || cfg.Priority.OverBudget != policy.Last:
+		return nil
+	case cfg.Budgets.File == "":
+		log.Warn("priority.over_budget is last, but there is no budgets.file, so nobody goes last")
+		return nil
+	case !once:
+		return nil
+	}
+	settings, err := budgetsheet.SettingsOf(cfg)
+	if err == nil {
+		_, err = budgetsheet.Load(settings)
+	}
+	return err
 }
 
 // runOnce takes the logs through the stages, and prints what that added to the topics.

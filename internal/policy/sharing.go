@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 
@@ -95,6 +96,24 @@ func (s *Sharing) Check() error {
 		return errors.New(WhyNoDemotion(s.overspent.Field))
 	}
 	return nil
+}
+
+// CheckMeasure finds a measure that may be misspelt: jobs wait, and no job asks for it or holds it.
+func (s *Sharing) CheckMeasure(queue *Queue) error {
+	for _, j := range queue.Waiting {
+		if s.SizeOf(j) > 0 {
+			return nil
+		}
+	}
+	for _, usage := range queue.Users {
+		if len(s.HeldBy(usage)) > 0 {
+			return nil
+		}
+	}
+	if len(queue.Waiting) == 0 {
+		return nil
+	}
+	return fmt.Errorf("no job asks for an amount of %s; check priority.measure", s.priority.Measure)
 }
 
 // StandingOf judges a job.

@@ -102,6 +102,11 @@ func (s *sink) update(view *queueview.View, change policy.Change) {
 	if err := s.sharing.Check(); err != nil {
 		s.warnings.warn("budgets have no effect on priorities", err)
 	}
+	if change.Reset {
+		if err := s.sharing.CheckMeasure(&view.Queue); err != nil {
+			s.warnings.warn("all jobs have the same rung", err)
+		}
+	}
 	s.plan.Update(&view.Queue, change, progress)
 	s.metrics.setCurrent(view.Current)
 }

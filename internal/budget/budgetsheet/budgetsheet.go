@@ -14,6 +14,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/budget"
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/internal/lib/boundedfile"
 	"github.com/qstream-hpc/qstream/internal/lib/nearest"
@@ -33,7 +34,10 @@ const (
 	maxValueBytes = 200
 )
 
-var fieldName = regexp.MustCompile(`^[A-Za-z][\w.-]{0,79}$`)
+var (
+	fieldName = regexp.MustCompile(`^[A-Za-z][\w.-]{0,79}$`)
+	numbered  = regexp.MustCompile(`^#\d`)
+)
 
 // Settings are what the sheet is read with.
 type Settings struct {
@@ -94,6 +98,9 @@ func parse(data []byte, settings Settings) (*budget.Book, error) {
 		lineOf[key] = row.Line
 		budgets = append(budgets, next)
 	}
+	if len(budgets) == 0 { // as after an export that failed, which must not lift every limit
+		return nil, errors.New("there are no rows below the header")
+	}
 	return budget.NewBook(r.field, settings.Labels, budgets), nil
 }
 
@@ -104,6 +111,10 @@ func newReader(data []byte, settings Settings) (*reader, error) {
 		Optional: []string{currencyColumn, versionColumn},
 	}
 	table, err := sheet.Read(data, columns)
+	if errors.Is(err, sheet.ErrNoHeader) {
+		return nil, errors.New("no row is a header such as project,amount,from,to, with the last three spelt just so; " +
+			"save the sheet as CSV, with that above the other rows")
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +131,35 @@ func newReader(data []byte, settings Settings) (*reader, error) {
 	}
 	columns.Required = slices.Insert(columns.Required, 0, r.valueColumn)
 	r.Sheet, err = sheet.Read(data, columns)
-	return r, err
+	if err != nil {
+		return nil, err
+	}
+	return r, r.checkIgnored()
+}
+
+// checkIgnored refuses a column or a row that looks as if it were meant to count.
+func (r *reader) checkIgnored() error {
+	header := r.Header()
+	if index, found := r.Misspelt(currencyColumn); found {
+		const format = "line %d: the column %.40q would be ignored; call it %s, or something unlike that"
+		return fmt.Errorf(format, header.Line, header.Cell(index), currencyColumn)
+	}
+	fields := slices.Concat([]string{"cluster", "queue", "user", "group", "project", "account"}, r.Labels)
+	for _, heading := range r.Ignored() {
+		if slices.Contains(fields, sheet.ColumnName(heading)) {
+			const format = "line %d: budgets go by the first column alone, so %.40q would not narrow them; " +
+				"remove that column, or if it is a note, call it something else"
+			return fmt.Errorf(format, header.Line, heading)
+		}
+	}
+	for _, row := range r.Remarks() {
+		if value := r.Cell(row, r.valueColumn); numbered.MatchString(value) && r.Cell(row, amountColumn) != "" {
+			const format = "line %d: a row that begins with # is a remark, so %.40q can have no budget; " +
+				"if it is one, put a blank after the #"
+			return fmt.Errorf(format, row.Line, value)
+		}
+	}
+	return nil
 }
 
 // fieldCalled takes a heading that is like no known field for a resource of the site's.
@@ -165,7 +204,6 @@ func (r *reader) checkForm(row *sheet.Row) error {
 	value := r.Cell(row, r.valueColumn)
 	version := r.Cell(row, versionColumn)
 	currency := r.Cell(row, currencyColumn)
-	hasNoPeriod := r.Cell(row, fromColumn) == "" && r.Cell(row, toColumn) == ""
 	switch {
 	case version != "" && version != formatVersion:
 		return fmt.Errorf("this release reads %s %s, not %.20q; upgrade qstream", versionColumn, formatVersion, version)
@@ -178,8 +216,8 @@ func (r *reader) checkForm(row *sheet.Row) error {
 		return errors.New(`the text is not UTF-8; save the sheet as "CSV UTF-8"`)
 	case len(value) > maxValueBytes || strings.Contains(value, "\n"):
 		return fmt.Errorf("the %s is too long for one, or goes on in the next line; look for a stray quote", r.field)
-	case len(row.Cells) <= max(r.Place(fromColumn), r.Place(toColumn)), hasNoPeriod: // as when a save is cut short
-		return errors.New("the row lacks its period; give from and to, or for no bound a dash")
+	case r.field == "project" && value == job.NoLabel:
+		return errors.New("PBS gives a job that names no project the project _pbs_project_default; write that")
 	case currency != "" && !isCurrency(currency, r.Currency):
 		return fmt.Errorf("the currency is %.20q, and costs are in %s; convert the amount", currency, r.Currency)
 	}

@@ -36,13 +36,13 @@ func parseAmount(text, currency string, separator rune) (float64, error) {
 	if text == "" {
 		return 0, errors.New("the amount is missing; give one, or remove the row")
 	}
-	const remedy = "write it as 12000 or 12000.50"
+	const remedy = "write it as 12000 or 12000.50, in a cell that is formatted as a plain number"
 	parts := money.FindStringSubmatch(text)
 	if parts == nil {
 		return 0, fmt.Errorf("%.40q is not an amount; %s", text, remedy)
 	}
 	if sign := strings.TrimSpace(parts[1] + parts[3]); sign != "" && !isCurrency(sign, currency) {
-		return 0, fmt.Errorf("%.40q is not an amount in %s, the currency of costs; %s", text, currency, remedy)
+		return 0, fmt.Errorf("%.40q is not a number, with or without the sign of %s; %s", text, currency, remedy)
 	}
 	number := strings.TrimSpace(parts[2])
 	byPoint, hasPoint := readNumber(withPoint, number)
@@ -81,6 +81,9 @@ func parsePeriod(fromText, toText string, zone *time.Location) (job.Span, error)
 	if err != nil {
 		return job.Span{}, fmt.Errorf("%s: %w", toColumn, err)
 	}
+	if to.Year() >= 9999 { // as finance systems say that there is no end
+		to = time.Time{}
+	}
 	// Nobody who writes the first of a month and the last means to leave a day without a budget.
 	if dayAfter := to.AddDate(0, 0, 1); !to.IsZero() && beginsMonth(from) && beginsMonth(dayAfter) {
 		to = dayAfter
@@ -93,7 +96,7 @@ func parsePeriod(fromText, toText string, zone *time.Location) (job.Span, error)
 	if !to.IsZero() {
 		period.To = to.Unix()
 	}
-	if period.To <= period.From {
+	if period.To <= period.From || from.Year() >= 9999 {
 		return period, errors.New("to is the first day after the period, and must be later than from; " +
 			"for November, give 2026-11-01 and 2026-12-01")
 	}
@@ -102,6 +105,9 @@ func parsePeriod(fromText, toText string, zone *time.Location) (job.Span, error)
 
 // parseBound gives the zero time for none.
 func parseBound(text string, zone *time.Location) (time.Time, error) {
+	if text == "" { // as when it is forgotten, or a save is cut short
+		return time.Time{}, errors.New("the date is missing; give one, or a dash for no bound")
+	}
 	if sheet.IsBlank(text) {
 		return time.Time{}, nil
 	}

@@ -21,6 +21,9 @@ const (
 	separators    = ",;\t|"
 )
 
+// ErrNoHeader is followed by the names of the required columns.
+var ErrNoHeader = errors.New("no row names the columns")
+
 // Columns are those that a reader knows, as [ColumnName] spells them.
 type Columns struct {
 	// Required tell the header from a title. The first is the key of a row.
@@ -73,8 +76,8 @@ func Read(data []byte, known Columns) (*Sheet, error) {
 		}
 		return s, err
 	}
-	const format = "no row names the columns %s; save the sheet as CSV, with that header above the other rows"
-	return nil, fmt.Errorf(format, strings.Join(known.Required, " and "))
+	const format = "%w %s; save the sheet as CSV, with that header above the other rows"
+	return nil, fmt.Errorf(format, ErrNoHeader, strings.Join(known.Required, " and "))
 }
 
 func (s *Sheet) read(text []byte) error {
@@ -178,6 +181,11 @@ func (s *Sheet) Body() (rows []*Row) {
 		}
 	}
 	return rows
+}
+
+// Remarks are the rows below the header that begin with #.
+func (s *Sheet) Remarks() []*Row {
+	return slices.DeleteFunc(slices.Clone(s.rows[s.header+1:]), func(row *Row) bool { return !s.isRemark(row) })
 }
 
 func (s *Sheet) isRemark(row *Row) bool {

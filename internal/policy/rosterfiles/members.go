@@ -3,9 +3,12 @@ package rosterfiles
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/qstream-hpc/qstream/internal/lib/boundedfile"
 	"github.com/qstream-hpc/qstream/internal/lib/sheet"
@@ -19,6 +22,8 @@ const (
 	// maxBytes has room for some hundred thousand memberships.
 	maxBytes = 16 * boundedfile.MB
 )
+
+var misleadingColumns = []string{policy.Account, "from", "to", "until", "effective_from"}
 
 // loadMembers reads a sheet that has a row for each user and project, or each user and account.
 func loadMembers(path string) (policy.Members, error) {
@@ -44,13 +49,20 @@ func parseMembers(data []byte) (policy.Members, error) {
 		members.Field = policy.Account
 		table = ofAccounts
 	}
+	for _, heading := range table.Ignored() {
+		if slices.Contains(misleadingColumns, sheet.ColumnName(heading)) {
+			const format = "line %d: the column %.40q would be ignored, as the sheet only pairs users with each %s; " +
+				"remove it, or if it is a note, call it something else"
+			return members, fmt.Errorf(format, table.Header().Line, heading, members.Field)
+		}
+	}
 	// Two spellings of a project would be two holders, each with a share.
 	spellings := map[string]string{}
 	for _, row := range table.Body() {
 		if err := checkRow(table, row, members.Field); err != nil {
 			return members, fmt.Errorf("line %d: %w", row.Line, err)
 		}
-		value := table.Cell(row, members.Field)
+		value := norm.NFC.String(table.Cell(row, members.Field)) // a Mac writes é as two characters
 		folded := strings.ToLower(value)
 		if spellings[folded] == "" {
 			spellings[folded] = value
@@ -80,7 +92,9 @@ func checkRow(table *sheet.Sheet, row *sheet.Row, field string) error {
 		return fmt.Errorf("a row needs both its user and its %s", field)
 	case !utf8.ValidString(user + value):
 		return errors.New(`the text is not UTF-8; save the sheet as "CSV UTF-8"`)
-	case table.IsTooWide(row), strings.ContainsFunc(user, isGap), strings.ContainsAny(value, ",;\n"):
+	case strings.ContainsFunc(user, isGap):
+		return fmt.Errorf("%.60q is not one user's name; give each user a row of their own", user)
+	case table.IsTooWide(row), strings.ContainsAny(value, ",;\n"):
 		return fmt.Errorf("give each pair of user and %s a row of its own", field)
 	}
 	return nil

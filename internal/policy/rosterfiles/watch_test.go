@@ -53,7 +53,8 @@ func TestASheetOfMembersIsRefusedWithItsFault(t *testing.T) {
 		"name,project\nada,aero\n":                  "no row names the columns user and project",
 		"user,project\n":                            "no rows",
 		"project,user\naero,ada,bob\n":              "line 2: give each pair",
-		"project,user\naero,ada bob\n":              "line 2: give each pair",
+		"project,user\naero,ada bob\n":              "is not one user's name",
+		"user,account,project\nada,x,aero\n":        `the column "account" would be ignored`,
 		"user,account\nada,\n":                      "line 2: a row needs both its user and its account",
 		"user,project,format_version\nada,aero,2\n": "upgrade qstream",
 	} {

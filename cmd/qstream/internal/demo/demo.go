@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/config"
+	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/simulate"
 	"github.com/qstream-hpc/qstream/internal/policy"
+	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
 const (
@@ -75,7 +77,9 @@ func (c *Cluster) Config(given *config.Config) *config.Config {
 	maps.Copy(cfg.Labels, given.Labels)
 	if given.Budgets.File != "" { // whose amounts are in the site's currency
 		cfg.Costs.Currency = given.Costs.Currency
-		cfg.Costs.USDRates = given.Costs.USDRates
+		if cfg.Costs.Currency != job.USD {
+			cfg.Costs.USDRates = []tariff.USDRate{{Rate: 1}} // the prices are made up in any currency
+		}
 	}
 	return cfg
 }

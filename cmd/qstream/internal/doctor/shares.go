@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/table"
 	"github.com/qstream-hpc/qstream/internal/budget"
 	"github.com/qstream-hpc/qstream/internal/budget/budgetsheet"
 	"github.com/qstream-hpc/qstream/internal/nodeclass/owners"
@@ -24,6 +25,7 @@ func (c *checker) checkSharesAndBudgets(ctx context.Context) {
 	roster := watcher.Roster()
 	c.checkShares(ctx, roster)
 	c.warnOfFreeText("shares", c.cfg.Priority.Among, roster)
+	c.checkMembers(ctx, roster.Members)
 	c.checkBudgets(roster)
 }
 
@@ -35,10 +37,22 @@ func (c *checker) checkShares(ctx context.Context, roster *policy.Roster) {
 		return
 	}
 	if unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(c.cfg.Priority.Shares)), exists); len(unknown) > 0 {
-		c.warn("shares", fmt.Sprintf("no %s is called %.60q", among, unknown), "check priority.shares and priority.among")
+		c.warn("shares", fmt.Sprintf("this host knows no %s called %.300s", among, strings.Join(unknown, " or ")),
+			"check priority.shares and priority.among")
 		return
 	}
 	c.ok("shares", "each name in priority.shares is a %s", among)
+}
+
+// checkMembers finds a misspelt user, whose jobs would be nobody's. It asks the directory for each, so only for some.
+func (c *checker) checkMembers(ctx context.Context, members policy.Members) {
+	const mostAsked = 2000
+	users := slices.Sorted(maps.Keys(members.Of))
+	isUser := func(name string) bool { return owners.IsUser(ctx, name) }
+	if unknown := slices.DeleteFunc(users[:min(len(users), mostAsked)], isUser); len(unknown) > 0 {
+		c.warn("shares", fmt.Sprintf("this host knows no user called %.300s", table.Printable(strings.Join(unknown, " or "))),
+			"check the sheet of priority.members")
+	}
 }
 
 // holderTest is nil where nothing lists the holders.
@@ -73,8 +87,8 @@ func (c *checker) warnOfFreeText(topic, field string, roster *policy.Roster) {
 		field = label.From
 	}
 	if (field == policy.Project || field == policy.Account) && roster.Members.Field != field {
-		c.warn(topic, fmt.Sprintf("PBS lets users name any %s, and so win turns, unless a hook of yours checks it", field),
-			"list who may name which in priority.members")
+		c.warn(topic, fmt.Sprintf("PBS lets users name any %s, and so get round %s, unless a hook checks it", field, topic),
+			"give priority.members a sheet with the columns user and "+field)
 	}
 }
 
@@ -93,7 +107,8 @@ func (c *checker) checkBudgets(roster *policy.Roster) {
 	}
 	isPresent := func(b *budget.Budget) bool { return b.Period.Has(time.Now().Unix()) }
 	if slices.ContainsFunc(book.All, isPresent) {
-		c.ok("budgets", "%s has %d, by %s", c.cfg.Budgets.File, len(book.All), book.Field)
+		const format = "%s has %d, by %s; qstream budget names those that no run counts against"
+		c.ok("budgets", format, c.cfg.Budgets.File, len(book.All), book.Field)
 	} else {
 		c.warn("budgets", "no budget's period includes today", "add rows to "+string(c.cfg.Budgets.File))
 	}
