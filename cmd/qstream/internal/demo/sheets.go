@@ -28,8 +28,8 @@ var amounts = []struct {
 	project string
 	amount  int
 }{
-	{"aero-wing", 30000}, {"battery-cell", 1200}, {"crash-safety", 12000}, {"landing-gear", 2500},
-	{"marine-hull", 1500}, {"soc-verify", 2000}, {"surrogates", 8000},
+	{"aero-wing", 15000}, {"battery-cell", 800}, {"crash-safety", 24000}, {"landing-gear", 1000},
+	{"marine-hull", 1100}, {"soc-verify", 1500}, {"surrogates", 4000},
 }
 
 // writeSheets writes what a site would keep in spreadsheets. The budgets run for four weeks from the log's first day.
