@@ -12,10 +12,13 @@ import (
 	"github.com/qstream-hpc/qstream/internal/testenv"
 )
 
+// vnodeNames are the same in all tests, since the MoM reports each that it has ever had until it is restarted.
+var vnodeNames = []string{"a1", "a2", "b1", "b2", "c1", "c2", "d1", "d2"}
+
 // addVnodes makes the cluster one of vnodes with a CPU each, until the test ends. The test must have setup tag them.
-func (s server) addVnodes(names ...string) {
+func (s server) addVnodes() {
 	vnodes := "$configversion 2\n"
-	for _, name := range names {
+	for _, name := range vnodeNames {
 		vnodes += name + ": resources_available.ncpus = 1\n"
 	}
 	mom := func(args ...string) {
@@ -23,12 +26,12 @@ func (s server) addVnodes(names ...string) {
 		s.signalDaemon("mom_priv/mom.lock", syscall.SIGHUP)
 	}
 	mom("insert", "qstream_test", s.file("vnodes", vnodes))
-	s.Await("the vnodes", func() bool { return s.accepts("list node " + names[len(names)-1]) })
+	s.Await("the vnodes", func() bool { return s.accepts("list node " + vnodeNames[len(vnodeNames)-1]) })
 	s.Qmgr("set node " + s.Server + " resources_available.ncpus=0")
 	s.t.Cleanup(func() {
 		s.DeleteJobs()
 		mom("remove", "qstream_test")
-		for _, name := range names {
+		for _, name := range vnodeNames {
 			s.Qmgr("delete node " + name)
 		}
 		s.Qmgr("set node "+s.Server+" resources_available.ncpus=12", "delete resource nodetype")
@@ -43,7 +46,7 @@ func TestPBSOwnersComeFirstOnTheirNodes(t *testing.T) {
 			const entry = "    - {name: %s, hosts: ['%[1]s[1-2]'], owners: [group%s], queue: q%[1]s}\n"
 			settings += fmt.Sprintf(entry, class, strings.ToUpper(class))
 		}
-		s.addVnodes("a1", "a2", "b1", "b2", "c1", "c2", "d1", "d2")
+		s.addVnodes()
 		testenv.Must(t, exec.Command("gpasswd", "--add", "dave", "groupA").Run())
 		t.Cleanup(func() {
 			s.DeleteJobs()

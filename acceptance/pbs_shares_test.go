@@ -80,17 +80,17 @@ func TestPBSAProjectLosesItsTurnWithItsBudgetAndRegainsIt(t *testing.T) {
 
 func TestPBSAnOwnersPlainJobComesFirstOnHerNodesAlone(t *testing.T) {
 	onBothServers(t, "", func(t *testing.T, s server) {
-		s.addVnodes("a1", "a2", "b1", "b2")
+		s.addVnodes()
 		const settings = "gate: true\nnodes: {classes: [{name: a, hosts: [a1, a2], owners: [groupA]}]}\n"
 		s.set("config", s.file("qstream.yaml", settings)).run("setup", "--apply")
 		s.checkResource("nodetype")
 		s.start("run")
 		on := map[string]string{}
-		for _, start := range s.starts(4, func() { s.submit("bob", 4) }) {
+		for _, start := range s.starts(8, func() { s.submit("bob", 8) }) {
 			_, vnode, _ := strings.Cut(start.text, "exec_vnode=(")
 			on[vnode[:2]] = start.id
 		}
-		testenv.Equal(t, "busy vnodes", slices.Sorted(maps.Keys(on)), []string{"a1", "a2", "b1", "b2"})
+		testenv.Equal(t, "busy vnodes", slices.Sorted(maps.Keys(on)), vnodeNames)
 		s.submit("carol", 3) // she is first by the ladder and by age
 		s.submit("alice", 3)
 		for _, c := range [][2]string{{"a1", "alice"}, {"a2", "alice"}, {"b1", "carol"}, {"b2", "carol"}} {
