@@ -103,7 +103,8 @@ func newBudgetedSite(t *testing.T) *budgetedSite {
 	}
 	dice := rand.New(rand.NewPCG(1, 2))
 	for id := range 1200 {
-		r := plannedRun{id: id, user: "ada", cpus: 1 + dice.IntN(64), project: []string{"aero", "hull", "gear"}[dice.IntN(3)]}
+		r := plannedRun{id: id, user: "ada", cpus: 1 + dice.IntN(64)}
+		r.project = []string{"aero", "hull", "gear"}[dice.IntN(3)]
 		r.start = april.Unix() + dice.Int64N(20*86400) - 10*86400
 		if id%40 > 1 {
 			r.end = r.start + dice.Int64N(3*86400)
@@ -219,7 +220,8 @@ func TestBalancesAgreeThroughKillsRestoredLogsANewTariffAndAReplay(t *testing.T)
 
 	at := april.Add(100 * time.Hour)
 	testenv.Equal(t, "at an earlier time", inCents(s.fromFiles("--at", "2026-04-05T04:00")), s.expected(at))
-	statement := s.run(append([]string{"statement", "--month", "2026-04", "--by", "project", "--format", "csv"}, s.paths()...)...)
+	ofApril := []string{"statement", "--month", "2026-04", "--by", "project", "--format", "csv"}
+	statement := s.run(append(ofApril, s.paths()...)...)
 	hull := s.liveBalances()["hull 2026-04-01"]
 	within(t, "the statement", amountsBy(t, statement)["hull"], hull.Spent+hull.Accruing, 0.001)
 }
@@ -232,7 +234,8 @@ func (s *site) logsNow(kind string, r plannedRun) {
 func TestAProjectGoesLastWhenItsRunningJobsUseUpItsBudget(t *testing.T) {
 	t.Parallel()
 	s := newSite(t).onKafka().withStandIn("qalter")
-	const settings = "costs: {rates: [{core_hour: 3600}]}\nbudgets: {file: budgets.csv}\npriority: {over_budget: last}\n"
+	const settings = "costs: {rates: [{core_hour: 3600}]}\nbudgets: {file: budgets.csv}\n" +
+		"priority: {over_budget: last}\n"
 	s.set("config", s.file("qstream.yaml", settings), "listen", testenv.FreeAddress(t))
 	allow := func(amount any) {
 		s.file("budgets.csv", fmt.Sprintf("project,amount,from,to\npoor,%v,2026-01,2999-01\n", amount))
@@ -251,7 +254,8 @@ func TestAProjectGoesLastWhenItsRunningJobsUseUpItsBudget(t *testing.T) {
 	allow(time.Now().Unix() - now + 3)
 	s.awaitValues(demoted)
 	testenv.Eventually(t, "the metrics", func() bool {
-		return strings.Contains(get(s.get("listen"), "/metrics"), `qstream_budget_spent{field="project",from="2026-01-01T00:00:00Z"`)
+		spent := `qstream_budget_spent{field="project",from="2026-01-01T00:00:00Z"`
+		return strings.Contains(get(s.get("listen"), "/metrics"), spent)
 	})
 	rehearsal := s.with("brokers", "", "listen", "").run("run", "--once", "--dry-run")
 	testenv.Contains(t, rehearsal, "jobs_running=50001 2.pbs1")

@@ -54,7 +54,8 @@ func TestTheQueueFeedBeginsWithACopyAndThenTellsOnlyChanges(t *testing.T) {
 	check := func(what string, changes usage.Changes, seq int64, want ...string) {
 		t.Helper()
 		var got []string
-		for _, update := range decoded(t, feed.messages(board, changes, outlook{progress: wire.Progress{Seq: seq}}, 1<<20)) {
+		messages := feed.messages(board, changes, outlook{progress: wire.Progress{Seq: seq}}, 1<<20)
+		for _, update := range decoded(t, messages) {
 			got = append(got, describeUpdate(update))
 		}
 		testenv.Equal(t, what, got, want)

@@ -109,7 +109,8 @@ func (p singlePass) run(ctx context.Context) error {
 	// A complete read ends with a mark, and behind that the snapshot has been applied too.
 	needsBalances := p.bus.HasBudgets && p.cfg.Priority.Enabled && p.cfg.Priority.OverBudget == policy.Last
 	view, err := queueview.Await(ctx, p.bus, p.cfg.Source(), func(progress wire.Progress) bool {
-		return !progress.Current.Before(began) && !(needsBalances && progress.Budgeted.Before(began))
+		lacksBalances := needsBalances && progress.Budgeted.Before(began)
+		return !progress.Current.Before(began) && !lacksBalances
 	})
 	if err != nil {
 		return err

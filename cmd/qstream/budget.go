@@ -29,7 +29,8 @@ period's part of the runs that have ended, and "accruing" of those that still go
 is the total at the period's end, at the pace of the last week.
 
 ` + pathsHelp,
-		Example: `  qstream budget --budgets examples/budgets.csv --prices examples/prices.csv --at 2026-08-25T03:00 examples/logs
+		Example: `  qstream budget --budgets examples/budgets.csv --prices examples/prices.csv \
+    --at 2026-08-25T03:00 examples/logs
   qstream budget --config /etc/qstream/qstream.yaml --format json`,
 		RunE: withSettings(abandonable(f.run)),
 	}

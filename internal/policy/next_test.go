@@ -40,7 +40,8 @@ func TestNextFollowsGroupsCoresSharesAndBudgets(t *testing.T) {
 	holds := func(user, group string, requested, spare float64) {
 		queue.SetUsage(job.Usage{User: user, Running: 1, Holdings: []job.Holding{{
 			Account: job.Account{Group: group}, Running: 1,
-			Resources: job.Amounts{{Name: "ncpus", Value: requested}}, Spare: job.Amounts{{Name: "ncpus", Value: spare}},
+			Resources: job.Amounts{{Name: "ncpus", Value: requested}},
+			Spare:     job.Amounts{{Name: "ncpus", Value: spare}},
 		}}})
 	}
 	holds("ada", "physics", 20, 0)

@@ -31,6 +31,7 @@ func TestAMeasureThatNoJobAsksForIsPointedOut(t *testing.T) {
 	queue := NewQueue()
 	queue.Waiting["1"] = &job.Live{Resources: job.Amounts{{Name: "lsdyna_lic", Value: 1}}}
 	for measure, isSound := range map[string]bool{Jobs: true, "lsdyna_lic": true, "lsdyna_lci": false} {
-		testenv.Equal(t, measure, NewSharing(Priority{Measure: measure}, nil, Overspent{}).CheckMeasure(queue) == nil, isSound)
+		sharing := NewSharing(Priority{Measure: measure}, nil, Overspent{})
+		testenv.Equal(t, measure, sharing.CheckMeasure(queue) == nil, isSound)
 	}
 }

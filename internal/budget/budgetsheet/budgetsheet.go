@@ -112,7 +112,8 @@ func newReader(data []byte, settings Settings) (*reader, error) {
 	}
 	table, err := sheet.Read(data, columns)
 	if errors.Is(err, sheet.ErrNoHeader) {
-		return nil, errors.New("no row is a header such as project,amount,from,to, with the last three spelt just so; " +
+		return nil, errors.New("no row is a header such as project,amount,from,to, " +
+			"with the last three spelt just so; " +
 			"save the sheet as CSV, with that above the other rows")
 	}
 	if err != nil {
@@ -122,7 +123,8 @@ func newReader(data []byte, settings Settings) (*reader, error) {
 	header := table.Header()
 	first := slices.IndexFunc(header.Cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
 	if !table.IsSitesOwn(first) {
-		return nil, fmt.Errorf("line %d: the first column must name whose budgets they are, as project does", header.Line)
+		const format = "line %d: the first column must name whose budgets they are, as project does"
+		return nil, fmt.Errorf(format, header.Line)
 	}
 	r.valueColumn = sheet.ColumnName(header.Cell(first))
 	r.field, err = r.fieldCalled(header.Cell(first))
@@ -181,7 +183,8 @@ func (r *reader) fieldCalled(heading string) (string, error) {
 	case like.IsSlip():
 		return "", fmt.Errorf("no field or label is called %.40q; write %s, or %s", heading, like.Nearest, remedy)
 	case !fieldName.MatchString(heading):
-		return "", fmt.Errorf("the first column, %.40q, must be called after a field or label, such as project", heading)
+		const format = "the first column, %.40q, must be called after a field or label, such as project"
+		return "", fmt.Errorf(format, heading)
 	}
 	return heading, nil
 }

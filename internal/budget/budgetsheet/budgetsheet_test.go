@@ -12,7 +12,8 @@ import (
 func settings(t *testing.T) Settings {
 	zone, err := time.LoadLocation("Europe/Zurich")
 	testenv.Must(t, err)
-	return Settings{Currency: "EUR", Zone: zone, Labels: []string{"cost_centre"}, Attributes: []string{"edh_application"}}
+	labels := []string{"cost_centre"}
+	return Settings{Currency: "EUR", Zone: zone, Labels: labels, Attributes: []string{"edh_application"}}
 }
 
 func TestAnAmountIsReadAsAnyCountryWritesIt(t *testing.T) {
@@ -51,7 +52,8 @@ func TestTheFirstColumnNamesTheField(t *testing.T) {
 		"Project": "project", "Cost Centre": "cost_centre", "qstream.labels.cost_centre": "cost_centre",
 		"EDH application": "edh_application", "grantNo": "grantNo",
 	} {
-		book, err := parse([]byte("Budgets 2026\n\n"+heading+",Amount,From,To,Note\n# x,1,,\nx,1,2026-11,2026-12,\n"), settings(t))
+		sheet := "Budgets 2026\n\n" + heading + ",Amount,From,To,Note\n# x,1,,\nx,1,2026-11,2026-12,\n"
+		book, err := parse([]byte(sheet), settings(t))
 		testenv.Must(t, err)
 		testenv.Equal(t, heading, fmt.Sprint(book.Field, len(book.All)), want+"1")
 	}

@@ -23,7 +23,8 @@ var (
 	nonDigit  = regexp.MustCompile(`\D`)
 
 	currenciesOfSign = map[string][]string{
-		"$": {"USD", "CAD", "AUD", "NZD", "SGD", "HKD"}, "US$": {"USD"}, "€": {"EUR"}, "£": {"GBP"}, "¥": {"JPY", "CNY"},
+		"$": {"USD", "CAD", "AUD", "NZD", "SGD", "HKD"}, "US$": {"USD"},
+		"€": {"EUR"}, "£": {"GBP"}, "¥": {"JPY", "CNY"},
 	}
 )
 

@@ -102,6 +102,7 @@ func TestTheFeedPacesFiguresButNotAChangeOfStanding(t *testing.T) {
 	testenv.Equal(t, "after five", dueAt(5), []*schemas.Budget{&all[1]})
 	all = all[1:]
 	removed := dueAt(6)
-	testenv.Equal(t, "without the first", fmt.Sprintf("%d %s %t", len(removed), removed[0].Value, removed[0].Removed), "1 0 true")
+	told := fmt.Sprintf("%d %s %t", len(removed), removed[0].Value, removed[0].Removed)
+	testenv.Equal(t, "without the first", told, "1 0 true")
 	testenv.Equal(t, "after a minute", len(dueAt(60)), len(all))
 }

@@ -50,7 +50,8 @@ func (s *sheet) load(read filewatch.Files) error {
 	}
 	s.broken.Set(1)
 	if s.book.Load() == nil {
-		s.options.Log.Error("the budgets' file is broken, so no balance is known and nobody is over budget", "error", err)
+		s.options.Log.Error("the budgets' file is broken, so no balance is known and nobody is over budget",
+			"error", err)
 	} else {
 		s.options.Log.Error("the budgets' file is broken; the last good one stays in use", "error", err)
 	}

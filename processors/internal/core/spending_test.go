@@ -103,7 +103,9 @@ func TestRunningSumsEqualPricingAllRunsAfresh(t *testing.T) {
 		sums := r.sumsAt(now)
 		for _, b := range book.All {
 			got, want := *sums[b.Key], r.sumAfresh(all, b, now)
-			if math.Abs(got.Spent-want.Spent)+math.Abs(got.Accruing-want.Accruing)+math.Abs(got.Recent-want.Recent) > 1e-3 {
+			off := math.Abs(got.Spent-want.Spent) + math.Abs(got.Accruing-want.Accruing)
+			off += math.Abs(got.Recent - want.Recent)
+			if off > 1e-3 {
 				t.Fatalf("%+v at %d: got %+v, want %+v", *b, now, got, want)
 			}
 		}

@@ -100,7 +100,8 @@ func (b *Balances) partOf(run processors.PricedRun, whole *job.Bill, of *budget.
 	default:
 		part.Accruing = run.Bill(soFar.Period).Cost
 	}
-	if recent := soFar.Period.Overlap(job.Span{From: budget.PaceBegins(at), To: job.Always.To}); run.End >= recent.From {
+	recent := soFar.Period.Overlap(job.Span{From: budget.PaceBegins(at), To: job.Always.To})
+	if run.End >= recent.From {
 		part.Recent = run.Bill(recent).Cost
 	}
 	return part, true

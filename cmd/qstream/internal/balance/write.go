@@ -98,7 +98,8 @@ func (b *Balances) Remarks() (text string) {
 		text = "\nThe balances may be short:\n  " + strings.Join(table.PrintableCells(doubts...), "\n  ") + "\n"
 	}
 	if idle := b.idle(); len(idle) > 0 {
-		const format = "\nBudgets that have begun, and that no run counts against yet: %d. They may be misspelt.\n  %s\n"
+		const format = "\nBudgets that have begun, and that no run counts against yet: %d. " +
+			"They may be misspelt.\n  %s\n"
 		text += fmt.Sprintf(format, len(idle), strings.Join(idle[:min(len(idle), idleShown)], ", "))
 	}
 	return text

@@ -50,7 +50,8 @@ func (c *checker) checkMembers(ctx context.Context, members policy.Members) {
 	users := slices.Sorted(maps.Keys(members.Of))
 	isUser := func(name string) bool { return owners.IsUser(ctx, name) }
 	if unknown := slices.DeleteFunc(users[:min(len(users), mostAsked)], isUser); len(unknown) > 0 {
-		c.warn("shares", fmt.Sprintf("this host knows no user called %.300s", table.Printable(strings.Join(unknown, " or "))),
+		names := table.Printable(strings.Join(unknown, " or "))
+		c.warn("shares", fmt.Sprintf("this host knows no user called %.300s", names),
 			"check the sheet of priority.members")
 	}
 }
@@ -87,7 +88,8 @@ func (c *checker) warnOfFreeText(topic, field string, roster *policy.Roster) {
 		field = label.From
 	}
 	if (field == policy.Project || field == policy.Account) && roster.Members.Field != field {
-		c.warn(topic, fmt.Sprintf("PBS lets users name any %s, and so get round %s, unless a hook checks it", field, topic),
+		const format = "PBS lets users name any %s, and so get round %s, unless a hook checks it"
+		c.warn(topic, fmt.Sprintf(format, field, topic),
 			"give priority.members a sheet with the columns user and "+field)
 	}
 }

@@ -277,7 +277,8 @@ func TestAnOwnerWhoIsOverBudgetGoesBehindEveryGuest(t *testing.T) {
 			}
 			return float32(owners[id] - 101*s.values[id])
 		}
-		testenv.Equal(t, fmt.Sprint("the guest is ahead with owners.first ", ownersFirst), result("2") > result("1"), true)
+		isGuestAhead := result("2") > result("1")
+		testenv.Equal(t, fmt.Sprint("the guest is ahead with owners.first ", ownersFirst), isGuestAhead, true)
 	}
 }
 

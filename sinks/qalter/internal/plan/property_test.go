@@ -194,8 +194,10 @@ func TestTheRungsGiveTheOrderOfPickingOneJobAtATime(t *testing.T) {
 				sure = first
 			}
 			isRightInFront := slices.Equal(got[:sure], idsOf(want)[:sure])
-			if !isRightInFront || !slices.Equal(slices.DeleteFunc(got, isDeep), slices.DeleteFunc(idsOf(want), isDeep)) {
-				t.Fatalf("seed %d, event %d, %+v:\ngot  %v\nwant %v", seed, event, s.rules, idsOf(s.byValue()), idsOf(want))
+			isRightAbove := slices.Equal(slices.DeleteFunc(got, isDeep), slices.DeleteFunc(idsOf(want), isDeep))
+			if !isRightInFront || !isRightAbove {
+				t.Fatalf("seed %d, event %d, %+v:\ngot  %v\nwant %v",
+					seed, event, s.rules, idsOf(s.byValue()), idsOf(want))
 			}
 		}
 	}
