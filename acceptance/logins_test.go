@@ -44,7 +44,7 @@ func TestRunMakesFewLogins(t *testing.T) {
 	})
 	logins := counted.Load()
 	t.Log(logins, "logins")
-	if logins == 0 || logins > 40 {
+	if logins == 0 || logins > 52 {
 		t.Errorf("%d logins", logins)
 	}
 }

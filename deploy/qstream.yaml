@@ -24,9 +24,20 @@ version: 1
 # The price book. qstream-prices.timer keeps this example current with AWS's list prices:
 #prices: /var/lib/qstream/prices/prices.csv
 
-# The address of the page, /metrics, /healthz and /readyz. The page has no login.
+# The address of the page, the API, /metrics, /healthz and /readyz.
 # The systemd units of single stages, other than serve, set an address of their own.
 listen: 127.0.0.1:8470
+
+#page:
+#  # With a password, the page and the API ask everybody for it.
+#  username: qstream
+#  # Or QSTREAM_PAGE_PASSWORD. Example:
+#  password_file: page-password
+#  # How many of the latest runs are kept in memory.
+#  runs_kept: 2000000
+
+# The page that "qstream job" asks, in place of reading the logs. Example:
+#server: http://qstream.example.org:8470
 
 # One of debug, info, warn and error.
 #log_level: info

@@ -11,6 +11,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
+	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/shortfall"
 	"github.com/qstream-hpc/qstream/internal/tariff"
 	"github.com/qstream-hpc/qstream/internal/tariff/tarifffiles"
@@ -93,6 +94,24 @@ func Convert(
 	}
 	notePassedOver(short, files, passed)
 	return nil
+}
+
+// ReadQueue returns the usage and the waiting jobs at the end of some files.
+func ReadQueue(ctx context.Context, settings Settings, files Files) (*policy.Queue, error) {
+	state := core.New(core.Options{Stream: filesStream, Usage: &settings.usage})
+	if _, err := files.read(ctx, slog.New(slog.DiscardHandler), state.Add); err != nil {
+		return nil, err
+	}
+	state.Finish()
+	board := state.Log(files.Source).Board()
+	queue := policy.NewQueue()
+	for _, usage := range board.Usage() {
+		queue.SetUsage(usage)
+	}
+	for _, waiting := range board.Pending() {
+		queue.Waiting[waiting.ID] = waiting
+	}
+	return queue, nil
 }
 
 func nothingRead(files Files, rejected int64) error {

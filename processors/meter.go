@@ -60,7 +60,7 @@ func newMeter(
 		state.CountAgainst(nil)
 		return nil, nil
 	}
-	raw := rawPartition{bus: o.Bus, partition: partition, wanted: func(job.Source) bool { return true }}
+	raw := wholePartition(o.Bus, partition)
 	all, err := raw.span(ctx)
 	if err != nil {
 		return nil, err
@@ -90,13 +90,12 @@ func (m *meter) patience() time.Duration {
 	return meterInterval
 }
 
-// noteLine follows each line that the core has had. Lines that come out of their order can change
-// runs that have long been counted, and only reading history in order tells how.
+// noteLine follows each line that the core has had.
 func (m *meter) noteLine(line *wire.Line) {
 	if m == nil || m.book == nil {
 		return
 	}
-	if line.Kind == wire.KindAdopted || line.Kind == wire.KindAmendment || m.core.IsOld(line) {
+	if isOutOfOrder(m.core, line) {
 		m.core.Ledger().IsSpoiled = true
 		m.stopRecount()
 		m.recountAfter = time.Now().Add(recountPause)
@@ -165,7 +164,7 @@ func (m *meter) followRecount(ctx context.Context, next int64) {
 		m.stopRecount()
 	case hasArrived:
 		m.core.TakeLedger(m.recount.core)
-		m.isTrimmed = m.recount.isTrimmed
+		m.isTrimmed = m.recount.deleted > 0
 		m.stopRecount()
 	}
 }

@@ -26,6 +26,10 @@ func partitionOf(bus *kafka.Bus, source job.Source) rawPartition {
 	return rawPartition{bus: bus, partition: bus.Partition(source.Cluster), wanted: isWanted}
 }
 
+func wholePartition(bus *kafka.Bus, partition int32) rawPartition {
+	return rawPartition{bus: bus, partition: partition, wanted: func(job.Source) bool { return true }}
+}
+
 // span is all that the partition holds now.
 func (r rawPartition) span(ctx context.Context) (all stretch, err error) {
 	all.from, all.to, err = r.bus.Span(ctx, kafka.Raw, r.partition)

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/job/document"
 	"github.com/qstream-hpc/qstream/internal/kafka"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 	"github.com/qstream-hpc/qstream/internal/pbs/logfile"
 	"github.com/qstream-hpc/qstream/internal/shortfall"
 	"github.com/qstream-hpc/qstream/internal/tariff"
@@ -35,6 +37,10 @@ type Query struct {
 	Now time.Time
 	// Visit is called from several goroutines at a time. A run's strings are valid only during the call.
 	Visit func(PricedRun)
+	// Job, unless it is empty, is the number of the only jobs that are wanted. Event then gets
+	// each of their records, in order. Its strings may be kept.
+	Job   string
+	Event func(job.Source, *job.Event)
 	// Short notes what the period's logs lack. Reject, unless it is nil, gets each line that cannot be read.
 	Short  *shortfall.Shortfall
 	Reject func(schemas.Reject)
@@ -78,20 +84,33 @@ func (q *Query) narrowedTo() job.Span {
 	return q.Period
 }
 
-// start has a core's records go to a new pool, if they are wanted.
-func (q *Query) start(state *core.Core, stream string, wanted func(*core.Record) bool) *shard.Pool {
+func (q *Query) startPool(stream string) *shard.Pool {
 	visit := func(found *shard.Run) {
 		q.Visit(PricedRun{Run: found.Run, IsOverdue: found.IsOverdue, found: found, tariff: q.Tariff, stream: stream})
 	}
-	pool := shard.Start(shard.Options{Exclusive: q.Tariff.Exclusive, Period: q.narrowedTo(), Visit: visit})
+	return shard.Start(shard.Options{Exclusive: q.Tariff.Exclusive, Period: q.narrowedTo(), Visit: visit})
+}
+
+// divert has a core's records go to a pool, if they are wanted.
+func (q *Query) divert(state *core.Core, pool *shard.Pool, wanted func(*core.Record) bool) {
 	state.Out = noting(q.Short, wire.Receiver{Reject: q.Reject})
 	state.Divert = func(record *core.Record) {
-		if record.Kind != job.EventOther && wanted(record) {
+		if record.Kind != job.EventOther && q.wantsJob(record.JobID) && wanted(record) {
+			q.tell(record)
 			pool.Add(record)
 		}
 		pool.Heard(record)
 	}
-	return pool
+}
+
+func (q *Query) wantsJob(id string) bool { return q.Job == "" || job.NumberOf(id) == q.Job }
+
+func (q *Query) tell(record *core.Record) {
+	if q.Job != "" {
+		event := accounting.Reread(strings.Clone(record.Text))
+		event.Time = record.Time
+		q.Event(record.Source, &event)
+	}
 }
 
 func (q *Query) finish(pool *shard.Pool) {
@@ -138,7 +157,8 @@ func (q *Query) ReadFiles(ctx context.Context, log *slog.Logger, files Files) er
 
 func (q *Query) readPlanned(ctx context.Context, files Files, logs *logfile.Logs, plan *reach.Plan) error {
 	state := core.New(core.Options{Stream: filesStream})
-	pool := q.start(state, filesStream, func(record *core.Record) bool { return plan.Wants(record.File, record.JobID) })
+	pool := q.startPool(filesStream)
+	q.divert(state, pool, func(record *core.Record) bool { return plan.Wants(record.File, record.JobID) })
 	defer q.finish(pool)
 	reject := state.Out.Reject
 	add := files.numbering(state.Add)
@@ -171,9 +191,14 @@ func (q *Query) ReadPartition(
 		return err
 	}
 	defer history.Close()
-	pool := q.start(history.core, bus.Stream, func(*core.Record) bool { return true })
+	pool := q.startPool(bus.Stream)
+	q.divert(history.core, pool, func(*core.Record) bool { return true })
 	defer q.finish(pool)
 	history.short = q.Short
-	history.adopted = pool.Adopt
+	history.adopted = func(line *wire.Line, run *job.Run, estimates job.Amounts) {
+		if q.wantsJob(run.JobID) {
+			pool.Adopt(line, run, estimates)
+		}
+	}
 	return history.CatchUp(ctx, fmt.Sprint("reading partition ", partition), func([]wire.Document) error { return nil })
 }

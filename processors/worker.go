@@ -102,7 +102,9 @@ func (w *worker) checkIfDue() {
 	others := w.checks.Results()
 	for _, log := range w.core.Logs() {
 		w.checkedAt = time.Now()
-		w.checks.Report(log.Source, check(log, others, w.checkedAt))
+		result := check(log, others, w.checkedAt)
+		result.Tariff = w.core.Tariff().Digest
+		w.checks.Report(log.Source, result)
 	}
 }
 

@@ -74,7 +74,8 @@ func (r *resender) pass(ctx context.Context) error {
 	}
 	findings, err := r.mend(ctx, lost)
 	if err == nil {
-		r.checks.Report(r.writer.source, wire.Check{Stage: wire.StageProduce, Findings: findings})
+		check := wire.Check{Stage: wire.StageProduce, Findings: findings, Troubles: r.status.troubles()}
+		r.checks.Report(r.writer.source, check)
 	}
 	return err
 }

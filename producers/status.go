@@ -3,7 +3,10 @@ package producers
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -96,6 +99,21 @@ func (s *status) showHealth() {
 	if s.stalledWrites == 0 {
 		s.health.Set(stageName, cmp.Or(s.obstacle, s.unconverted))
 	}
+}
+
+// troubles has the first few of all that keeps logs from being read.
+func (s *status) troubles() []string {
+	const most = 5
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	troubles := slices.Sorted(maps.Keys(s.warned))
+	if s.unconverted != nil {
+		troubles = append(troubles, strings.Split(s.unconverted.Error(), "\n")...)
+	}
+	if len(troubles) > most {
+		return append(troubles[:most], fmt.Sprintf("and %d more", len(troubles)-most))
+	}
+	return troubles
 }
 
 // awaitKafka runs a write, and reports an outage for as long as the write hangs.

@@ -12,6 +12,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/policy"
+	"github.com/qstream-hpc/qstream/internal/selfcheck"
 )
 
 // Page is the live page. Run keeps it up to date, and measures the lag of the consumer groups.
@@ -20,8 +21,21 @@ type Page interface {
 	Run(ctx context.Context, bus *kafka.Bus) error
 }
 
-// NewPage makes the page of a process that has these metrics, this health and this roster.
-type NewPage func(*prometheus.Registry, *health.Registry, func() *policy.Roster) Page
+// Shared is what the page has in common with the stages of its process.
+type Shared struct {
+	Metrics *prometheus.Registry
+	Health  *health.Registry
+	Checks  *selfcheck.Monitor
+	// Roster returns the one in force.
+	Roster func() *policy.Roster
+}
+
+// NewPage makes the page of a process.
+type NewPage func(Shared) Page
+
+func (w *wiring) shared() Shared {
+	return Shared{Metrics: w.metrics, Health: w.health, Checks: w.checks, Roster: w.roster}
+}
 
 // Run runs all stages that the configuration calls for, and the page if there is an address for it.
 // Stdout takes the qalter commands of a dry run.
@@ -38,7 +52,7 @@ func Run(ctx context.Context, cfg *config.Config, log *slog.Logger, stdout io.Wr
 		stages = append(stages, w.prioritise(stdout))
 	}
 	if cfg.Listen != "" {
-		return w.serve(ctx, newPage(w.metrics, w.health, w.roster), stages...)
+		return w.serve(ctx, newPage(w.shared()), stages...)
 	}
 	stages = append(stages, w.measureLag(kafka.Processors, kafka.Indexers))
 	return w.serve(ctx, nil, stages...)
@@ -71,7 +85,7 @@ func Prioritise(ctx context.Context, cfg *config.Config, log *slog.Logger, stdou
 	if err != nil {
 		return err
 	}
-	return w.serve(ctx, nil, w.prioritise(stdout), w.measureLag())
+	return w.serve(ctx, nil, w.prioritise(stdout), w.publishChecks, w.measureLag())
 }
 
 // ServePage serves the page, and runs no stage.
@@ -80,7 +94,7 @@ func ServePage(ctx context.Context, cfg *config.Config, log *slog.Logger, newPag
 	if err != nil {
 		return err
 	}
-	return w.serve(ctx, newPage(w.metrics, w.health, w.roster), w.exchangeChecks)
+	return w.serve(ctx, newPage(w.shared()), w.exchangeChecks)
 }
 
 // Simulation stands in for PBS. Run writes its log, and Write takes the qalter commands of a dry run.
@@ -95,5 +109,5 @@ func Simulate(ctx context.Context, cfg *config.Config, log *slog.Logger, cluster
 	if err != nil {
 		return err
 	}
-	return w.serve(ctx, newPage(w.metrics, w.health, w.roster), cluster.Run, w.produce, w.process, w.prioritise(cluster))
+	return w.serve(ctx, newPage(w.shared()), cluster.Run, w.produce, w.process, w.prioritise(cluster))
 }

@@ -89,6 +89,7 @@ func (w *wiring) qalterOptions(stdout io.Writer) qalter.Options {
 		Gate:    cfg.Gate,
 		PBS:     pbs.OptionsOf(cfg),
 		Server:  cfg.PBS.Server,
+		Checks:  w.checks,
 		Bus:     w.bus,
 		Health:  w.health,
 		Log:     w.log,

@@ -13,13 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/qstream-hpc/qstream/internal/config"
-	"github.com/qstream-hpc/qstream/internal/health"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/kafka/kafkatest"
-	"github.com/qstream-hpc/qstream/internal/policy"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/producers"
 	"github.com/qstream-hpc/qstream/topology/replay"
@@ -168,7 +164,7 @@ func TestStagesThatAreStartedApartWorkTogether(t *testing.T) {
 
 type stubPage struct{}
 
-func newStubPage(*prometheus.Registry, *health.Registry, func() *policy.Roster) Page {
+func newStubPage(Shared) Page {
 	return stubPage{}
 }
 

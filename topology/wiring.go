@@ -95,13 +95,15 @@ func (w *wiring) inspectTopics(ctx context.Context) error {
 // serveHTTP serves metrics and health, and the page unless that is nil.
 func (w *wiring) serveHTTP(page Page) stage {
 	return func(ctx context.Context) error {
-		return monitor.Serve(ctx, monitor.Options{
-			Address: w.cfg.Listen,
-			Log:     w.log,
-			Metrics: w.metrics,
-			Health:  w.health,
-			Page:    page,
-		})
+		options := monitor.Options{Address: w.cfg.Listen, Log: w.log, Metrics: w.metrics, Health: w.health, Page: page}
+		if page != nil {
+			password, err := w.cfg.Page.ReadPassword()
+			if err != nil {
+				return err
+			}
+			options.Login = monitor.Login{Username: w.cfg.Page.Username, Password: password}
+		}
+		return monitor.Serve(ctx, options)
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -42,11 +43,15 @@ func runDemo(cmd *cobra.Command, given *config.Config, log *slog.Logger, _ []str
 		return err
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), demoGreeting)
+	fmt.Fprintln(cmd.OutOrStdout(), "Any job on the page can be looked up, also with: qstream job 1042 --server",
+		cmp.Or(given.Listen, config.DefaultListen))
 
 	cfg := cluster.Config(given)
 	return topology.Embed(cmd.Context(), cfg, func(ctx context.Context) error {
-		options := pageOptions(cfg, log)
-		options.Simulated = true
-		return topology.Simulate(ctx, cfg, log, cluster, pageWith(options))
+		page, err := newPage(ctx, cfg, log, true)
+		if err != nil {
+			return err
+		}
+		return topology.Simulate(ctx, cfg, log, cluster, page)
 	})
 }

@@ -25,7 +25,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage or configuration.`
 
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
-		demoCommand(), runCommand(), reportCommand(), statementCommand(), budgetCommand(),
+		demoCommand(), runCommand(), jobCommand(), reportCommand(), statementCommand(), budgetCommand(),
 		convertCommand(), watchCommand(),
 		setupCommand(), doctorCommand(), pricesCommand(), replayCommand(), verifyCommand(), forgetCommand(),
 		topologyCommand(), produceCommand(), processCommand(), sinkCommand(), serveCommand(),

@@ -51,7 +51,14 @@ func runStages(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, once bo
 		if once {
 			return runOnce(ctx, cfg, log, stoppableOutput(cmd))
 		}
-		return topology.Run(ctx, cfg, log, stoppableOutput(cmd), pageWith(pageOptions(cfg, log)))
+		if cfg.Listen == "" {
+			return topology.Run(ctx, cfg, log, stoppableOutput(cmd), nil)
+		}
+		page, err := newPage(ctx, cfg, log, false)
+		if err != nil {
+			return err
+		}
+		return topology.Run(ctx, cfg, log, stoppableOutput(cmd), page)
 	}
 	if len(cfg.Brokers) > 0 {
 		return work(cmd.Context())

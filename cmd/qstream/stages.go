@@ -95,11 +95,16 @@ func gateFlag(flags *pflag.FlagSet) {
 func serveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "serve",
-		Short:   "Serve the read-only live page (default " + config.DefaultListen + ")",
+		Short:   "Serve the read-only live page and API (default " + config.DefaultListen + ")",
 		Example: "  qstream serve --brokers kafka1:9092",
 		Args:    cobra.NoArgs,
 		RunE: withSettings(func(cmd *cobra.Command, cfg *config.Config, log *slog.Logger, _ []string) error {
-			return topology.ServePage(cmd.Context(), cfg, log, pageWith(pageOptions(cfg, log)))
+			page, err := newPage(cmd.Context(), cfg, log, false)
+			if err != nil {
+				return err
+			}
+			debug.SetGCPercent(25) // most of its memory is runs, which stay, and have no pointer to follow
+			return topology.ServePage(cmd.Context(), cfg, log, page)
 		}),
 	}
 }

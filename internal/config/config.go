@@ -30,6 +30,8 @@ type Config struct {
 	Prices      Path     `key:"prices"`
 	Listen      string   `key:"listen"`
 	LogLevel    string   `key:"log_level"`
+	// Server is the address of a page, for the job command to ask.
+	Server string `key:"server"`
 	// StateDir holds the budget of calls to PBS that a host's processes share. Without it each has its own.
 	StateDir Path `key:"state_dir"`
 	// Attributes are the site's own job resources, which setup declares and the page groups spend by.
@@ -48,6 +50,7 @@ type Config struct {
 	Costs      tariff.Costs     `key:"costs"`
 	Labels     map[string]Label `key:"labels"`
 	Budgets    Budgets          `key:"budgets"`
+	Page       Page             `key:"page"`
 
 	// PBS comes from pbs.conf, not from the settings.
 	PBS PBS
@@ -65,6 +68,15 @@ type Label struct {
 // Budgets are off without a file.
 type Budgets struct {
 	File Path `key:"file"`
+}
+
+// Page configures the page and the API. They ask for no login without a password.
+type Page struct {
+	Username     string `key:"username"`
+	Password     Secret `key:"password"`
+	PasswordFile Path   `key:"password_file"`
+	// RunsKept is how many of the latest runs are kept in memory.
+	RunsKept int `key:"runs_kept"`
 }
 
 // DefaultListen is where the page is served when no address is configured.
@@ -160,6 +172,7 @@ func Default() *Config {
 			Writer:         policy.Qalter,
 			CallsPerMinute: maxCallsPerMinute,
 		},
+		Page:   Page{Username: "qstream", RunsKept: 2_000_000},
 		Gate:   Gate{Dir: "/var/lib/qstream/gate"},
 		Nodes:  nodeclass.Nodes{Resource: "nodetype"},
 		Owners: policy.Owners{Resource: "owner_priority", Member: 100, Guest: 10, First: true},

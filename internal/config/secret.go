@@ -28,6 +28,14 @@ func (o OpenSearch) ReadPassword() (string, error) {
 	return o.Password.read("opensearch", o.PasswordFile)
 }
 
+// ReadPassword is empty if none is set.
+func (p Page) ReadPassword() (string, error) {
+	if p.Password == "" && p.PasswordFile == "" {
+		return "", nil
+	}
+	return p.Password.read("page", p.PasswordFile)
+}
+
 func (s Secret) read(section string, file Path) (string, error) {
 	if s == "" && file != "" {
 		data, err := file.Read()

@@ -20,3 +20,6 @@ func ParentOf(id string) (parent string, isSubjob bool) {
 	}
 	return number + "[]" + server, true
 }
+
+// NumberOf is what a job, an array and its subjobs share: the 12 of 12.host, 12[].host and 12[3].host.
+func NumberOf(id string) string { return id[:digits(id)] }

@@ -54,6 +54,15 @@ type Live struct {
 	InPlaceOf Submission `json:"in_place_of,omitzero"`
 	// Awaits has the dependencies that are not met yet, of a job that is held for them.
 	Awaits []Dependency `json:"awaits,omitempty"`
+	// Note is only in a snapshot. Usage drops it, or each cycle of the scheduler would change all jobs.
+	Note *Note `json:"note,omitempty"`
+}
+
+// Note is what the scheduler says of a job that waits.
+type Note struct {
+	Comment string `json:"comment,omitempty"`
+	// EstimatedStart is in epoch seconds, or 0.
+	EstimatedStart int64 `json:"estimated_start,omitempty"`
 }
 
 // Dependency is a job that another waits for.

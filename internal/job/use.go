@@ -18,6 +18,11 @@ func (r *Run) SuspendedIn(span Span) (seconds int64) {
 	return seconds
 }
 
+// EndsSuspended reports whether the run is suspended at its End.
+func (r *Run) EndsSuspended() bool {
+	return len(r.Suspensions) > 0 && r.Suspensions[len(r.Suspensions)-1].To == r.End
+}
+
 // CoreHours are the CPUs held within a span, times the time not suspended, phase by phase.
 func (r *Run) CoreHours(within Span) float64 {
 	return r.hoursOf(within, func(held *Allocation) float64 { return held.CPUs })

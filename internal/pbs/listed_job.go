@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
@@ -46,6 +47,7 @@ func (l *listedJob) live() (live job.Live, counts bool, err error) {
 			return live, false, nil // its parent counts it
 		}
 		live.State = l.pendingState()
+		live.Note = l.note()
 		if l.get("Hold_Types") == "s" { // held for nothing but its dependencies
 			live.Awaits, _ = accounting.ParseDepend(l.get("depend"))
 		}
@@ -78,6 +80,20 @@ func (l *listedJob) request() job.Live {
 		live.Created = created.Unix()
 	}
 	return live
+}
+
+// note is nil if the scheduler has said nothing.
+func (l *listedJob) note() *job.Note {
+	const longestComment = 500 // a hook or an operator can write any
+	comment := l.attributes["comment"]
+	note := job.Note{Comment: unique.Make(strings.ToValidUTF8(comment[:min(len(comment), longestComment)], "")).Value()}
+	if start, err := time.Parse(time.ANSIC, l.attributes["estimated.start_time"]); err == nil {
+		note.EstimatedStart = start.Unix()
+	}
+	if note == (job.Note{}) {
+		return nil
+	}
+	return &note
 }
 
 // pendingState tells a job that could start now from one that waits for something else first.

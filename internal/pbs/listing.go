@@ -27,6 +27,22 @@ func (c *Client) Jobs(ctx context.Context) (jobs []job.Live, err error) {
 	return jobs, nil
 }
 
+// Job lists one live job, whose id has passed CheckID.
+func (c *Client) Job(ctx context.Context, id string) (*job.Live, error) {
+	var jobs []job.Live
+	err := c.Stream(ctx, func(listing io.Reader) (err error) {
+		jobs, err = ReadListing(listing)
+		return err
+	}, "qstat", "-f", "-F", "json", id)
+	if err != nil {
+		return nil, err
+	}
+	if len(jobs) != 1 {
+		return nil, fmt.Errorf("the server lists no live job %s", id)
+	}
+	return &jobs[0], nil
+}
+
 // ReadListing reads what qstat -f -F json prints, with its times in UTC. It keeps no job's environment.
 //
 // It goes by lines, and not through a JSON parser. qstat puts each member on a line of its
@@ -92,6 +108,8 @@ func (r *listingReader) take(line string) error {
 		r.current.attributes[name] = unquote(value)
 	case depth == inAttribute && r.path[inAttribute-1] == "Resource_List":
 		r.current.addResource(name, unquote(value))
+	case depth == inAttribute && r.path[inAttribute-1] == "estimated":
+		r.current.attributes["estimated."+name] = unquote(value)
 	}
 	return nil
 }

@@ -31,6 +31,7 @@ func TestListingOfASuspendedJob(t *testing.T) {
 		{
 			ID: "49.pbs1", User: "bob", Group: "groupB", Project: "_pbs_project_default", Queue: "parked",
 			State: job.Queued, Created: 1798220240, Select: "1:ncpus=1", Resources: one,
+			Note: &job.Note{Comment: "Not Running: Queue not started."},
 		},
 		{
 			ID: "68.pbs1", User: "bob", Group: "groupB", Project: "_pbs_project_default", Queue: "workq",

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
@@ -62,3 +63,11 @@ func (o Owners) smallestStep() int {
 
 // BelowGuests lowers the owner priority of a job that is over budget, so that even a member's goes behind any guest's.
 func (o Owners) BelowGuests(value int) int { return value - (o.Member - o.Guest) - o.smallestStep() }
+
+// Order makes the formula's comparison of two jobs from those by rung and by owner priority.
+func (o Owners) Order(byRung, byOwner int) int {
+	if o.First {
+		return cmp.Or(byOwner, byRung)
+	}
+	return cmp.Or(byRung, byOwner)
+}

@@ -79,3 +79,8 @@ func (s *Sharing) IsRung(standing Standing, value int) bool {
 	}
 	return 0 <= value && value < KeptOverBudget
 }
+
+// IsOverBudgetValue reports whether a job has been given a value for being over budget.
+func (s *Sharing) IsOverBudgetValue(value int) bool {
+	return s.HeedsBudgets() && KeptOverBudget <= value && value < Unranked
+}

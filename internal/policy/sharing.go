@@ -119,16 +119,22 @@ func (s *Sharing) CheckMeasure(queue *Queue) error {
 // StandingOf judges a job.
 func (s *Sharing) StandingOf(j *job.Live) Standing {
 	standing := Standing{Holder: s.holderOf(j.User, j.Account())}
-	if len(s.overspent.Values) > 0 {
-		// The project that a job names pays, whether or not its user may name it.
-		standing.IsOverBudget = s.isOverBudget(j, s.roster) || s.isOverBudget(j, &s.asNamed)
-	}
+	_, standing.IsOverBudget = s.OverspentBy(j)
 	return standing
 }
 
-func (s *Sharing) isOverBudget(j *job.Live, roster *Roster) bool {
-	payer, isKnown := roster.ValueOf(s.overspent.Field, j.User, j.Account())
-	return isKnown && s.overspent.Has(payer)
+// OverspentBy returns the project, or whatever the budgets go by, for which a job goes last.
+// That may be the one that it takes its turn for, or the one that it names and that pays.
+func (s *Sharing) OverspentBy(j *job.Live) (payer string, isOverBudget bool) {
+	if len(s.overspent.Values) == 0 {
+		return "", false
+	}
+	for _, roster := range [...]*Roster{s.roster, &s.asNamed} {
+		if payer, isKnown := roster.ValueOf(s.overspent.Field, j.User, j.Account()); isKnown && s.overspent.Has(payer) {
+			return payer, true
+		}
+	}
+	return "", false
 }
 
 func (s *Sharing) holderOf(user string, account job.Account) string {

@@ -129,7 +129,9 @@ func (m *Monitor) Show(ctx context.Context) error {
 }
 
 func (m *Monitor) show(before []Result) (shown []Result) {
-	shown = slices.DeleteFunc(m.Results(), func(r Result) bool { return !r.isOwn && r.Source != m.source })
+	shown = slices.DeleteFunc(m.Results(), func(r Result) bool {
+		return r.Stage == wire.StageQalter || !r.isOwn && r.Source != m.source
+	})
 	isShown := map[subject]bool{}
 	var problems []error
 	for _, result := range shown {

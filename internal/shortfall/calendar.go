@@ -45,6 +45,20 @@ func (c *Calendar) Add(source job.Source, day Day, zone *time.Location) {
 	c.sources[source].days[day] = true
 }
 
+// Merge copies the days of those of another calendar's sources that are wanted, and reports whether there were any.
+func (c *Calendar) Merge(other *Calendar, wanted func(job.Source) bool) (hadAny bool) {
+	for source, ofSource := range other.sources {
+		if !wanted(source) {
+			continue
+		}
+		hadAny = true
+		for day := range ofSource.days {
+			c.Add(source, day, ofSource.zone)
+		}
+	}
+	return hadAny
+}
+
 // Has reports whether a source has any log.
 func (c *Calendar) Has(source job.Source) bool { return c.sources[source] != nil }
 

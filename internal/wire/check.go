@@ -14,6 +14,8 @@ const (
 	StageProduce    = "produce"
 	StageProcess    = "process"
 	StageOpenSearch = "opensearch"
+	// StageQalter looks for no gap. Its check says that a sink writes priorities, and how that goes.
+	StageQalter = "qalter"
 )
 
 // Check is what a stage found when it last looked.
@@ -26,6 +28,12 @@ type Check struct {
 	Marked time.Time `json:"marked,omitzero"`
 	// IsMixed says that the source has files of two servers, of which Newest may be the one that must go.
 	IsMixed bool `json:"mixed,omitempty"`
+	// Tariff is the digest of the processor's.
+	Tariff string `json:"tariff,omitempty"`
+	// Troubles are what keeps a stage from some of its work, such as a log that cannot be read. They are for
+	// the page alone: the stage's own log, health and metrics have them already.
+	Troubles []string `json:"troubles,omitempty"`
+	IsDryRun bool     `json:"dry_run,omitempty"`
 }
 
 // Finding is something that makes totals or usage wrong, and that no stage can mend unasked.

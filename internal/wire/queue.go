@@ -47,6 +47,9 @@ type Progress struct {
 	// while somebody who holds less for their share had a job queued.
 	Starts       int64 `json:"starts"`
 	UnfairStarts int64 `json:"unfair_starts"`
+	// These count those among them that began in the hour before Current.
+	HoursStarts       int64 `json:"hours_starts,omitempty"`
+	HoursUnfairStarts int64 `json:"hours_unfair_starts,omitempty"`
 }
 
 // IsCurrent tells the present from history: from a log that is still being read in, or a pipeline

@@ -16,8 +16,9 @@ import (
 const (
 	stageName = "qalter"
 	// With no news, the loop looks at the clock this often.
-	idleInterval   = 250 * time.Millisecond
-	reviewInterval = 15 * time.Second
+	idleInterval     = 250 * time.Millisecond
+	reviewInterval   = 15 * time.Second
+	announceInterval = 2 * time.Second
 	// A processor that has just started gets this long to say who is over budget.
 	balancesWait = 10 * time.Second
 )
@@ -31,6 +32,9 @@ type loop struct {
 	observer *observer
 	election *election
 	health   *health.Registry
+	// announce tells the page that this sink writes, and what troubles it. announced is when it last did.
+	announce  func(troubles []string)
+	announced time.Time
 
 	// pending is what has changed since the last update. The follower adds to it, under its own lock.
 	pending  policy.Change
@@ -83,6 +87,9 @@ func (l *loop) update(view *queueview.View) {
 func (l *loop) act(ctx context.Context) (wait time.Duration) {
 	now := time.Now()
 	elected, unfit := l.election.state()
+	if elected || unfit != nil {
+		l.announceIfDue(now)
+	}
 	switch {
 	case !elected:
 		l.standBy(unfit)
@@ -97,6 +104,21 @@ func (l *loop) act(ctx context.Context) (wait time.Duration) {
 		return l.step(ctx, now)
 	}
 	return idleInterval
+}
+
+func (l *loop) announceIfDue(now time.Time) {
+	if now.Sub(l.announced) < announceInterval {
+		return
+	}
+	l.announced = now
+	var troubles []string
+	problems := l.health.All()
+	for _, stage := range []string{stageName, gateStage} {
+		if problems[stage] != nil {
+			troubles = append(troubles, problems[stage].Error())
+		}
+	}
+	l.announce(troubles)
 }
 
 // awaitsBalances keeps a restart from sending all who are over budget to the front, and a moment later back again.

@@ -25,6 +25,8 @@ import (
 	"github.com/qstream-hpc/qstream/internal/nodeclass"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/policy"
+	"github.com/qstream-hpc/qstream/internal/selfcheck"
+	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 // Options are what a sink is started with.
@@ -40,7 +42,8 @@ type Options struct {
 	// Server is PBS_SERVER. Jobs of any other server are left alone.
 	Server string
 
-	// Bus and Health are for Run alone.
+	// Bus, Health and Checks are for Run alone.
+	Checks *selfcheck.Monitor
 	Bus    *kafka.Bus
 	Health *health.Registry
 	Log    *slog.Logger
@@ -65,6 +68,10 @@ func Run(ctx context.Context, options Options) error {
 		election: newElection(options.Bus, options.Source, s.writer.client, options.Log, news),
 		health:   options.Health,
 		failures: newFailures(options.Log),
+	}
+	l.announce = func(troubles []string) {
+		check := wire.Check{Stage: wire.StageQalter, Troubles: troubles, IsDryRun: options.Policy.Priority.DryRun}
+		options.Checks.Report(options.Source, check)
 	}
 	follower := &queueview.Follower{Only: &options.Source, Changed: func(_ *queueview.View, change policy.Change) {
 		l.pending.Add(change)

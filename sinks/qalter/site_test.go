@@ -20,6 +20,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/kafka/kafkatest"
 	"github.com/qstream-hpc/qstream/internal/pbs"
 	"github.com/qstream-hpc/qstream/internal/policy"
+	"github.com/qstream-hpc/qstream/internal/selfcheck"
 	"github.com/qstream-hpc/qstream/internal/testenv"
 	"github.com/qstream-hpc/qstream/internal/wire"
 )
@@ -78,6 +79,7 @@ func newSite(t *testing.T) *site {
 		Log:     slog.New(slog.DiscardHandler),
 		Metrics: prometheus.NewRegistry(),
 	}
+	s.Checks = selfcheck.New(s.Source, s.Log, s.Metrics, s.Health)
 	for name, script := range standIns {
 		s.write("bin/"+name, "#!/bin/sh\ncd "+s.dir+"\n"+script)
 	}

@@ -62,3 +62,12 @@ func secondRecord(line string) int {
 	}
 	return start
 }
+
+// JobIDIn returns what stands in the place of a job's id in a line that may be damaged, or "".
+func JobIDIn(line string) string {
+	fields := strings.SplitN(line, ";", 4)
+	if len(fields) < 3 {
+		return ""
+	}
+	return fields[2]
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/qstream-hpc/qstream/internal/config"
 	"github.com/qstream-hpc/qstream/internal/lib/filewatch"
+	"github.com/qstream-hpc/qstream/internal/nodeclass"
 	"github.com/qstream-hpc/qstream/internal/tariff"
 )
 
@@ -20,9 +21,11 @@ type Watcher struct {
 	firstRead filewatch.Files
 }
 
-// NewWatcher reads the tariff for the first time.
+// NewWatcher reads the tariff for the first time. If that fails, the watcher prices nothing until the files are mended.
 func NewWatcher(cfg *config.Config) (*Watcher, error) {
 	w := &Watcher{cfg: cfg, firstRead: filewatch.Files{}}
+	empty, _ := tariff.New(tariff.Costs{Currency: cfg.Costs.Currency}, nodeclass.Nodes{}) // only classes can fail
+	w.inForce.Store(empty)
 	w.firstRead.Note(cfg.File)
 	return w, w.load(w.firstRead)
 }

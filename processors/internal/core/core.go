@@ -16,6 +16,7 @@ import (
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 	"github.com/qstream-hpc/qstream/internal/tariff"
 	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/processors/internal/spend"
 	"github.com/qstream-hpc/qstream/processors/internal/usage"
 )
 
@@ -41,6 +42,9 @@ type Core struct {
 	Out wire.Receiver
 	// Divert, if it is set, gets each record in place of the trackers. Of Out, only Stamp and Reject are then called.
 	Divert func(*Record)
+	// OnEvent and OnRun, if they are set, get each event of a job with its line's seq, and each version of a run.
+	OnEvent func(source job.Source, e *job.Event, seq int64)
+	OnRun   func(*spend.Run)
 
 	spending
 	options Options

@@ -52,7 +52,7 @@ func (c *Core) Usage(log *Log, u job.Usage) schemas.Usage {
 
 // Progress says how far a source's log has been processed.
 func (c *Core) Progress(log *Log) wire.Progress {
-	return wire.Progress{
+	progress := wire.Progress{
 		Stream:       c.options.Stream,
 		Seq:          log.Seq,
 		Position:     log.Position,
@@ -61,6 +61,8 @@ func (c *Core) Progress(log *Log) wire.Progress {
 		Starts:       log.board.Starts,
 		UnfairStarts: log.board.UnfairStarts,
 	}
+	progress.HoursStarts, progress.HoursUnfairStarts = log.board.LastHoursStarts(log.Current.Unix())
+	return progress
 }
 
 // Reject reports a line that cannot be used.

@@ -49,6 +49,9 @@ func (c *Core) apply(log *Log, file *File, entry *accounting.Entry) {
 		c.eventJSON = appendEvent(c.eventJSON[:0], envelope, at, written, entry, user)
 		c.Out.Event(log.Source, c.eventJSON)
 	}
+	if c.OnEvent != nil && entry.Record.IsJob() {
+		c.OnEvent(log.Source, &event, entry.Seq)
+	}
 	switch {
 	case !entry.Record.IsJob():
 	case isOneTooMany(timeline.tracker, &event):
@@ -103,7 +106,7 @@ func (c *Core) emit(log *Log, file *File, closed *runs.Closed) {
 	if c.Out.Run != nil {
 		c.Out.Run(closed.Outline())
 	}
-	if c.Out.Job == nil && c.book == nil {
+	if c.Out.Job == nil && !c.countsRuns() {
 		return
 	}
 	tariff := c.options.Tariff()
@@ -111,7 +114,7 @@ func (c *Core) emit(log *Log, file *File, closed *runs.Closed) {
 	run.Source = log.Source
 	run.Zone = c.zones[file.Timezone]
 	bill := pricing.Price(run, tariff, job.Always)
-	if c.book != nil {
+	if c.countsRuns() {
 		c.count(closed, run, &bill, tariff)
 	}
 	if c.Out.Job != nil {

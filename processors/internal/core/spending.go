@@ -1,6 +1,9 @@
 package core
 
 import (
+	"iter"
+	"time"
+
 	"github.com/qstream-hpc/qstream/internal/budget"
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/job/document"
@@ -81,25 +84,40 @@ func (c *Core) noteAccrual(log *Log, jobID string, hasClosedRun bool) {
 	}
 }
 
-// count enters a run that has just been closed in the ledger.
+func (c *Core) countsRuns() bool { return c.book != nil || c.OnRun != nil }
+
+// count takes a run that has just been closed.
 func (c *Core) count(closed *runs.Closed, run *job.Run, bill *job.Bill, prices *tariff.Tariff) {
 	priced := c.spendRun(run, bill, prices)
 	priced.Rank = closed.Rank()
 	priced.IsFinal = closed.IsFinal()
 	priced.Settles = closed.Settles
-	if c.ledger.Tariff != prices.Digest {
-		c.ledger.IsSpoiled = true // even if the tariff is put back
-	}
-	c.ledger.Add(c.book, priced)
+	c.enter(priced, prices)
 }
 
-// CountAdopted enters a run from EDH's index in the ledger. One from the log takes its place.
-func (c *Core) CountAdopted(run *job.Run, estimates job.Amounts) {
+// CountAdopted takes a run from EDH's index, which the line at seq has brought. One from the log takes its place.
+func (c *Core) CountAdopted(run *job.Run, estimates job.Amounts, seq int64) {
 	prices := c.options.Tariff()
 	price := func(within job.Span) job.Bill { return pricing.Adopted(run, estimates, prices, within) }
 	priced := c.spendRun(run, new(price(job.Always)), prices)
 	priced.Price = price
-	c.ledger.Add(c.book, priced)
+	c.enter(priced, prices)
+	if c.OnEvent != nil {
+		c.OnEvent(run.Source, &job.Event{Kind: job.EventOther, JobID: run.JobID}, seq)
+	}
+}
+
+func (c *Core) enter(run *spend.Run, prices *tariff.Tariff) {
+	if c.OnRun != nil {
+		c.OnRun(run)
+	}
+	if c.book == nil {
+		return
+	}
+	if c.ledger.Tariff != prices.Digest {
+		c.ledger.IsSpoiled = true // even if the tariff is put back
+	}
+	c.ledger.Add(c.book, run)
 }
 
 func (c *Core) spendRun(run *job.Run, bill *job.Bill, prices *tariff.Tariff) *spend.Run {
@@ -125,16 +143,36 @@ func (c *Core) PriceRunning(most int) (left int) {
 }
 
 func (c *Core) going(log *Log, jobID string) spend.Going {
-	at := max(log.KnownUntil(), log.live.tracker.LastHeard(jobID)) + 1
+	if newest := log.Files[log.live.Newest]; newest != nil {
+		_, _ = c.zone(newest.Timezone) // a restored core has yet to load it. One that is unknown has had no record
+	}
+	return c.goingAt(log, jobID, max(log.KnownUntil(), log.live.tracker.LastHeard(jobID))+1)
+}
+
+func (c *Core) goingAt(log *Log, jobID string, at int64) spend.Going {
 	open := log.live.tracker.AsIfEnded(jobID, at+1)
 	prices := c.options.Tariff()
 	soFar := open.Run(prices.Exclusive)
 	soFar.Source = log.Source
-	if newest := log.Files[log.live.Newest]; newest != nil {
-		soFar.Zone, _ = c.zone(newest.Timezone) // without it, the file's records would have been rejected
-	}
+	soFar.Zone = c.ZoneOf(log.Source)
 	bill := pricing.Price(soFar, prices, job.Always)
 	return spend.Going{Run: c.spendRun(soFar, &bill, prices), At: at, IsSteady: !open.AwaitsItsEnd()}
+}
+
+// RunSoFar returns a job's open run as it was just after its latest record, or nil if it has none.
+func (c *Core) RunSoFar(log *Log, jobID string) *spend.Run {
+	if !log.live.tracker.IsGoing(jobID) {
+		return nil
+	}
+	return c.goingAt(log, jobID, log.live.tracker.LastHeard(jobID)+1).Run
+}
+
+// ZoneOf is that of a source's newest file. It is nil unless a record of that has been read.
+func (c *Core) ZoneOf(source job.Source) *time.Location {
+	if log := c.logs[source]; log != nil && log.Files[log.live.Newest] != nil {
+		return c.zones[log.Files[log.live.Newest].Timezone]
+	}
+	return nil
 }
 
 // Sums has that of each budget that the ledger has an account of. Now decides which days are recent.
@@ -161,12 +199,21 @@ func (l *Log) KnownUntil() int64 {
 	return 0
 }
 
-// HasRunningJobs goes by the log alone.
-func (l *Log) HasRunningJobs() bool {
-	for id := range l.live.tracker.Jobs {
-		if l.live.tracker.IsGoing(id) {
-			return true
+// Going yields the ids of the jobs that have a run open, by the log alone.
+func (l *Log) Going() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for id := range l.live.tracker.Jobs {
+			if l.live.tracker.IsGoing(id) && !yield(id) {
+				return
+			}
 		}
+	}
+}
+
+// HasRunningJobs reports whether there are any such.
+func (l *Log) HasRunningJobs() bool {
+	for range l.Going() {
+		return true
 	}
 	return false
 }

@@ -32,6 +32,8 @@ type Board struct {
 // Totals is what a board knows beside its jobs.
 type Totals struct {
 	Starts, UnfairStarts int64
+	// Minutes has the starts of each of the latest, at its number modulo 60.
+	Minutes [60]MinutesStarts
 	// ServerReleases is restrict_res_to_release_on_suspend, as a snapshot last gave it.
 	ServerReleases []string
 }

@@ -74,7 +74,7 @@ func (b *Board) start(e *job.Event, known *entry, at job.Position) {
 	if !job.IsArrayParent(e.JobID) {
 		live := describe(e, known, job.Running)
 		if live.User != "" && (known == nil || known.IsPending()) {
-			b.judgeStart(&live)
+			b.judgeStart(&live, e.Start)
 		}
 		if known == nil {
 			b.addSubjobs(e.JobID, -1, at)

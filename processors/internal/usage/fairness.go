@@ -87,9 +87,31 @@ func (b *Board) SetSharing(sharing *policy.Sharing) {
 	}
 }
 
-func (b *Board) judgeStart(live *job.Live) {
+// MinutesStarts counts those of the minute with some number since the epoch.
+type MinutesStarts struct{ Minute, All, Unfair int64 }
+
+// judgeStart takes the job's own time of start, so that history which is being read in does not pass for the present.
+func (b *Board) judgeStart(live *job.Live, start int64) {
+	minute := max(start, 0) / 60
+	counts := &b.Minutes[minute%60]
+	if counts.Minute != minute {
+		*counts = MinutesStarts{Minute: minute}
+	}
 	b.Starts++
+	counts.All++
 	if b.fairness.isOutOfTurn(live) {
 		b.UnfairStarts++
+		counts.Unfair++
 	}
+}
+
+// LastHoursStarts counts those of the hour up to some time.
+func (b *Board) LastHoursStarts(now int64) (all, unfair int64) {
+	for _, counts := range b.Minutes {
+		if age := now/60 - counts.Minute; -1 <= age && age < 60 { // a start can be ahead of the latest mark
+			all += counts.All
+			unfair += counts.Unfair
+		}
+	}
+	return all, unfair
 }

@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -53,6 +54,17 @@ func TestWhatEndsOnOwnedNodesIsRoomUntilItIsTakenOrOld(t *testing.T) {
 	testenv.Equal(t, "after a start on a vnode", r.Freed(now), []policy.Room{{Class: "new", CPUs: 1, GPUs: 1}})
 	r.feed(record("E", 2, "bob", "exec_host=h/0*3 exec_vnode=(n2:ncpus=3)"))
 	r.Freed(now.Add(9 * time.Second))
-	testenv.Equal(t, "ten seconds after the first end", r.Freed(now.Add(10*time.Second)), []policy.Room{{Class: "new", CPUs: 3}})
+	freed := r.Freed(now.Add(10 * time.Second))
+	testenv.Equal(t, "ten seconds after the first end", freed, []policy.Room{{Class: "new", CPUs: 3}})
 	testenv.Equal(t, "and after the second", r.Freed(now.Add(19*time.Second)), nil)
+}
+
+func TestHistoryThatIsReadInHasNoStartsInTheLastHour(t *testing.T) {
+	const now = 1_800_000_000
+	r := newRig(Settings{})
+	for id, ago := range []int{86_400, 7200, 3700, 3000, 0} {
+		r.feed(fmt.Sprintf("S;%d.h;user=ada start=%d ", id, now-ago))
+	}
+	all, _ := r.LastHoursStarts(now)
+	testenv.Equal(t, "starts", []int64{r.Starts, all}, []int64{5, 2})
 }

@@ -31,6 +31,7 @@ func (b *Board) Correct(snapshot Snapshot) (corrections int, applied bool) {
 
 	isListed := make(map[string]bool, len(snapshot.Jobs))
 	for _, listed := range snapshot.Jobs {
+		listed.Note = nil
 		isListed[listed.ID] = true
 		switch {
 		case listed.Queue == job.DoorbellQueue:

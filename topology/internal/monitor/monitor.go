@@ -30,6 +30,8 @@ type Options struct {
 	Health  *health.Registry
 	// Page, unless it is nil, gets every other path.
 	Page http.Handler
+	// Login guards the page, and the metrics, which name users and budgets too.
+	Login Login
 }
 
 // Serve answers /metrics, /healthz and /readyz until ctx ends.
@@ -79,17 +81,18 @@ func routes(options Options) http.Handler {
 
 	mux := http.NewServeMux()
 	// One collector that fails must not take all the other metrics, and the alerts on them, with it.
-	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{
+	scrape := promhttp.HandlerFor(metrics, promhttp.HandlerOpts{
 		ErrorHandling: promhttp.ContinueOnError,
 		ErrorLog:      slog.NewLogLogger(options.Log.Handler(), slog.LevelDebug),
-	}))
+	})
+	mux.Handle("GET /metrics", options.Login.require(scrape))
 	// A restart mends no outage of Kafka, OpenSearch or PBS, so liveness ignores them.
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		plainText(w, http.StatusOK, "ok\n")
 	})
 	mux.Handle("GET /readyz", ready)
 	if options.Page != nil {
-		mux.Handle("GET /", options.Page)
+		mux.Handle("GET /", options.Login.require(options.Page))
 	}
 	return mux
 }

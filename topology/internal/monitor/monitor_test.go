@@ -136,3 +136,20 @@ func TestAListenerThatBreaksIsAnError(t *testing.T) {
 	testenv.Must(t, listener.Close())
 	testenv.Contains(t, fmt.Sprint(serve(t.Context(), listener, newOptions())), "serving http://127.0.0.1:")
 }
+
+func TestOnlyTheWholeLoginAdmitsToThePageAndTheMetrics(t *testing.T) {
+	options := newOptions()
+	options.Page = http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
+	options.Login = Login{"qstream", "hunter2"}
+	s := start(t, options)
+	for login, want := range map[string]string{
+		"": "401", "qstream:hunter@": "401", "qstream:hunter22@": "401", "root:hunter2@": "401",
+		"qstream:hunter2@": "200",
+	} {
+		for _, path := range []string{"/", "/api/v1/jobs", "/metrics"} {
+			answer := server{t, login + s.address}.ask("GET", s.address, path)
+			testenv.Equal(t, "the status of "+login+path, answer[:3], want)
+		}
+	}
+	testenv.Equal(t, "liveness", s.get("/healthz"), "200 ok\n")
+}

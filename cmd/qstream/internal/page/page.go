@@ -1,27 +1,19 @@
-// Package page serves the read-only live page.
-//
-// It follows the queue topic for the present, and the jobs and rejects topics
-// for the past. The browser asks each second for one JSON document with all that it shows.
+// Package page serves the read-only live page, and the API from which it has all that it shows.
 package page
 
 import (
 	"context"
 	"embed"
-	"encoding/json"
 	"io/fs"
-	"log/slog"
 	"net/http"
-	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/qstream-hpc/qstream/internal/health"
-	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/api"
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/archive"
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/live"
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/page/statejson"
 	"github.com/qstream-hpc/qstream/internal/kafka"
-	"github.com/qstream-hpc/qstream/internal/kafka/lag"
-	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
-	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
 // Trusted Types make the browser refuse any attempt to turn a string into markup.
@@ -32,68 +24,41 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 //go:embed assets
 var assets embed.FS
 
-// Options are what the page takes from the settings, and from the process that serves it.
+// Options are those of the page's parts.
 type Options struct {
-	// Source is shown to a browser that names none.
-	Source job.Source
-	// Attributes and Labels divide the spend, beside user and project.
-	Attributes, Labels []string
-	// Currency is USD if it is empty. A run that was priced in another counts as unpriced.
-	Currency string
-	// Resources are those of usage.resources. Any that is not hardware is shown as a licence.
-	Resources []string
-	// Priority decides who is next, with the roster in force.
-	Priority policy.Priority
-	Roster   func() *policy.Roster
-	// Indexing says that OpenSearch is configured.
-	Indexing bool
-	// Simulated makes the page say that its cluster is made up.
-	Simulated bool
-
-	Log     *slog.Logger
-	Metrics prometheus.Registerer
-	// Health has the reports of the stages in this process.
-	Health *health.Registry
+	Live      live.Options
+	Archive   archive.Options
+	API       api.Options
+	StateJSON statejson.Options
 }
 
-// Page follows the topics, and shows them to browsers.
+// Page follows the topics, and shows them to browsers and programs.
 type Page struct {
-	options  Options
 	routes   *http.ServeMux
-	queues   queueview.Follower
-	fairness fairness
-	past     *pastFollower
-	lag      lag.Monitor
+	clusters *live.Clusters
+	archive  *archive.Archive
+	state    *statejson.Route
 }
 
 // New returns a page that is empty until Run is called.
 func New(options Options) *Page {
-	p := &Page{
-		options:  options,
-		routes:   http.NewServeMux(),
-		fairness: fairness{},
-		past:     newPastFollower(options),
-		lag: lag.Monitor{
-			Groups:   []kafka.Group{kafka.Processors, kafka.Indexers},
-			Indexing: options.Indexing,
-			Log:      options.Log,
-			Metrics:  options.Metrics,
-			Health:   options.Health,
-		},
-	}
-	p.queues.Changed = func(view *queueview.View, _ policy.Change) { p.fairness.note(view, time.Now()) }
+	p := &Page{routes: http.NewServeMux()}
+	p.clusters = live.New(options.Live)
+	p.archive = archive.New(options.Archive)
+	p.state = statejson.New(options.StateJSON, p.clusters)
 	files, _ := fs.Sub(assets, "assets") // fails only for an invalid name
 	p.routes.Handle("GET /", http.FileServerFS(files))
-	p.routes.HandleFunc("GET /state.json", p.serveState)
+	p.routes.Handle("GET /api/", api.New(options.API, p.clusters, p.archive))
+	p.routes.Handle("GET /state.json", p.state)
 	return p
 }
 
 // Run follows the topics until ctx ends.
 func (p *Page) Run(ctx context.Context, bus *kafka.Bus) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return p.queues.Run(ctx, bus) })
-	group.Go(func() error { return p.past.run(ctx, bus) })
-	group.Go(func() error { return p.lag.Run(ctx, bus) })
+	group.Go(func() error { return p.clusters.Run(ctx, bus) })
+	group.Go(func() error { return p.archive.Run(ctx, bus) })
+	group.Go(func() error { return p.state.Run(ctx, bus) })
 	return group.Wait()
 }
 
@@ -103,17 +68,4 @@ func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Referrer-Policy", "no-referrer")
 	w.Header().Set("Cache-Control", "no-store")
 	p.routes.ServeHTTP(w, r)
-}
-
-func (p *Page) serveState(w http.ResponseWriter, r *http.Request) {
-	query := r.URL.Query()
-	source := job.Source{Cluster: query.Get("cluster"), Scheduler: query.Get("scheduler")}
-	shown := p.state(source, query.Get("period"), query.Get("by"), time.Now())
-	body, err := json.Marshal(shown)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(body) // the browser has gone, or will ask again in a second
 }

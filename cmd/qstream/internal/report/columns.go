@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -35,6 +36,12 @@ func ColumnNames() (names []string) {
 		names = append(names, column.Name)
 	}
 	return names
+}
+
+// Efficiencies are the columns that a report has whether it is made from Figures or from history.
+func Efficiencies() []Column {
+	isOther := func(column Column) bool { return !strings.HasSuffix(column.Name, "_efficiency") }
+	return slices.DeleteFunc(slices.Clone(columns), isOther)
 }
 
 // ParseColumn also takes the American spelling.

@@ -16,7 +16,7 @@ const unlistedShown = 50
 func (r *Report) noteLabels(part *Part, counts bool) {
 	for i, value := range part.Bill.Labels {
 		label := r.tariff.Labels[i]
-		if value.Value != none || !counts && !r.selectsBy(label) {
+		if value.Value != none || !counts && !r.selectsBy(label.Name) {
 			continue
 		}
 		if !counts {
@@ -33,12 +33,12 @@ func (r *Report) noteLabels(part *Part, counts bool) {
 }
 
 // selectsBy reports whether the filters ask for some of a label's values, and not for its absence.
-func (r *Report) selectsBy(label *tariff.Label) (selects bool) {
+func (r *Report) selectsBy(label string) (selects bool) {
 	for _, filter := range r.Where {
-		if filter.isOn(label.Name) && filter.isForAbsence() {
+		if filter.isOn(label) && filter.isForAbsence() {
 			return false
 		}
-		selects = selects || filter.isOn(label.Name) && !filter.Not
+		selects = selects || filter.isOn(label) && !filter.Not
 	}
 	return selects
 }

@@ -76,9 +76,9 @@ func (r *Report) spansOf(run *job.Run) iter.Seq2[int64, job.Span] {
 func (r *Report) stepAround(at int64) job.Span {
 	switch {
 	case r.mentions("end_day"):
-		return dayOf(time.Unix(at, 0).In(r.Zone))
+		return DayOf(time.Unix(at, 0).In(r.Zone))
 	case r.mentions("end_month"):
-		return monthOf(time.Unix(at, 0).In(r.Zone))
+		return MonthOf(time.Unix(at, 0).In(r.Zone))
 	}
 	return job.Always
 }

@@ -34,16 +34,18 @@ func ParseMonth(text string, zone *time.Location) (from, to time.Time, err error
 	if err != nil {
 		return from, to, fmt.Errorf("%q is not a month; write it as 2026-11", text)
 	}
-	span := monthOf(time.Date(month.Year(), month.Month(), 15, 12, 0, 0, 0, zone))
+	span := MonthOf(time.Date(month.Year(), month.Month(), 15, 12, 0, 0, 0, zone))
 	return time.Unix(span.From, 0).In(zone), time.Unix(span.To, 0).In(zone), nil
 }
 
-func dayOf(t time.Time) job.Span {
+// DayOf is the day of a time, in its zone.
+func DayOf(t time.Time) job.Span {
 	year, month, day := t.Date()
 	return job.Span{From: midnight(year, month, day, t.Location()), To: midnight(year, month, day+1, t.Location())}
 }
 
-func monthOf(t time.Time) job.Span {
+// MonthOf is as DayOf.
+func MonthOf(t time.Time) job.Span {
 	year, month, _ := t.Date()
 	return job.Span{From: midnight(year, month, 1, t.Location()), To: midnight(year, month+1, 1, t.Location())}
 }

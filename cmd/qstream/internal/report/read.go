@@ -57,7 +57,10 @@ func (r *Report) Read(ctx context.Context, in Input) error {
 }
 
 // hasDoubts reports whether some name, on the command line or in the tariff, has been in no run so far.
-func (r *Report) hasDoubts() bool {
+func (r *Report) hasDoubts() bool { return r.HasDoubtsOfNames() || r.audit.NeedsMoreRuns() }
+
+// HasDoubtsOfNames reports whether some field or value that was asked for has been in no run so far.
+func (r *Report) HasDoubtsOfNames() bool {
 	for _, search := range r.bySearches {
 		if !search.isSound() {
 			return true
@@ -68,7 +71,7 @@ func (r *Report) hasDoubts() bool {
 			return true
 		}
 	}
-	return !r.hasReadRun || r.audit.NeedsMoreRuns()
+	return !r.hasReadRun
 }
 
 // lookFurther looks for those names in the rest of history, until it has found them all.

@@ -99,8 +99,8 @@ func TestASplitCountsARunThatIsStillGoingAndDoubtsAnOverdueOne(t *testing.T) {
 func TestADayWithoutAMidnightHasItsOwnHours(t *testing.T) {
 	zone, err := time.LoadLocation("America/Santiago") // whose clocks go from 0:00 to 1:00 on 6 September 2026
 	testenv.Must(t, err)
-	testenv.Equal(t, "the day before", dayOf(time.Date(2026, 9, 5, 23, 30, 0, 0, zone)).Hours(), 24)
-	testenv.Equal(t, "that day", dayOf(time.Date(2026, 9, 6, 12, 0, 0, 0, zone)).Hours(), 23)
+	testenv.Equal(t, "the day before", DayOf(time.Date(2026, 9, 5, 23, 30, 0, 0, zone)).Hours(), 24)
+	testenv.Equal(t, "that day", DayOf(time.Date(2026, 9, 6, 12, 0, 0, 0, zone)).Hours(), 23)
 }
 
 func TestTheFurtherColumns(t *testing.T) {

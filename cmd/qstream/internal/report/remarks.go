@@ -101,15 +101,19 @@ func (r *Report) unpricedReasons() string {
 	if len(r.unpriced) == 0 {
 		return ""
 	}
+	text := "\nUnpriced runs:\n"
+	for _, reason := range r.commonestReasons() {
+		text += fmt.Sprintf("%6d  %s\n", r.unpriced[reason], table.Printable(reason))
+	}
+	return text
+}
+
+func (r *Report) commonestReasons() []string {
 	commonestFirst := func(a, b string) int {
 		return cmp.Or(cmp.Compare(r.unpriced[b], r.unpriced[a]), cmp.Compare(a, b))
 	}
 	reasons := slices.SortedFunc(maps.Keys(r.unpriced), commonestFirst)
-	text := "\nUnpriced runs:\n"
-	for _, reason := range reasons[:min(len(reasons), reasonsShown)] {
-		text += fmt.Sprintf("%6d  %s\n", r.unpriced[reason], table.Printable(reason))
-	}
-	return text
+	return reasons[:min(len(reasons), reasonsShown)]
 }
 
 // EmptyColumns has a sentence for each field of By that is rightly spelt, but that no run has. That is no fault.

@@ -50,19 +50,19 @@ func (r *Report) timeOf(row *Row, source job.Source) job.Span {
 	span := r.period()
 	logged := r.Short.Logged.Span(source)
 	if r.From.IsZero() {
-		span.From = dayOf(r.noonOf(logged.First.String(), time.DateOnly)).From
+		span.From = DayOf(r.noonOf(logged.First.String(), time.DateOnly)).From
 	}
 	if r.To.IsZero() {
-		span.To = dayOf(r.noonOf(logged.Last.String(), time.DateOnly)).To
+		span.To = DayOf(r.noonOf(logged.Last.String(), time.DateOnly)).To
 	}
 	if now := r.now.Unix(); span.Has(now) {
 		span.To = now
 	}
 	if months := r.chosen(row, "end_month"); len(months) == 1 {
-		span = span.Overlap(monthOf(r.noonOf(months[0], periodLayouts["end_month"])))
+		span = span.Overlap(MonthOf(r.noonOf(months[0], periodLayouts["end_month"])))
 	}
 	if days := r.chosen(row, "end_day"); len(days) == 1 {
-		span = span.Overlap(dayOf(r.noonOf(days[0], periodLayouts["end_day"])))
+		span = span.Overlap(DayOf(r.noonOf(days[0], periodLayouts["end_day"])))
 	}
 	return span
 }

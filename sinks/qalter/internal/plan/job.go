@@ -91,10 +91,7 @@ func (p *Plan) startsBefore(j, other *entry) bool { return p.compareStarts(j, ot
 func (p *Plan) compareStarts(j, other *entry) int {
 	byRung := cmp.Compare(j.wanted.rung, other.wanted.rung)
 	byOwner := cmp.Compare(other.wanted.owner, j.wanted.owner)
-	order := cmp.Or(byRung, byOwner)
-	if p.owners.First {
-		order = cmp.Or(byOwner, byRung)
-	}
+	order := p.owners.Order(byRung, byOwner)
 	if order == 0 {
 		order = j.Place().Compare(other.Place())
 	}

@@ -1,11 +1,16 @@
 // Everything on the page is built here, from elements and text nodes. No string ever becomes markup.
 
+const isShown = (child) => child !== null && child !== false && child !== undefined;
+
+export const nodes = (...children) => children.flat(Infinity).filter(isShown);
+
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name === "width") node.style.width = value;
-    else node.setAttribute(name, value);
+    else if (typeof value === "function") node.addEventListener(name, value);
+    else if (isShown(value)) node.setAttribute(name, value === true ? "" : value);
   }
-  node.append(...children.flat().filter((child) => child !== null && child !== false));
+  node.append(...nodes(children));
   return node;
 }
 
@@ -14,34 +19,31 @@ export const el = (tag, attributes, ...children) => fill(document.createElement(
 export const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const empty = (text) => el("p", { class: "empty" }, text);
+export const empty = (...text) => el("p", { class: "empty" }, text);
 
-// A column is its heading, a function of the row, and perhaps a class.
-export const table = (columns, rows) =>
-  el("table", {},
-    el("thead", {}, el("tr", {}, columns.map(([name, , kind = ""]) => el("th", { scope: "col", class: kind }, name)))),
-    el("tbody", {}, rows.map((row, i) =>
-      el("tr", {}, columns.map(([, cell, kind = ""]) => el("td", { class: kind }, cell(row, i)))))));
+export const note = (...text) => el("p", { class: "note" }, text);
+
+export const doubts = (sentences) =>
+  sentences.length > 0 && el("ul", { class: "doubts" }, sentences.map((sentence) => el("li", {}, sentence)));
+
+// A column is its heading, a function of the row, and perhaps a class. In a narrow card,
+// the rows of a table with many columns become blocks, in which each cell repeats its heading.
+export function table(someColumns, rows, { isWide } = {}) {
+  const columns = someColumns.filter(isShown);
+  const cells = (row, i) => columns.map(([name, cell, kind]) => el("td", { class: kind, "data-label": name }, cell(row, i)));
+  return el("table", { class: (isWide || columns.length > 4) && "stacks" },
+    el("thead", {}, el("tr", {}, columns.map(([name, , kind]) => el("th", { scope: "col", class: kind }, name)))),
+    el("tbody", {}, rows.map((row, i) => el("tr", { class: row.kind }, cells(row, i)))));
+}
+
+// Facts are pairs of a name and a value. One without a value is left out.
+export const facts = (pairs) =>
+  el("dl", { class: "facts" }, pairs.filter(([, value]) => value).map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]));
 
 // Each part of a bar is a class and its share of the whole width.
 export const bar = (...parts) =>
   el("div", { class: "bar", "aria-hidden": "true" },
     parts.filter(([, share]) => share > 0).map(([kind, share]) => el("span", { class: kind, width: `${100 * share}%` })));
 
-export const number = (n, digits = 0) => n.toLocaleString("en-US", { maximumFractionDigits: digits });
-
-let currency = "USD";
-
-export function setCurrency(code) {
-  currency = code;
-}
-
-export function money(n, digits = n >= 100 ? 0 : 2) {
-  return n.toLocaleString("en-US", { style: "currency", currency, minimumFractionDigits: digits, maximumFractionDigits: digits });
-}
-
-export function duration(seconds) {
-  if (seconds < 90) return `${Math.max(0, Math.round(seconds))} s`;
-  if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
-  return seconds < 172800 ? `${number(seconds / 3600, 1)} h` : `${Math.round(seconds / 86400)} days`;
-}
+// Options are pairs of a value and its text.
+export const options = (pairs, chosen) => pairs.map(([value, text]) => el("option", { value, selected: value === chosen }, text));

@@ -1,0 +1,212 @@
+package lookup
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
+	"github.com/qstream-hpc/qstream/internal/shortfall"
+	"github.com/qstream-hpc/qstream/internal/wire"
+	"github.com/qstream-hpc/qstream/processors"
+	"github.com/qstream-hpc/qstream/schemas"
+)
+
+// ErrUnknown marks an id of which nothing is known.
+var ErrUnknown = errors.New("no such job is known")
+
+// Options say which job is wanted, and how to describe it.
+type Options struct {
+	ID ID
+	// Wants chooses sources. Submitted, unless it is zero, chooses the job that had the number then.
+	Wants     func(job.Source) bool
+	Submitted time.Time
+	Zone      *time.Location
+	Currency  string
+	Now       time.Time
+}
+
+// Search gathers what history and the queues say of a job's number.
+type Search struct {
+	Options
+	// Short is what the logs lack.
+	Short shortfall.Shortfall
+
+	// mu is held while the query tells of anything.
+	mu      sync.Mutex
+	stories []*story
+	rejects []schemas.Reject
+}
+
+// story is one job's. A number comes again when the server's counter wraps or is reset, and in other clusters.
+type story struct {
+	source job.Source
+	// described is from the latest record that tells whose job it is.
+	described job.Live
+	name      string
+	subjobs   int
+	// last is the kind of the latest event that moved the job itself on, and not a subjob. why is that record's prose.
+	last job.EventKind
+	why  string
+	runs []Run
+	// waiting is nil unless the queue has the job.
+	waiting *Waiting
+}
+
+// Query is to be read from history, once. It lacks its tariff.
+func (s *Search) Query() *processors.Query {
+	return &processors.Query{
+		Job: s.ID.Number, Period: job.Span{From: job.Always.From, To: s.Now.Unix() + 1}, Overlapping: true, Now: s.Now,
+		Event: s.addEvent, Visit: s.addRun, Reject: s.addReject, Short: &s.Short,
+	}
+}
+
+// storyOf takes a time of submission of 0 for the source's latest job.
+func (s *Search) storyOf(source job.Source, loggedID string, created int64) *story {
+	for _, known := range slices.Backward(s.stories) {
+		isSameJob := created == 0 || known.described.Created == 0 || known.described.Created == created
+		// A subjob's own time of submission may be that of its start.
+		isItsSubjob := known.subjobs > 0 && indexOf(loggedID) != "" && created >= known.described.Created
+		if known.source == source && (isSameJob || isItsSubjob) {
+			return known
+		}
+	}
+	found := &story{source: source, described: job.Live{ID: strings.Clone(loggedID), Created: created}}
+	s.stories = append(s.stories, found)
+	return found
+}
+
+func (s *Search) addEvent(source job.Source, e *job.Event) {
+	if !s.Wants(source) || !s.ID.covers(e.JobID) || e.Kind == job.EventAltered {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	found := s.storyOf(source, e.JobID, e.Created)
+	isSubjob := indexOf(e.JobID) != ""
+	if e.User != "" && (!isSubjob || found.described.User == "") {
+		created := cmp.Or(found.described.Created, e.Created)
+		found.described = e.Details.Live()
+		found.described.ID = e.JobID
+		found.described.Created = created
+		found.name = e.Details.Description().Attrs.Get("jobname")
+	}
+	if e.Kind == job.EventQueued {
+		admission := e.Details.Admission()
+		found.subjobs = admission.Subjobs
+		found.described.State = job.Queued
+		if !admission.Eligible {
+			found.described.State = job.Held
+		}
+	}
+	if !isSubjob || s.ID.Index != "" {
+		found.last = e.Kind
+		record, _ := accounting.Parse(e.Record) // it has been parsed before
+		found.why = record.Text
+	}
+}
+
+func (s *Search) addRun(run processors.PricedRun) {
+	if !s.Wants(run.Source) || !s.ID.covers(run.JobID) {
+		return
+	}
+	described := describeRun(run, s.Zone)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	found := s.storyOf(run.Source, run.JobID, run.Attrs.Int("ctime"))
+	found.runs = append(found.runs, described)
+	if found.described.User == "" { // a run from EDH's index has no record
+		found.described.User = strings.Clone(run.Attrs.Get("user"))
+		found.described.Project = strings.Clone(run.Attrs.Get("project"))
+		found.described.Queue = strings.Clone(run.Queue)
+		found.name = strings.Clone(run.Attrs.Get("jobname"))
+	}
+}
+
+func (s *Search) addReject(reject schemas.Reject) {
+	isWanted := s.Wants(job.Source{Cluster: reject.Cluster, Scheduler: reject.Scheduler})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if isWanted && s.ID.covers(accounting.JobIDIn(reject.Line)) && !slices.Contains(s.rejects, reject) {
+		s.rejects = append(s.rejects, reject)
+	}
+}
+
+// MayWait reports whether the log leaves a job of a source waiting. Only then can its queue add anything, but for
+// a job that only a snapshot knows.
+func (s *Search) MayWait(source job.Source) bool {
+	return slices.ContainsFunc(s.stories, func(found *story) bool { return found.source == source && found.mayWait() })
+}
+
+func (found *story) mayWait() bool {
+	switch found.last {
+	case job.EventQueued, job.EventRequeued, job.EventCheckpointed:
+		return true
+	case job.EventStarted:
+		return found.subjobs > 0
+	}
+	return false
+}
+
+// Answer describes the job that is most likely meant. Seen has the sources whose queues have been looked in.
+func (s *Search) Answer(seen []job.Source) (*Job, error) {
+	var jobs []*Job
+	for _, found := range s.stories {
+		jobs = append(jobs, s.describe(found, slices.Contains(seen, found.source)))
+	}
+	if len(jobs) == 0 {
+		return nil, s.whyUnknown()
+	}
+	slices.SortStableFunc(jobs, s.likeliestFirst)
+	answer := jobs[0]
+	for _, other := range jobs[1:] {
+		answer.Others = append(answer.Others, Other{
+			Cluster: other.Cluster, ID: other.ID, User: other.User, Submitted: other.Submitted, State: other.State,
+		})
+	}
+	if !s.ID.fitsServer(answer.ID) {
+		const format = "No job %s is known of the server %s. This is the one of another."
+		answer.Notes = append(answer.Notes, fmt.Sprintf(format, s.ID, s.ID.Server))
+	}
+	for _, reject := range s.rejects {
+		answer.Notes = append(answer.Notes, "A line of this job could not be read, so it may lack something: "+
+			wire.Describe(reject))
+	}
+	return answer, nil
+}
+
+func (s *Search) likeliestFirst(a, b *Job) int {
+	misfits := func(j *Job) (count int) {
+		if !s.ID.fitsServer(j.ID) {
+			count++
+		}
+		if !s.Submitted.IsZero() && !j.Submitted.Before(s.Submitted.Add(time.Second)) {
+			count++
+		}
+		return count
+	}
+	return cmp.Or(cmp.Compare(misfits(a), misfits(b)),
+		b.Submitted.Compare(a.Submitted), cmp.Compare(a.Cluster, b.Cluster))
+}
+
+func (s *Search) whyUnknown() error {
+	if len(s.rejects) > 0 {
+		return fmt.Errorf("%w as %s: its line was rejected: %s", ErrUnknown, s.ID, wire.Describe(s.rejects[0]))
+	}
+	var logged []string
+	for _, source := range s.Short.Logged.Sources() {
+		if s.Wants(source) {
+			logged = append(logged, fmt.Sprintf("%s of %s", s.Short.Logged.Span(source), source.Cluster))
+		}
+	}
+	const causes = "It may be older, or another cluster's. A job that qsub or a hook refused is in no log"
+	if len(logged) == 0 {
+		return fmt.Errorf("%w as %s: no log has been read", ErrUnknown, s.ID)
+	}
+	return fmt.Errorf("%w as %s: the logs cover %s. %s", ErrUnknown, s.ID, strings.Join(logged, ", "), causes)
+}

@@ -1,0 +1,154 @@
+package lookup
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/table"
+)
+
+const timeLayout = "2006-01-02 15:04:05 -07:00"
+
+// text gathers lines for a terminal. Any argument may be a user's.
+type text struct{ strings.Builder }
+
+func (t *text) line(indent int, format string, args ...any) {
+	t.WriteString(strings.Repeat("  ", indent) + table.Printable(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// Text is the answer for people.
+func (j *Job) Text() string {
+	var t text
+	t.line(0, "Job %s of cluster %s is %s.", j.ID, j.Cluster, j.State)
+	t.line(0, "%s", j.Summary)
+	t.WriteString("\n")
+	for _, fact := range [][2]string{
+		{"name", j.Name}, {"user", j.User}, {"project", j.Project}, {"queue", j.Queue},
+		{"submitted", spell(j.Submitted)}, {"cost", j.costInWords()},
+	} {
+		if fact[1] != "" {
+			t.line(1, "%-10s %s", fact[0], fact[1])
+		}
+	}
+	if j.Waiting != nil {
+		t.waiting(j.Waiting)
+	}
+	if j.Array != nil && j.Array.Runs > 0 {
+		t.WriteString("\n")
+		t.line(0, "All %s together:", plural(j.Array.Runs, "run"))
+		t.bill(j.Array.Charges, j.Array.Use)
+	}
+	for i := range j.Runs {
+		t.run(j, i)
+	}
+	t.others(j)
+	return t.String()
+}
+
+func (j *Job) costInWords() string {
+	switch {
+	case j.Cost == nil:
+		return "not known, since it is unpriced"
+	case len(j.Runs) == 0 && (j.Array == nil || j.Array.Runs == 0):
+		return ""
+	}
+	cost := fmt.Sprintf("%.2f %s", *j.Cost, j.Currency)
+	if j.State != Finished {
+		cost += " so far"
+	}
+	if j.Unpriced > 0 {
+		cost += ", and " + plural(j.Unpriced, "unpriced run")
+	}
+	return cost
+}
+
+func spell(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Format(timeLayout)
+}
+
+func (t *text) waiting(w *Waiting) {
+	t.WriteString("\nWhy it waits:\n")
+	for _, reason := range w.Reasons {
+		t.line(1, "%s", reason)
+	}
+	if w.Comment != "" {
+		t.line(1, "PBS said at %s: %s", spell(w.CommentedAt), w.Comment)
+	}
+	if !w.EstimatedStart.IsZero() {
+		t.line(1, "PBS expects it to start at %s.", spell(w.EstimatedStart))
+	}
+}
+
+func (t *text) run(j *Job, i int) {
+	run := &j.Runs[i]
+	t.WriteString("\n")
+	if j.Array != nil {
+		t.line(0, "Subjob %s: %s", run.JobID, run.Summary)
+		return
+	}
+	t.line(0, "Run %d: %s", i+1, run.Summary)
+	if run.Waited != nil {
+		t.line(1, "%-10s %s", "waited", Duration(*run.Waited))
+	}
+	for _, fact := range [][2]string{
+		{"started", spell(run.Start)}, {"ended", spell(run.End)}, {"on", strings.Join(run.Hosts, ", ")},
+		{"unpriced", run.Unpriced},
+	} {
+		if fact[1] != "" {
+			t.line(1, "%-10s %s", fact[0], fact[1])
+		}
+	}
+	t.bill(run.Charges, run.Use)
+}
+
+func (t *text) bill(charges []Charge, uses []Use) {
+	for _, use := range uses {
+		if use.Used != nil || use.Requested != nil {
+			t.line(1, "%-10s %s", use.Resource, use.inWords())
+		}
+	}
+	if len(charges) == 0 {
+		return
+	}
+	lines := [][]string{{"  item", "quantity", "rate", "amount"}}
+	for _, c := range charges {
+		item := "  " + table.Printable(c.Item)
+		quantity := fmt.Sprintf("%.4f", c.Quantity)
+		lines = append(lines, []string{item, quantity, number(c.Rate), fmt.Sprintf("%.4f", c.Amount)})
+	}
+	t.WriteString(table.Align(lines, 1))
+}
+
+func (u Use) inWords() string {
+	spell := func(amount float64) string { return Duration(int64(amount + 0.5)) }
+	if u.Resource == memory {
+		spell = func(amount float64) string { return fmt.Sprintf("%.2f GB", amount/(1<<30)) }
+	}
+	switch {
+	case u.Used == nil:
+		return "use not logged, of " + spell(*u.Requested)
+	case u.Requested == nil || *u.Requested == 0:
+		return spell(*u.Used) + " used; none was requested"
+	}
+	return fmt.Sprintf("%s used of %s (%.0f%%)", spell(*u.Used), spell(*u.Requested), 100**u.Used / *u.Requested)
+}
+
+func (t *text) others(j *Job) {
+	if len(j.Others) > 0 {
+		t.WriteString("\nOther jobs have had this number. --cluster and --submitted choose among them:\n")
+	}
+	for _, other := range j.Others {
+		t.line(1, "%s of cluster %s, by %s, submitted %s: %s", other.ID, other.Cluster, other.User,
+			spell(other.Submitted), other.State)
+	}
+	if len(j.Notes) > 0 {
+		t.WriteString("\n")
+	}
+	for _, note := range j.Notes {
+		t.line(0, "%s", note)
+	}
+}
