@@ -84,7 +84,7 @@ func TestAWaitingJobIsPlacedFromTheFilesAndFromTheRawTopic(t *testing.T) {
 	testenv.Contains(t, s.run("job", "2", s.logs), want...)
 
 	running, page := s.serve("run")
-	newAPIClient(t, page).await("/jobs/2", "place 2 of 2")
+	newAPIClient(t, page).await("/jobs/2", "not seen to set priorities")
 	testenv.Contains(t, s.run("job", "2"), want...)
 	running.stop()
 	testenv.Contains(t, s.fail(1, "job", "2", "--server", page), "qstream does not answer")

@@ -67,7 +67,7 @@ func TestThePageIsLiveAndFindsJobsAndUsers(t *testing.T) {
 	page.visit(url + "?job=3")
 	page.await("#job", "It waits at place 2 of 2", "The first of theirs is 2 of ada")
 	page.visit(url + "?job=77")
-	page.await("#job", "No such job is known as 77", "qsub or a hook refused")
+	page.await("#job", "No job 77 is known", "qsub or a hook refused")
 
 	page.visit(url + "?cluster=nowhere")
 	page.await("#view", `No cluster "nowhere" is known`)
@@ -127,6 +127,12 @@ func TestThePageSaysWhyItsFiguresAreShort(t *testing.T) {
 	page.await("#status", "Needs attention: Files")
 	page.await("#spend", "totals are short", "20260301.gz", "$1.00")
 	page.await("#tiles", "of 0 starts in the last hour")
+	page.await("#jobs", "totals are short")
+	page.await("#activity", "totals are short")
+	c := newAPIClient(t, url)
+	c.await("/jobs/1", "20260301.gz")
+	testenv.Contains(t, other.fail(1, "job", "3009", "--server", url), "no job 3009 is known", "20260301.gz")
+	testenv.Contains(t, other.run("job", "1", "--server", url, "--submitted", "2020-01-01"), "This is a later one")
 }
 
 // spills lists what reaches out of its card, what is cut off, and a page that must be scrolled sideways.

@@ -108,6 +108,7 @@ func (f *Follower) Load(ctx context.Context) error {
 		return err
 	}
 	f.Short.Deleted = f.deleted
+	f.Short.Unreadable = f.unreadable
 	for _, log := range f.core.Logs() {
 		for jobID := range log.Going() {
 			f.keeper.Going(log.Source, jobID, f.core.RunSoFar(log, jobID))

@@ -15,6 +15,8 @@ type reader struct {
 	lines *ordered
 	// next is the offset of the first line that has not been read. deleted counts those that Kafka has dropped.
 	next, deleted int64
+	// unreadable counts the adopted documents that describe no run. A replay leaves them out too.
+	unreadable int64
 }
 
 func newReader(raw rawPartition, prices *tariff.Tariff) *reader {
@@ -49,8 +51,10 @@ func (r *reader) add(line *wire.Line) error {
 		r.core.Add(line)
 		return nil
 	}
-	if run, estimates, err := edh.Read(line.Source, line.Text); err == nil { // a replay leaves the others out too
+	if run, estimates, err := edh.Read(line.Source, line.Text); err == nil {
 		r.core.CountAdopted(run, estimates, line.Seq)
+	} else {
+		r.unreadable++
 	}
 	return nil
 }

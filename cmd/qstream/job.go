@@ -148,7 +148,11 @@ func lookInQueues(
 			return nil, err
 		}
 		sharing := policy.NewSharing(cfg.Priority, roster.Roster(), queue.Overspent)
-		search.LookIn(lookup.Queue{Source: source, Queue: queue, Policy: cfg.Policy(), Sharing: sharing})
+		ordered := lookup.Queue{Source: source, Queue: queue, Policy: cfg.Policy(), Sharing: sharing}
+		if cfg.Priority.Enabled && !cfg.Priority.DryRun {
+			ordered.Ranking = lookup.Ranks
+		}
+		search.LookIn(ordered)
 		seen = append(seen, source)
 	}
 	return seen, nil

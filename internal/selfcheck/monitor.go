@@ -56,6 +56,8 @@ type Monitor struct {
 	mu      sync.Mutex
 	results map[subject]Result
 	unsent  map[subject]bool
+	// lapsed has the last check of each stage that has fallen silent.
+	lapsed map[subject]Result
 }
 
 // New returns a monitor that shows the checks of this process's stages, and what others find of one source.
@@ -72,6 +74,7 @@ func New(source job.Source, log *slog.Logger, metrics prometheus.Registerer, rea
 		reported: make(chan struct{}, 1),
 		results:  map[subject]Result{},
 		unsent:   map[subject]bool{},
+		lapsed:   map[subject]Result{},
 	}
 }
 
@@ -107,8 +110,21 @@ func (m *Monitor) hear(result Result) {
 func (m *Monitor) Results() []Result {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	maps.DeleteFunc(m.results, func(_ subject, result Result) bool { return time.Since(result.at) > life })
+	for about, result := range m.results {
+		if time.Since(result.at) > life {
+			m.lapsed[about] = result
+			delete(m.results, about)
+		}
+	}
 	return sorted(m.results)
+}
+
+// Lapsed returns the last of a stage's checks that have left Results, and when it was made. That is zero without one.
+func (m *Monitor) Lapsed(source job.Source, stage string) (wire.Check, time.Time) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	result := m.lapsed[subject{source, stage}]
+	return result.Check, result.at
 }
 
 func sorted(results map[subject]Result) []Result {

@@ -120,6 +120,9 @@ func TestQuantities(t *testing.T) {
 	for indices, want := range map[string]int{"1-10": 10, "0-8:4": 3, "3-4,8,10": 4, "1-10%2": 10, "-": 0} {
 		testenv.Equal(t, indices, ArraySize(indices), want)
 	}
+	for index, want := range map[int64]bool{0: true, 2: false, 8: true, 9: false, 11: true, 12: false} {
+		testenv.Equal(t, fmt.Sprint("index ", index), ArrayHas("0-9:4,11%2", index), want)
+	}
 }
 
 // Each case is the next record of one log. New York moves its clocks at 02:00 on 8 March and 1 November 2026.

@@ -124,33 +124,3 @@ func numberLength(text string) (n int) {
 	}
 	return n
 }
-
-// ArraySize counts the indices in a list such as 1-10, 0-8:4 or 3-4,7. A cap, as in 1-10%2, does not change it.
-func ArraySize(indices string) (size int) {
-	if indices == "" {
-		return 0
-	}
-	indices, _, _ = strings.Cut(indices, "%")
-	for item := range strings.SplitSeq(indices, ",") {
-		size += rangeSize(item)
-	}
-	return size
-}
-
-func rangeSize(item string) int {
-	span, stepText, hasStep := strings.Cut(item, ":")
-	fromText, toText, isRange := strings.Cut(span, "-")
-	if !isRange {
-		toText = fromText
-	}
-	from, fromErr := strconv.ParseInt(fromText, 10, 32)
-	to, toErr := strconv.ParseInt(toText, 10, 32)
-	if fromErr != nil || toErr != nil || to < from {
-		return 0
-	}
-	step := int64(1)
-	if hasStep {
-		step, _ = strconv.ParseInt(stepText, 10, 32) // one that is no number is taken for 1
-	}
-	return int((to-from)/max(step, 1)) + 1
-}

@@ -2,11 +2,12 @@ package api
 
 import (
 	"cmp"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/report"
 	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/shortfall"
 )
 
 const (
@@ -42,11 +43,12 @@ func (s *server) activity(r *request) (any, error) {
 	to = cmp.Or(to, r.now)
 	from = cmp.Or(from, to.AddDate(0, 0, -7))
 	answer := activityAnswer{Timezone: s.Zone.String(), CPUs: s.cpusOf(r.sources), Steps: []activityStep{}}
-	answer.Doubts = s.doubts(r)
-	if since := s.archive.KeptSince(); from.Unix() < since {
-		const format = "This server keeps only the runs since %s."
-		answer.Doubts = append(answer.Doubts, fmt.Sprintf(format, time.Unix(since, 0).In(s.Zone).Format(time.DateOnly)))
+	days := shortfall.Shortfall{InTopic: true, Logged: s.archive.Logged(r.clusters)}
+	days.Period = shortfall.Period{From: from, To: to}
+	if to.After(r.now) { // days that have yet to come lack no log
+		days.Period.To = time.Time{}
 	}
+	answer.Doubts = append(s.doubts(r), slices.Concat(s.horizon(r.clusters, from.Unix()), days.Remarks())...)
 
 	var bounds []int64
 	answer.Step, bounds = stepsOf(from, to, r.now)

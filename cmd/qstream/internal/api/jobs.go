@@ -1,95 +1,20 @@
 package api
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/archive"
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/live"
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/lookup"
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
 )
 
-// lookUpTimeout ends the wait for Kafka, from which a job's lines are read.
-const lookUpTimeout = 10 * time.Second
-
-func (s *server) job(r *request) (any, error) {
-	id, err := lookup.ParseID(r.PathValue("id"))
-	if err != nil {
-		return nil, badRequest("%w", err)
-	}
-	submitted, err := r.time("submitted")
-	if err != nil {
-		return nil, err
-	}
-	search := &lookup.Search{Options: lookup.Options{
-		ID: id, Wants: r.clusters.Has, Submitted: submitted, Zone: s.Zone, Currency: s.Tariff().Currency, Now: r.now,
-	}}
-	ctx, cancel := context.WithTimeout(r.Context(), lookUpTimeout)
-	defer cancel()
-	err = s.archive.ReadJob(ctx, search.Query())
-	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, errors.New("the job's lines cannot be read, since Kafka does not answer")
-	}
-	if err != nil {
-		return nil, err
-	}
-
-	var seen []job.Source
-	s.clusters.Read(func(view *queueview.View) {
-		if r.clusters.Has(view.Source) {
-			search.LookIn(s.queueOf(view))
-		}
-		if view.IsCurrent(r.now) && view.Seq >= s.archive.LastSeq(view.Source) { // or a new job would seem gone
-			seen = append(seen, view.Source)
-		}
-	})
-	answer, err := search.Answer(seen)
-	if err != nil {
-		return nil, notFound(s.withHorizon(err))
-	}
-	s.complete(r, answer)
-	return answer, nil
-}
-
-func (s *server) queueOf(view *queueview.View) lookup.Queue {
-	sharing := s.clusters.Sharing(view)
-	return lookup.Queue{Source: view.Source, Queue: &view.Queue, Policy: s.clusters.Policy, Sharing: sharing}
-}
-
-func (s *server) withHorizon(unknown error) error {
-	since := s.archive.KeptSince()
-	if since == job.Always.From {
-		return unknown
-	}
-	const format = "%w. This server keeps only the jobs since %s; an administrator's qstream job reads all"
-	return fmt.Errorf(format, unknown, time.Unix(since, 0).In(s.Zone).Format(time.DateOnly))
-}
-
-// complete adds the scheduler's note, and what may make the answer old.
-func (s *server) complete(r *request, answer *lookup.Job) {
-	source := job.Source{Cluster: answer.Cluster, Scheduler: answer.Scheduler}
-	if answer.Waiting != nil {
-		listedAs := answer.ID
-		if parent, isSubjob := job.ParentOf(answer.ID); isSubjob {
-			listedAs = parent
-		}
-		if note, taken := s.clusters.Note(source, listedAs); note != nil {
-			answer.Waiting.SetNote(*note, taken.In(s.Zone))
-		}
-	}
-	if answer.State != lookup.Finished {
-		r.sources = []job.Source{source}
-		answer.Notes = append(answer.Notes, s.doubts(r)...)
-	}
-}
-
 type jobsAnswer struct {
-	Jobs []listedJob `json:"jobs"`
+	Jobs   []listedJob `json:"jobs"`
+	Doubts []string    `json:"doubts"`
 	paging
 }
 
@@ -102,7 +27,7 @@ type listedJob struct {
 	Project string `json:"project"`
 	Queue   string `json:"queue"`
 	State   string `json:"state"`
-	// Place is that of a queued job in its cluster's whole queue.
+	// Place is that of a queued job in its cluster's whole queue, where qstream orders that.
 	Place     int       `json:"place,omitempty"`
 	Outcome   string    `json:"outcome,omitempty"`
 	Submitted time.Time `json:"submitted,omitzero"`
@@ -142,7 +67,7 @@ func (s *server) jobs(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	list := &jobList{jobsAnswer{Jobs: []listedJob{}, paging: r.paging}, state}
+	list := &jobList{jobsAnswer{Jobs: []listedJob{}, Doubts: s.doubts(r), paging: r.paging}, state}
 	if list.wants(job.Running, job.Suspended) {
 		if err := s.listGoing(list, r.whose()); err != nil {
 			return nil, err
@@ -154,6 +79,7 @@ func (s *server) jobs(r *request) (any, error) {
 		}
 	}
 	if list.wants(lookup.Finished) {
+		list.Doubts = append(list.Doubts, s.horizon(r.clusters, job.Always.From)...)
 		if err := s.listEnded(list, r.whose()); err != nil {
 			return nil, err
 		}
@@ -204,6 +130,7 @@ func (s *server) listWaiting(list *jobList, source job.Source, whose archive.Who
 			waiting = slices.Collect(maps.Values(view.Waiting))
 		}
 	})
+	isRanked := s.clusters.PrioritiesOf(source) == live.On
 	place := 0
 	for _, j := range lookup.InOrder(waiting, s.clusters.Policy) {
 		if j.Waiting() > 0 {
@@ -217,7 +144,7 @@ func (s *server) listWaiting(list *jobList, source job.Source, whose archive.Who
 			described := listedJob{Source: source, User: j.User, Project: j.Project, Queue: j.Queue}
 			described.ID = job.ShortID(j.ID)
 			described.Submitted = lookup.TimeIn(s.Zone, j.Created)
-			if j.State == job.Queued {
+			if j.State == job.Queued && isRanked {
 				described.Place = place
 			}
 			return described

@@ -168,7 +168,8 @@ components:
             properties:
               cluster: *string
               scheduler: *string
-              priorities: {enum: ["on", dry_run, "off"]}
+              priorities: {enum: ["on", dry_run, "off", silent], description: Silent if the sink has stopped within the last day}
+              kept_since: {$ref: "#/components/schemas/Time", description: Only if earlier runs are no longer in memory}
               checks: *checks
               rejects: &integer {type: integer}
               latest_rejects:
@@ -232,8 +233,9 @@ components:
                   properties: {name: *string, in_use: *number, wanted: *number, holders: *strings}
     Jobs:
       type: object
-      required: [jobs, offset, limit, total]
+      required: [jobs, doubts, offset, limit, total]
       properties:
+        doubts: *strings
         offset: *integer
         limit: *integer
         total: *total
@@ -251,7 +253,7 @@ components:
               project: *string
               queue: *string
               state: {enum: [running, suspended, queued, held, finished]}
-              place: {type: integer, description: Of a queued job in its cluster's whole queue}
+              place: {type: integer, description: "Of a queued job in its cluster's whole queue, while priorities are on"}
               outcome: {enum: [completed, failed, deleted, requeued, lost]}
               submitted: *time
               start: *time

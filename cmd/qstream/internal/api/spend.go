@@ -59,7 +59,7 @@ func (s *server) spend(r *request) (any, error) {
 	options.Show = report.Efficiencies()
 
 	made := report.New(options)
-	if s.archive.CanFill(made) {
+	if s.archive.CanFill(made, r.clusters) {
 		err = s.archive.Fill(made, r.clusters)
 	} else {
 		err = s.scan(r, made.Read)
@@ -70,7 +70,8 @@ func (s *server) spend(r *request) (any, error) {
 	if format == "csv" {
 		var body bytes.Buffer
 		err := made.WriteCSV(&body)
-		return download{"spend.csv", csvType, body.Bytes()}, err
+		mayBeShort := len(s.doubts(r))+len(made.Doubts(r.now)) > 0
+		return download{fileName("spend", format, mayBeShort), csvType, body.Bytes()}, err
 	}
 	return s.describeSpend(r, made, order), nil
 }
@@ -158,16 +159,13 @@ func (s *server) statement(r *request) (any, error) {
 		return nil, err
 	}
 
-	// A CSV file has no room for remarks, and a download has nothing beside it. So its name must tell.
-	name := "statement-" + options.From.Format("2006-01")
-	if made.Shortfall().Err() != nil || len(s.doubts(r)) > 0 {
-		name += "-may-be-short"
-	}
+	mayBeShort := made.Shortfall().Err() != nil || len(s.doubts(r)) > 0
+	name := fileName("statement-"+options.From.Format("2006-01"), format, mayBeShort)
 	var body bytes.Buffer
 	if format == "csv" {
 		err = made.WriteCSV(&body)
-		return download{name + ".csv", csvType, body.Bytes()}, err
+		return download{name, csvType, body.Bytes()}, err
 	}
 	err = made.WriteWorkbook(&body)
-	return download{name + ".xlsx", workbookType, body.Bytes()}, err
+	return download{name, workbookType, body.Bytes()}, err
 }

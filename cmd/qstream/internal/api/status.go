@@ -1,13 +1,13 @@
 package api
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/archive"
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/live"
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/lookup"
 	"github.com/qstream-hpc/qstream/internal/job"
-	"github.com/qstream-hpc/qstream/internal/wire"
 )
 
 type statusAnswer struct {
@@ -28,6 +28,8 @@ type clusterStatus struct {
 	Checks        []live.Check    `json:"checks"`
 	Rejects       int64           `json:"rejects"`
 	LatestRejects []reject        `json:"latest_rejects"`
+	// KeptSince is absent while all runs are in memory.
+	KeptSince time.Time `json:"kept_since,omitzero"`
 }
 
 type reject struct {
@@ -41,7 +43,7 @@ func (s *server) status(r *request) (any, error) {
 	answer := statusAnswer{
 		Now: r.now.Truncate(time.Second), Timezone: s.Zone.String(), Currency: s.Tariff().Currency,
 		IsSimulated: s.clusters.Simulated, HasBudgets: s.HasBudgets,
-		Checks: slices.Concat(s.clusters.OwnChecks(), s.checkSpend(r)), Clusters: []clusterStatus{},
+		Checks: append(s.clusters.OwnChecks(), s.checkSpend(r)), Clusters: []clusterStatus{},
 	}
 	likely := slices.Concat([]string{"user", "project"}, s.labels(), s.Attributes, []string{"group", "queue"})
 	for _, field := range likely {
@@ -58,6 +60,7 @@ func (s *server) status(r *request) (any, error) {
 			Source: source, Priorities: s.clusters.PrioritiesOf(source), Checks: s.clusters.ChecksOf(source, r.now),
 			Rejects: rejects.Count, LatestRejects: []reject{},
 		}
+		status.KeptSince = lookup.TimeIn(s.Zone, s.archive.KeptSince(archive.Clusters(source)))
 		for _, line := range rejects.Latest {
 			status.LatestRejects = append(status.LatestRejects, reject{line.File, line.Offset, line.Reason, line.Line})
 		}
@@ -74,42 +77,17 @@ func (s *server) labels() (names []string) {
 }
 
 // checkSpend finds what makes all amounts doubtful.
-func (s *server) checkSpend(r *request) []live.Check {
+func (s *server) checkSpend(r *request) live.Check {
 	const name = "Spend"
-	prices := s.Tariff()
-	for _, source := range r.sources {
-		processor, _ := s.clusters.Report(source, wire.StageProcess)
-		if processor.Tariff != "" && processor.Tariff != prices.Digest {
-			const format = "this page has another tariff than the processor of %s, so its amounts may differ from " +
-				"the index's; give both the same prices, costs, nodes and labels"
-			return []live.Check{live.Failed(name, fmt.Sprintf(format, source.Cluster))}
-		}
+	if err := s.checkTariff(r); err != nil {
+		return live.Failed(name, err.Error())
 	}
-	if prices.Book == nil && len(prices.Rates) == 0 {
-		return []live.Check{live.Failed(name, "there is no price book and no rate, so runs are unpriced; "+
-			"give --prices FILE, or set costs.rates")}
+	if prices := s.Tariff(); prices.Book == nil && len(prices.Rates) == 0 {
+		return live.Failed(name, "there is no price book and no rate, so runs are unpriced; "+
+			"give --prices FILE, or set costs.rates")
 	}
 	if err := s.archive.Check(); err != nil {
-		return []live.Check{live.Failed(name, err.Error())}
+		return live.Failed(name, err.Error())
 	}
-	return []live.Check{{Name: name, OK: true, Detail: "priced by the tariff in force"}}
-}
-
-// doubts are the reasons why figures may be wrong that the runs themselves do not show.
-func (s *server) doubts(r *request) []string {
-	doubts := []string{}
-	if err := s.archive.Check(); err != nil {
-		doubts = append(doubts, "Note that "+err.Error()+".")
-	}
-	if len(r.sources) == 0 {
-		doubts = append(doubts, "No log has been read.")
-	}
-	for _, source := range r.sources {
-		for _, check := range s.clusters.ChecksOf(source, r.now) {
-			if !check.OK && slices.Contains([]string{"Log", "Files", "History"}, check.Name) {
-				doubts = append(doubts, fmt.Sprintf("%s of %s: %s.", check.Name, source.Cluster, check.Detail))
-			}
-		}
-	}
-	return doubts
+	return live.Check{Name: name, OK: true, Detail: "priced by the tariff in force"}
 }

@@ -111,6 +111,6 @@ func TestTheOldestRunsAreLetGoAndTheirPeriodIsLeftToTheRawTopic(t *testing.T) {
 	s.awaitSpend(fmt.Sprintf("%d for %[1]d", chunkRuns+1))
 	for from, want := range map[int64]bool{midnight + 60: false, midnight + 61: true} {
 		r := report.New(report.Options{By: []string{"user"}, From: time.Unix(from, 0)})
-		testenv.Equal(t, fmt.Sprint("whether it has all from ", from), s.CanFill(r), want)
+		testenv.Equal(t, fmt.Sprint("whether it has all from ", from), s.CanFill(r, Clusters{}), want)
 	}
 }

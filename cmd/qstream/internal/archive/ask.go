@@ -2,10 +2,12 @@ package archive
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/report"
 	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/shortfall"
 	"github.com/qstream-hpc/qstream/processors"
 )
 
@@ -45,11 +47,18 @@ func (a *Archive) Rejects(source job.Source) (rejects Rejects) {
 	return rejects
 }
 
-// KeptSince is the time from which on the archive has all runs. It is job.Always.From unless some have been let go.
-func (a *Archive) KeptSince() int64 {
+// Logged has the days for which some clusters have a log.
+func (a *Archive) Logged(clusters Clusters) (days shortfall.Calendar) {
+	_ = a.each(func(s *shelf) { days.Merge(&s.follower.Short.Logged, clusters.Has) }) // as with Sources
+	return days
+}
+
+// KeptSince is the time from which on the archive has all runs of some clusters.
+// It is job.Always.From unless some have been let go.
+func (a *Archive) KeptSince(clusters Clusters) int64 {
 	since := job.Always.From
 	_ = a.each(func(s *shelf) { // whoever asks further is told why history cannot be asked
-		if s.droppedUntil != job.Always.From {
+		if s.droppedUntil != job.Always.From && slices.ContainsFunc(s.follower.Short.Logged.Sources(), clusters.Has) {
 			since = max(since, s.droppedUntil+1)
 		}
 	})
@@ -57,8 +66,8 @@ func (a *Archive) KeptSince() int64 {
 }
 
 // CanFill reports whether the archive has all that a report needs. Any other must read the raw topic.
-func (a *Archive) CanFill(r *report.Report) bool {
-	return r.NeedsOnly(a.fields) && r.Span().From >= a.KeptSince()
+func (a *Archive) CanFill(r *report.Report, clusters Clusters) bool {
+	return r.NeedsOnly(a.fields) && r.Span().From >= a.KeptSince(clusters)
 }
 
 // Fill counts the runs of some clusters in a report.
@@ -70,6 +79,7 @@ func (a *Archive) Fill(r *report.Report, clusters Clusters) error {
 			return
 		}
 		r.Short.Deleted += short.Deleted
+		r.Short.Unreadable += short.Unreadable
 		for source, rejects := range s.rejects {
 			if clusters.Has(source) {
 				r.Short.Rejected += rejects.Count
@@ -127,12 +137,12 @@ func (a *Archive) Input(clusters Clusters, now time.Time) (report.Input, error) 
 	return report.Input{History: topic, Tariff: a.options.Tariff(), Log: a.options.Log, Now: now}, nil
 }
 
-// ReadJob answers a query for one job, in all clusters.
-func (a *Archive) ReadJob(ctx context.Context, query *processors.Query) error {
+// ReadJob answers a query for one job, in all clusters. Given an index, it may leave an array's other subjobs out.
+func (a *Archive) ReadJob(ctx context.Context, query *processors.Query, index string) error {
 	blocks := map[*shelf][]int64{}
 	err := a.each(func(s *shelf) {
 		query.Short.Logged.Merge(&s.follower.Short.Logged, Clusters{}.Has)
-		if found := s.blocksOf(query.Job); len(found) > 0 {
+		if found := s.blocksOf(query.Job, index); len(found) > 0 {
 			blocks[s] = found
 		}
 	})

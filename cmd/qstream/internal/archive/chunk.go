@@ -3,6 +3,7 @@ package archive
 import (
 	"bytes"
 	"hash/maphash"
+	"slices"
 	"strings"
 
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/report"
@@ -47,14 +48,23 @@ type run struct {
 	isReplaced bool
 }
 
-// mention says that a block of the raw topic has a line about a job whose number has some hash.
+// mention says that a block of the raw topic has a line about a job whose number, or short id, has some hash.
 type mention struct{ job, block uint32 }
 
 func newChunk() *chunk {
 	return &chunk{places: map[string]uint16{}, span: job.Span{From: job.Always.To, To: job.Always.From}}
 }
 
-func hashOf(number string) uint32 { return uint32(maphash.String(seed, number)) }
+func hashOf(id string) uint32 { return uint32(maphash.String(seed, id)) }
+
+// mention leaves out a repeat of one of the last few, as a job's records mostly are.
+func (c *chunk) mention(id string, block int64) {
+	const few = 8
+	next := mention{job: hashOf(id), block: uint32(block)}
+	if !slices.Contains(c.mentions[max(len(c.mentions)-few, 0):], next) {
+		c.mentions = append(c.mentions, next)
+	}
+}
 
 func (c *chunk) add(version *processors.RunVersion, fields []string) (place int) {
 	kept := run{

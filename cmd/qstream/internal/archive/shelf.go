@@ -142,9 +142,10 @@ func (s *shelf) Going(source job.Source, jobID string, run *processors.RunVersio
 
 func (s *shelf) Mentioned(jobID string, block int64) {
 	last := s.chunks[len(s.chunks)-1]
-	next := mention{job: hashOf(job.NumberOf(jobID)), block: uint32(block)}
-	if len(last.mentions) == 0 || last.mentions[len(last.mentions)-1] != next {
-		last.mentions = append(last.mentions, next)
+	number := job.NumberOf(jobID)
+	last.mention(number, block)
+	if short := job.ShortID(jobID); short != number { // a subjob is to be found without all the others
+		last.mention(short, block)
 	}
 }
 
@@ -158,12 +159,21 @@ func (s *shelf) Rejected(reject schemas.Reject) {
 	r.Latest = append([]schemas.Reject{reject}, r.Latest[:min(len(r.Latest), rejectsKept-1)]...)
 }
 
-// blocksOf has those that may mention a job, in the order in which they were read.
-func (s *shelf) blocksOf(number string) (blocks []int64) {
-	hash := hashOf(number)
+// blocksOf has those that may mention a job, or a subjob and its array, in the order in which they were read.
+func (s *shelf) blocksOf(number, index string) []int64 {
+	if index != "" {
+		if blocks := s.blocksMentioning(number+"["+index+"]", number+"[]"); len(blocks) > 0 {
+			return blocks
+		}
+	}
+	return s.blocksMentioning(number, number)
+}
+
+func (s *shelf) blocksMentioning(either, or string) (blocks []int64) {
+	first, second := hashOf(either), hashOf(or)
 	for _, c := range s.chunks {
 		for _, m := range c.mentions {
-			if m.job == hash {
+			if m.job == first || m.job == second {
 				blocks = append(blocks, int64(m.block))
 			}
 		}

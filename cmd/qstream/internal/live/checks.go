@@ -19,6 +19,8 @@ const (
 	slowStage = 10 * time.Second
 	// longestProblem leaves room for a remedy.
 	longestProblem = 1000
+	// A sink that has been silent for this long was most likely stopped on purpose.
+	longestSilence = 24 * time.Hour
 )
 
 // Check is one step of the pipeline, and how it fares.
@@ -48,6 +50,8 @@ const (
 	On     Priorities = "on"
 	DryRun Priorities = "dry_run"
 	Off    Priorities = "off"
+	// Silent priorities were on until lately. Jobs keep the rungs that they had.
+	Silent Priorities = "silent"
 )
 
 // Report returns a stage's latest check of a source, wherever it runs, and whether it has lately made one.
@@ -62,7 +66,11 @@ func (c *Clusters) Report(source job.Source, stage string) (check wire.Check, ha
 
 // PrioritiesOf goes by what the source's sink says, and not by this host's settings.
 func (c *Clusters) PrioritiesOf(source job.Source) Priorities {
-	switch sink, isRunning := c.Report(source, wire.StageQalter); {
+	sink, isRunning := c.Report(source, wire.StageQalter)
+	last, heard := c.Checks.Lapsed(source, wire.StageQalter)
+	switch {
+	case !isRunning && !last.IsDryRun && time.Since(heard) < longestSilence:
+		return Silent
 	case !isRunning:
 		return Off
 	case sink.IsDryRun && !c.Simulated:
@@ -92,6 +100,8 @@ func (c *Clusters) ChecksOf(source job.Source, now time.Time) []Check {
 	switch sink, _ := c.Report(source, wire.StageQalter); {
 	case len(sink.Troubles) > 0:
 		checks = append(checks, Failed("Priorities", sink.Troubles...))
+	case c.PrioritiesOf(source) == Silent:
+		checks = append(checks, Failed("Priorities", "the qalter sink has fallen silent, so new jobs sort last"))
 	case c.PrioritiesOf(source) == On:
 		checks = append(checks, Check{Name: "Priorities", OK: true, Detail: "working"})
 	}

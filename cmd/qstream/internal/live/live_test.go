@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -82,4 +83,16 @@ func TestNotesAreThoseOfTheLastWholeSnapshot(t *testing.T) {
 	send(noon.Add(time.Minute), 0, "1.h", "half of another")
 	note, taken := c.Note(hpc1, "1.h")
 	testenv.Equal(t, "the note", fmt.Sprint(note.Comment, " ", taken.Equal(noon)), "no CPUs true")
+}
+
+func TestASinkThatFallsSilentIsAFaultForADay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newClusters()
+		c.Checks.Report(hpc1, wire.Check{Stage: wire.StageQalter})
+		time.Sleep(time.Minute)
+		testenv.Equal(t, "after a minute", c.PrioritiesOf(hpc1), Silent)
+		testenv.Contains(t, fmt.Sprint(c.ChecksOf(hpc1, noon)), "Priorities false the qalter sink has fallen silent")
+		time.Sleep(24 * time.Hour)
+		testenv.Equal(t, "after a day", c.PrioritiesOf(hpc1), Off)
+	})
 }

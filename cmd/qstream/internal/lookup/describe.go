@@ -88,7 +88,8 @@ func (found *story) standing(j *Job, hasSeenQueue bool) (state, summary string) 
 		last = &j.Runs[len(j.Runs)-1]
 	}
 	// The queue has a subjob's array, which may wait for others.
-	if last != nil && last.Outcome != string(job.Requeued) && indexOf(j.ID) != "" {
+	hasLeft := found.last == job.EventDeleteRequested || last != nil && last.Outcome != string(job.Requeued)
+	if hasLeft && indexOf(j.ID) != "" {
 		j.Waiting = nil
 	}
 	switch {

@@ -122,6 +122,10 @@ func TestAnArrayIsSummedUpAndASubjobIsNot(t *testing.T) {
 		"6.00 EUR so far", "All 3 runs together", "Subjob 7[2]: It failed after 0:20:00, with exit status 3")
 	testenv.Contains(t, ask(t, "7[1]", log...), "Job 7[1].pbs1 of cluster c is finished", "cost 1.00 EUR")
 	testenv.Contains(t, ask(t, "7[5]", log...), "Job 7[5].pbs1 of cluster c is queued", "place 1 of 1")
+	log = append(log, record(40, "D", "7[4]", "requestor=ada@h"), record(40, "Q", "8", ""))
+	testenv.Contains(t, ask(t, "7[4]", log...), "It never ran: it was deleted")
+	testenv.Contains(t, ask(t, "7[6]", log...), `no job 7[6] is known: the array 7 has the subjobs "1-5"`)
+	testenv.Contains(t, ask(t, "8[1]", log...), "job 8 is no array")
 }
 
 func TestAnIDThatIsUnknownRejectedOrReusedIsExplained(t *testing.T) {
@@ -137,5 +141,19 @@ func TestAnIDThatIsUnknownRejectedOrReusedIsExplained(t *testing.T) {
 	testenv.Contains(t, ask(t, "7.other", log...), "No job 7 is known of the server other")
 	testenv.Contains(t, ask(t, "8", log...), "its line was rejected")
 	testenv.Contains(t, ask(t, "9", log...), "It never ran", "as result of dependency")
-	testenv.Contains(t, ask(t, "70", log...), "no such job is known as 70: the logs cover 2026-09-01")
+	testenv.Contains(t, ask(t, "70", log...), "no job 70 is known: the logs cover 2026-09-01")
+}
+
+func TestAValueThatAllJobsHaveIsNoRung(t *testing.T) {
+	const value = "Resource_List.jobs_running=1000"
+	testenv.Contains(t, ask(t, "8", record(0, "Q", "7", value), record(0, "Q", "8", value)), "place 2 of 2", "by age")
+}
+
+func TestDaysWithoutALogAreNamed(t *testing.T) {
+	const day = 24 * 60
+	log := []string{record(0, "S", "7", ran(0)), record(1, "E", "8", ended(0, 1, 0))}
+	log = append(log, record(2*day, "E", "7", ended(0, 2*day, 0)))
+	testenv.Contains(t, ask(t, "7", log...), "Days without a log: 1 (2026-09-02)")
+	testenv.Contains(t, ask(t, "9", log...), "days without one: 1 (2026-09-02)")
+	testenv.Equal(t, "whether an earlier job is in doubt", strings.Contains(ask(t, "8", log...), "a log"), false)
 }

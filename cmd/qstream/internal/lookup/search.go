@@ -2,8 +2,6 @@ package lookup
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -12,13 +10,9 @@ import (
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 	"github.com/qstream-hpc/qstream/internal/shortfall"
-	"github.com/qstream-hpc/qstream/internal/wire"
 	"github.com/qstream-hpc/qstream/processors"
 	"github.com/qstream-hpc/qstream/schemas"
 )
-
-// ErrUnknown marks an id of which nothing is known.
-var ErrUnknown = errors.New("no such job is known")
 
 // Options say which job is wanted, and how to describe it.
 type Options struct {
@@ -49,7 +43,9 @@ type story struct {
 	// described is from the latest record that tells whose job it is.
 	described job.Live
 	name      string
-	subjobs   int
+	// indices are an array's, as it was submitted, and subjobs counts them.
+	indices string
+	subjobs int
 	// last is the kind of the latest event that moved the job itself on, and not a subjob. why is that record's prose.
 	last job.EventKind
 	why  string
@@ -96,8 +92,9 @@ func (s *Search) addEvent(source job.Source, e *job.Event) {
 		found.described.Created = created
 		found.name = e.Details.Description().Attrs.Get("jobname")
 	}
-	if e.Kind == job.EventQueued {
+	if e.Kind == job.EventQueued && !isSubjob {
 		admission := e.Details.Admission()
+		found.indices = e.Details.Description().Attrs.Get("array_indices")
 		found.subjobs = admission.Subjobs
 		found.described.State = job.Queued
 		if !admission.Eligible {
@@ -151,62 +148,4 @@ func (found *story) mayWait() bool {
 		return found.subjobs > 0
 	}
 	return false
-}
-
-// Answer describes the job that is most likely meant. Seen has the sources whose queues have been looked in.
-func (s *Search) Answer(seen []job.Source) (*Job, error) {
-	var jobs []*Job
-	for _, found := range s.stories {
-		jobs = append(jobs, s.describe(found, slices.Contains(seen, found.source)))
-	}
-	if len(jobs) == 0 {
-		return nil, s.whyUnknown()
-	}
-	slices.SortStableFunc(jobs, s.likeliestFirst)
-	answer := jobs[0]
-	for _, other := range jobs[1:] {
-		answer.Others = append(answer.Others, Other{
-			Cluster: other.Cluster, ID: other.ID, User: other.User, Submitted: other.Submitted, State: other.State,
-		})
-	}
-	if !s.ID.fitsServer(answer.ID) {
-		const format = "No job %s is known of the server %s. This is the one of another."
-		answer.Notes = append(answer.Notes, fmt.Sprintf(format, s.ID, s.ID.Server))
-	}
-	for _, reject := range s.rejects {
-		answer.Notes = append(answer.Notes, "A line of this job could not be read, so it may lack something: "+
-			wire.Describe(reject))
-	}
-	return answer, nil
-}
-
-func (s *Search) likeliestFirst(a, b *Job) int {
-	misfits := func(j *Job) (count int) {
-		if !s.ID.fitsServer(j.ID) {
-			count++
-		}
-		if !s.Submitted.IsZero() && !j.Submitted.Before(s.Submitted.Add(time.Second)) {
-			count++
-		}
-		return count
-	}
-	return cmp.Or(cmp.Compare(misfits(a), misfits(b)),
-		b.Submitted.Compare(a.Submitted), cmp.Compare(a.Cluster, b.Cluster))
-}
-
-func (s *Search) whyUnknown() error {
-	if len(s.rejects) > 0 {
-		return fmt.Errorf("%w as %s: its line was rejected: %s", ErrUnknown, s.ID, wire.Describe(s.rejects[0]))
-	}
-	var logged []string
-	for _, source := range s.Short.Logged.Sources() {
-		if s.Wants(source) {
-			logged = append(logged, fmt.Sprintf("%s of %s", s.Short.Logged.Span(source), source.Cluster))
-		}
-	}
-	const causes = "It may be older, or another cluster's. A job that qsub or a hook refused is in no log"
-	if len(logged) == 0 {
-		return fmt.Errorf("%w as %s: no log has been read", ErrUnknown, s.ID)
-	}
-	return fmt.Errorf("%w as %s: the logs cover %s. %s", ErrUnknown, s.ID, strings.Join(logged, ", "), causes)
 }

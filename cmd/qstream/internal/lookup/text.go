@@ -126,7 +126,7 @@ func (t *text) bill(charges []Charge, uses []Use) {
 func (u Use) inWords() string {
 	spell := func(amount float64) string { return Duration(int64(amount + 0.5)) }
 	if u.Resource == memory {
-		spell = func(amount float64) string { return fmt.Sprintf("%.2f GB", amount/(1<<30)) }
+		spell = bytesInWords
 	}
 	switch {
 	case u.Used == nil:
@@ -135,6 +135,13 @@ func (u Use) inWords() string {
 		return spell(*u.Used) + " used; none was requested"
 	}
 	return fmt.Sprintf("%s used of %s (%.0f%%)", spell(*u.Used), spell(*u.Requested), 100**u.Used / *u.Requested)
+}
+
+func bytesInWords(amount float64) string {
+	if amount < 1<<30 {
+		return fmt.Sprintf("%.1f MB", amount/(1<<20))
+	}
+	return fmt.Sprintf("%.2f GB", amount/(1<<30))
 }
 
 func (t *text) others(j *Job) {

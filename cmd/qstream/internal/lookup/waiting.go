@@ -18,7 +18,19 @@ type Queue struct {
 	*policy.Queue
 	Policy  policy.Settings
 	Sharing *policy.Sharing
+	Ranking Ranking
 }
+
+// Ranking says whether the values on the jobs are qstream's rungs. A site's own script may write the same resource.
+type Ranking int
+
+// The values of Ranking.
+const (
+	// MayRank is for a reader of the logs, which takes values that differ for rungs.
+	MayRank Ranking = iota
+	Ranks
+	DoesNotRank
+)
 
 // LookIn finds the job in a queue. It is called after the query has been read, and keeps nothing that can change.
 func (s *Search) LookIn(q Queue) {
@@ -76,7 +88,7 @@ type ahead struct {
 	users        map[string]bool
 	holdersSize  float64
 	laterOwnJobs int
-	anyHasRung   bool
+	valuesDiffer bool
 }
 
 func (q Queue) explain(j *job.Live) *Waiting {
@@ -89,17 +101,22 @@ func (q Queue) explain(j *job.Live) *Waiting {
 	for _, usage := range q.Users {
 		w.Held += q.Sharing.HeldBy(usage)[standing.Holder]
 	}
-	if values.rung != policy.Unranked {
-		w.Rung = &values.rung
-	}
-	if q.Policy.HasOwners {
-		w.OwnerPriority = &values.owner
-	}
 	before := q.count(values, w)
 	if j.State == job.Held {
 		w.Place = 0
 		w.Reasons = []string{whyHeld(j)}
 		return w
+	}
+	if q.Ranking == DoesNotRank || q.Ranking == MayRank && !before.valuesDiffer {
+		w.Reasons = append(q.ofOthers(w, before), "qstream is not seen to set priorities here, so this is its place "+
+			"by age and by any values that jobs have. PBS's own policy may differ.")
+		return w
+	}
+	if values.rung != policy.Unranked {
+		w.Rung = &values.rung
+	}
+	if q.Policy.HasOwners {
+		w.OwnerPriority = &values.owner
 	}
 	w.Reasons = slices.Concat(q.ofOthers(w, before), q.ofRung(j, w, before), q.ofOwners(w))
 	return w
@@ -115,7 +132,7 @@ func (q Queue) count(j written, w *Waiting) ahead {
 		}
 		other := writtenOn(waiting, &q.Policy)
 		w.Of++
-		before.anyHasRung = before.anyHasRung || other.rung != policy.Unranked
+		before.valuesDiffer = before.valuesDiffer || other.rung != j.rung
 		if j.State == job.Held || other.compare(j, &q.Policy.Owners) >= 0 {
 			continue
 		}
@@ -172,8 +189,6 @@ func (q Queue) ofOthers(w *Waiting, before ahead) []string {
 
 func (q Queue) ofRung(j *job.Live, w *Waiting, before ahead) (reasons []string) {
 	switch {
-	case !before.anyHasRung:
-		return []string{"No job has a rung from qstream, so this is its place by age. PBS's own policy may differ."}
 	case slices.Contains(q.Policy.Priority.SkipQueues, j.Queue):
 		return []string{"Its queue has an order of its own, which qstream leaves alone."}
 	case w.Rung == nil:

@@ -84,6 +84,7 @@ export function jobView(id) {
   return keep(el("div", { id: "job", class: "wide" }), {
     load: () => ask(`jobs/${encodeURIComponent(id)}`, { ...clusters(), submitted: chosen.get("submitted") }),
     draw,
+    seconds: (job) => (job.state === "finished" ? 60 : 2),
     refused: (why) => section(`Job ${id}`, empty(why, " Or is it ", link({ user: id }, "a user"), "?")),
   });
 }

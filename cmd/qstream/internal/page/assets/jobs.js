@@ -1,6 +1,6 @@
 // A list of jobs, of everybody or of one user or project.
 
-import { el, empty, note, options, table } from "./dom.js";
+import { doubts, el, empty, note, options, table } from "./dom.js";
 import { duration, money, time } from "./format.js";
 import { card } from "./part.js";
 import { ask, choose, chosen, clusters, jobLink, link, linkTo, site } from "./site.js";
@@ -28,7 +28,8 @@ export function jobs(whose, usualState) {
     load: (paging) => ask("jobs", { ...clusters(), ...whose, state: state(), ...paging.asked }),
     draw(page, paging) {
       if (page.total === 0) {
-        return empty("No such job is known.", whose.user && [" Names must match exactly. Or is it ", link({ project: whose.user }, "a project"), "?"]);
+        const hint = whose.user && [" Names must match exactly. Or is it ", link({ project: whose.user }, "a project"), "?"];
+        return [doubts(page.doubts), empty("No such job is known.", hint)];
       }
       const hasSeveralClusters = !clusters().cluster && site.status.clusters.length > 1;
       return [
@@ -40,6 +41,7 @@ export function jobs(whose, usualState) {
           ["Cost", cost, "figure"],
         ], page.jobs),
         paging.controls(page, "jobs and runs"),
+        doubts(page.doubts),
       ];
     },
   });

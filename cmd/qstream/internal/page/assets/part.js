@@ -52,7 +52,7 @@ class Paging {
 }
 
 // Keep fills a node with draw(data, paging, width), for the data that load(paging) gives every few seconds.
-export function keep(node, { load, draw, seconds = 2, limit = 12, refused = (why) => empty(why) }) {
+export function keep(node, { load, draw, seconds = () => 2, limit = 12, refused = (why) => empty(why) }) {
   let timer;
   let latest = 0;
   const paging = new Paging(limit, () => refresh(true));
@@ -67,13 +67,13 @@ export function keep(node, { load, draw, seconds = 2, limit = 12, refused = (why
       if (error instanceof Refusal) refusal = error.message;
     }
     if (mine !== latest) return;
-    timer = setTimeout(refresh, 1000 * (data ? seconds : 2));
+    timer = setTimeout(refresh, 1000 * (data ? seconds(data) : 2));
     node.classList.toggle("stale", !data && !refusal);
     // Drawing would take away the text that somebody is about to copy.
     const isPaused = !wasAskedFor && hasSelection(node);
     node.classList.toggle("paused", isPaused);
     if (isPaused) return;
-    if (refusal) show(node, refusal, () => refused(`${refusal[0].toUpperCase()}${refusal.slice(1)}.`));
+    if (refusal) show(node, [refusal, location.search], () => refused(`${refusal[0].toUpperCase()}${refusal.slice(1)}.`));
     else if (data) show(node, [data, node.clientWidth], () => draw(data, paging, node.clientWidth));
   }
 

@@ -5,11 +5,11 @@ import { doubts, el, empty, note, options, table } from "./dom.js";
 import { bound, cents, count, duration, money, number, percent, shortMoney, shortNumber, time } from "./format.js";
 import { card } from "./part.js";
 import { month, period, periodControls, stepsOf } from "./period.js";
-import { apiAddress, ask, choose, chosen, clusters, linkTo, site } from "./site.js";
+import { apiAddress, ask, choose, chosen, clusters, isChosen, linkTo, Refusal, site } from "./site.js";
 
 // This is the number of colours in the style sheet.
 const COLOURS = 7;
-const SECONDS = 5;
+const seconds = () => 5;
 
 const filtersOf = (whose) => Object.entries(whose).map(([field, value]) => `${field}=${value}`);
 
@@ -18,7 +18,14 @@ const fieldsFor = (whose) => site.status.fields.filter((field) => !(field in who
 
 export const periodBar = () => el("div", { class: "wide heading title" }, el("h2", {}, "The past"), periodControls());
 
+// For runs that it no longer keeps, the server reads all of history. That is for a download, and not for each refresh.
+function checkIsKept({ from }) {
+  const since = site.status.clusters.filter(isChosen).map((cluster) => cluster.kept_since ?? "").sort().at(-1);
+  if (since && from < since) throw new Refusal(`this server keeps only the runs since ${time(since)}`);
+}
+
 async function loadSpend(asked, paging) {
+  checkIsKept(asked);
   const [page, top] = await Promise.all([ask("spend", { ...asked, ...paging.asked }), ask("spend", { ...asked, limit: COLOURS })]);
   const values = top.rows.map((row) => row.group[asked.by]);
   const steps = stepsOf(page);
@@ -93,10 +100,12 @@ export function spend(whose) {
   const fields = fieldsFor(whose);
   const by = () => (fields.includes(chosen.get("by")) ? chosen.get("by") : fields[0]);
   const picker = el("select", { id: "by", change: (event) => choose({ by: event.target.value }) }, options(fields.map((field) => [field, field]), by()));
+  const asked = () => ({ ...clusters(), ...period(), by: by(), where: filtersOf(whose) });
   return card({
-    id: "spend", title: "Spend", size: "wide", controls: el("label", {}, "By ", picker), seconds: SECONDS, limit: 10,
-    load: (paging) => loadSpend({ ...clusters(), ...period(), by: by(), where: filtersOf(whose) }, paging),
+    id: "spend", title: "Spend", size: "wide", controls: el("label", {}, "By ", picker), seconds, limit: 10,
+    load: (paging) => loadSpend(asked(), paging),
     draw: drawSpend,
+    refused: (why) => [empty(why), downloads(asked())],
   });
 }
 
@@ -109,11 +118,11 @@ function drawActivity({ step, cpus, steps, doubts: reasons }, _, width) {
     spell: cpus ? percent : shortNumber, description: inUse, width, height: 150,
   });
   const longest = Math.max(0, ...steps.map((s) => s.wait_p95));
-  const [unit, seconds] = longest > 7200 ? ["h", 3600] : ["min", 60];
+  const [unit, length] = longest > 7200 ? ["h", 3600] : ["min", 60];
   const waits = chart({
     bars: barsOf((s) => [
-      { kind: "c0", amount: s.wait_p50 / seconds, title: `Half of ${count(s.starts, "start")} waited up to ${duration(s.wait_p50)}` },
-      { kind: "waiting", amount: (s.wait_p95 - s.wait_p50) / seconds, title: `95% waited up to ${duration(s.wait_p95)}` },
+      { kind: "c0", amount: s.wait_p50 / length, title: `Half of ${count(s.starts, "start")} waited up to ${duration(s.wait_p50)}` },
+      { kind: "waiting", amount: (s.wait_p95 - s.wait_p50) / length, title: `95% waited up to ${duration(s.wait_p95)}` },
     ]),
     spell: (amount) => `${shortNumber(amount)} ${unit}`, description: "Waits", width, height: 150,
   });
@@ -127,7 +136,7 @@ function drawActivity({ step, cpus, steps, doubts: reasons }, _, width) {
 }
 
 export const activity = (whose) => card({
-  id: "activity", title: "Utilisation and waits", size: "two", seconds: SECONDS,
+  id: "activity", title: "Utilisation and waits", size: "two", seconds,
   load: () => ask("activity", { ...clusters(), ...period(), ...whose }),
   draw: drawActivity,
 });
@@ -135,8 +144,11 @@ export const activity = (whose) => card({
 export function efficiency(whose) {
   const by = fieldsFor(whose)[0];
   return card({
-    id: "efficiency", title: "Least efficient use", seconds: SECONDS, limit: 8,
-    load: (paging) => ask("spend", { ...clusters(), ...period(), by, where: filtersOf(whose), sort: "idle_core_hours", ...paging.asked }),
+    id: "efficiency", title: "Least efficient use", seconds, limit: 8,
+    async load(paging) {
+      checkIsKept(period());
+      return ask("spend", { ...clusters(), ...period(), by, where: filtersOf(whose), sort: "idle_core_hours", ...paging.asked });
+    },
     draw: (page, paging) => (page.sum.cpu_efficiency === null ? empty("No run of the period tells its CPU time.") : [
       table([
         [by, (row) => linkTo(by, row.group[by]), "name"],
@@ -145,6 +157,7 @@ export function efficiency(whose) {
         ["Memory used", (row) => percent(row.memory_efficiency), "figure"],
       ], page.rows),
       paging.controls(page, "rows"),
+      page.doubts.length > 0 && el("p", { class: "note trouble" }, "The doubts of the spend above hold here too."),
     ]),
   });
 }

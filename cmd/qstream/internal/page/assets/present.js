@@ -58,6 +58,7 @@ function turnsOf(cluster) {
   if (cluster.priorities === "off") return empty("Priorities are off, so PBS's own policy decides.");
   if (cluster.next.length === 0) return empty("No job is queued.");
   const { among, measure } = cluster;
+  const cause = { dry_run: "A dry run", silent: "The sink is silent" }[cluster.priorities];
   const hasShares = cluster.next.some((turn) => turn.share !== 1);
   const holder = (turn) => [
     linkTo(among, turn.holder),
@@ -66,7 +67,7 @@ function turnsOf(cluster) {
     turn.over_budget && el("p", { class: "note trouble" }, "over budget"),
   ];
   return [
-    cluster.priorities === "dry_run" && el("p", { class: "note trouble" }, "A dry run: this would be the order, but PBS is not told."),
+    cause && el("p", { class: "note trouble" }, `${cause}: this would be the order, but PBS is not told.`),
     table([
       ["", (_, i) => `${i + 1}.`, "place"],
       [among[0].toUpperCase() + among.slice(1), holder, "name"],
