@@ -6,8 +6,8 @@ PACKAGES ?= ./...
 ARCHES ?= amd64 arm64
 SKIPS := $(CURDIR)/bin/skipped-tests
 RACE_BINARY := $(CURDIR)/bin/qstream-race
-# Between them, these run every stage and the page, a change of processors, the gate and a replay.
-RACE_TESTS := RecordedLogIsIndexed|ChangedPriceBook|ClustersShareProcessors|GateWaitsForTheAlters|ReplayKilledAtItsSwap
+# Between them, these run every stage and the page, a change of processors, the gate, budgets, the API and a replay.
+RACE_TESTS := EachPathAnswers|RecordedLogIsIndexed|ChangedPriceBook|ClustersShareProcessors|GateWaitsForTheAlters|ReplayKilledAtItsSwap
 
 export CGO_ENABLED := 0
 export TESTENV_BINARY := $(CURDIR)/bin/qstream

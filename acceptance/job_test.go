@@ -79,7 +79,7 @@ func TestAWaitingJobIsPlacedFromTheFilesAndFromTheRawTopic(t *testing.T) {
 	s.appendLog("20261225", "12/25/2026 10:00:01;a;2.pbs1;Resource_List.jobs_running=1\n"+
 		"12/25/2026 10:00:01;a;3.pbs1;Resource_List.jobs_running=0\n")
 	want := []string{
-		"place 2 of 2", "The first of theirs is 3 of bob, who runs 0 jobs", "Its rung is 1", "ada runs 1 job,",
+		"place 2 of 2", "first of theirs is job 3, by bob, who runs 0 jobs", "Its rung is 1", "ada runs 1 job,",
 	}
 	testenv.Contains(t, s.run("job", "2", s.logs), want...)
 

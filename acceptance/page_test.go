@@ -61,7 +61,7 @@ func TestThePageIsLiveAndFindsJobsAndUsers(t *testing.T) {
 
 	page.enter("#sought", "ada")
 	page.click("#search", "Find")
-	page.await("#jobs", "running", "queued at place 1", "failed")
+	page.await("#jobs", "running", "2 aero queued", "failed")
 	page.visit(url + "?job=1")
 	page.await("#job", "It has been running for 0:3", "on n1", "so far")
 	page.visit(url + "?job=3")
@@ -131,7 +131,7 @@ func TestThePageSaysWhyItsFiguresAreShort(t *testing.T) {
 	page.await("#activity", "totals are short")
 	c := newAPIClient(t, url)
 	c.await("/jobs/1", "20260301.gz")
-	testenv.Contains(t, other.fail(1, "job", "3009", "--server", url), "no job 3009 is known", "20260301.gz")
+	testenv.Contains(t, other.fail(1, "job", "9999", "--server", url), "no job 9999 is known", "20260301.gz")
 	testenv.Contains(t, other.run("job", "1", "--server", url, "--submitted", "2020-01-01"), "This is a later one")
 }
 
@@ -192,7 +192,7 @@ func TestThePageShowsAllRowsCentsAndNamesAtAnyWidth(t *testing.T) {
 				return page.evaluate(isDrawn) == "true" && !strings.Contains(page.text("main"), "Loading")
 			})
 			testenv.Equal(t, fmt.Sprint("what spills at ", width), page.evaluate(spills), "")
-			testenv.Contains(t, page.text("main"), "completed", ended[:len(time.DateOnly)])
+			testenv.Contains(t, page.text("main"), "completed", ended[:len(time.DateOnly)], "address has width=")
 			page.shoot(fmt.Sprint(view[0], width, "light"))
 			page.resize(width, "dark")
 			page.shoot(fmt.Sprint(view[0], width, "dark"))

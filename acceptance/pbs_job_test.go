@@ -49,8 +49,9 @@ func TestPBSAnOrdinaryUserIsToldWhereHerJobStands(t *testing.T) {
 		s.occupy(11, 0, 0, 0)
 		behind := s.Submit("dave")
 		first, _, _ := strings.Cut(s.Submit("bob"), ".")
-		s.awaitAnswer(page, behind, "place 2 of 3", "The first of theirs is "+first+" of bob, who runs 0 jobs",
+		s.awaitAnswer(page, behind, "place 2 of 3", "first of theirs is job "+first+", by bob, who runs 0 jobs",
 			"Its rung is 1", "dave runs 1 job, and has 0 ahead")
+		newAPIClient(t, page).await("/jobs?user=dave&state=queued", `"place":2`)
 		s.awaitAnswer(page, blocked, "place 3 of 3", "for want of a licence")
 		poor := s.Submit("carol", "-P", "poor")
 		s.awaitAnswer(page, poor, "place 4 of 4", "over budget (project poor)")

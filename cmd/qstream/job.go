@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"net/url"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,8 +63,8 @@ func (f *jobFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Logger,
 	}
 	var answer *lookup.Job
 	switch paths := args[1:]; {
-	case len(paths) > 0 && cmd.Flags().Changed("server"):
-		return config.Invalid("give either --server or the logs; one job is looked up at a time")
+	case len(paths) > 0 && cmd.Flags().Changed("server"), len(paths) > 0 && isOnlyAnID(paths[0]):
+		return config.Invalid("give one job's id, and then either --server or the logs")
 	case len(paths) == 0 && cfg.Server != "" && !cmd.Flags().Changed("logs"):
 		answer, err = f.askServer(cmd, cfg, args[0])
 	default:
@@ -81,6 +82,13 @@ func (f *jobFlags) run(cmd *cobra.Command, cfg *config.Config, log *slog.Logger,
 	encoder := json.NewEncoder(cmd.OutOrStdout())
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(answer)
+}
+
+// isOnlyAnID tells a second job from a log, whose name is a number too.
+func isOnlyAnID(arg string) bool {
+	_, idErr := lookup.ParseID(arg)
+	_, fileErr := os.Stat(arg)
+	return idErr == nil && fileErr != nil && len(job.NumberOf(arg)) != len("20060102")
 }
 
 func (f *jobFlags) askServer(cmd *cobra.Command, cfg *config.Config, id string) (*lookup.Job, error) {

@@ -103,7 +103,7 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			debug.SetGCPercent(25) // most of its memory is runs, which stay, and have no pointer to follow
+			debug.SetGCPercent(20) // most of its memory is runs, which stay, and have no pointer to follow
 			return topology.ServePage(cmd.Context(), cfg, log, page)
 		}),
 	}

@@ -129,4 +129,9 @@ func CompareOwnOrder(a, b *Live) int {
 	return a.Submission().Compare(b.Submission())
 }
 
-func digits(id string) int { return len(id) - len(strings.TrimLeft(id, "0123456789")) }
+func digits(id string) (count int) {
+	for count < len(id) && '0' <= id[count] && id[count] <= '9' {
+		count++
+	}
+	return count
+}

@@ -14,8 +14,13 @@ import (
 	"github.com/qstream-hpc/qstream/internal/lib/retry"
 )
 
-// scanWait is short, because all scans of a bus share one connection to each broker.
-const scanWait = 100 * time.Millisecond
+const (
+	// scanWait is short, because all scans of a bus share one connection to each broker.
+	scanWait = 100 * time.Millisecond
+	// recordBytes is more than a compressed line takes. By it, a short scan fetches little that it has no use for.
+	// Larger records still come, since a broker sends the first batch whatever its size.
+	recordBytes = 256
+)
 
 // Scan hands each record of a partition from one offset up to another, exclusive, to visit.
 //
@@ -26,12 +31,12 @@ func (b *Bus) Scan(
 ) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	s := scanner{bus: b, topic: b.Name(topic), partition: partition, next: from}
+	s := scanner{bus: b, topic: b.Name(topic), partition: partition, next: from, to: to}
 	batches := make(chan []*kgo.Record) // the next is fetched while one is visited
 	var fetchErr error
 	go func() {
 		defer close(batches)
-		fetchErr = s.run(ctx, to, batches)
+		fetchErr = s.run(ctx, batches)
 	}()
 	for records := range batches {
 		for _, record := range records {
@@ -51,7 +56,7 @@ type scanner struct {
 	bus       *Bus
 	topic     string
 	partition int32
-	next      int64
+	next, to  int64
 
 	id kadm.TopicID
 	// leader is nil until it has been looked up, and again after a failure.
@@ -59,8 +64,8 @@ type scanner struct {
 	failures int // in a row
 }
 
-func (s *scanner) run(ctx context.Context, to int64, batches chan<- []*kgo.Record) error {
-	for s.next < to {
+func (s *scanner) run(ctx context.Context, batches chan<- []*kgo.Record) error {
+	for s.next < s.to {
 		var records []*kgo.Record
 		err := retry.Forever(ctx, quiet, "reading", func() (err error) {
 			records, err = s.fetch(ctx)
@@ -159,7 +164,7 @@ func (s *scanner) request() *kmsg.FetchRequest {
 	partition := kmsg.NewFetchRequestTopicPartition()
 	partition.Partition = s.partition
 	partition.FetchOffset = s.next
-	partition.PartitionMaxBytes = fetchBytes
+	partition.PartitionMaxBytes = recordBytes * int32(min(s.to-s.next, fetchBytes/recordBytes))
 	request := kmsg.NewPtrFetchRequest()
 	request.MinBytes = 1
 	request.MaxWaitMillis = int32(scanWait.Milliseconds())

@@ -45,7 +45,7 @@ func newShard(options Options) *shard {
 		visited: map[uint64]struct{}{},
 	}
 	for range batchesEach {
-		s.empty <- &batch{texts: make([]byte, 0, batchBytes)}
+		s.empty <- &batch{} // a query for one job fills none
 	}
 	return s
 }

@@ -49,6 +49,9 @@ func (c Client) Job(ctx context.Context, id string, query url.Values) (*lookup.J
 		return nil, fmt.Errorf("qstream does not answer; check --server: %w", err)
 	}
 	defer response.Body.Close()
+	if response.StatusCode == http.StatusUnauthorized && c.Password != "" {
+		return nil, fmt.Errorf("the server has refused the password of its user %q", c.Username)
+	}
 	return readJob(response)
 }
 

@@ -298,6 +298,7 @@ components:
           type: object
           required: [place, of, rung, owner_priority, holder, measure, held, share, own_ahead, holder_ahead, over_budget, reasons]
           properties:
+            requested: {type: string, description: What it asked for when it was queued}
             place: {type: integer, description: "From 1, or 0 for a held job"}
             of: *integer
             rung: &maybe {type: [integer, "null"]}
@@ -341,6 +342,7 @@ components:
               unpriced_reason: *string
               charges: *charges
               use: *use
+              remarks: *strings
         others:
           description: Jobs that have had the same number
           type: array

@@ -129,7 +129,7 @@ func (r *request) period() (from, to time.Time, err error) {
 		return from, to, err
 	}
 	if !to.IsZero() && !to.After(from) {
-		return from, to, badRequest("to is the first moment after the period, and must be later than from")
+		return from, to, badRequest("the period must end after it begins; to is the first moment after it")
 	}
 	return from, to, nil
 }

@@ -71,9 +71,21 @@ func (s *server) spend(r *request) (any, error) {
 		var body bytes.Buffer
 		err := made.WriteCSV(&body)
 		mayBeShort := len(s.doubts(r))+len(made.Doubts(r.now)) > 0
-		return download{fileName("spend", format, mayBeShort), csvType, body.Bytes()}, err
+		return download{fileName(spendName(made), format, mayBeShort), csvType, body.Bytes()}, err
 	}
 	return s.describeSpend(r, made, order), nil
+}
+
+// spendName has the period, which the file itself lacks.
+func spendName(made *report.Report) string {
+	name := "spend"
+	if !made.From.IsZero() {
+		name += "-from-" + made.From.Format(time.DateOnly)
+	}
+	if !made.To.IsZero() {
+		name += "-before-" + made.To.Format(time.DateOnly)
+	}
+	return name
 }
 
 func (s *server) grouping(r *request) (report.Options, error) {

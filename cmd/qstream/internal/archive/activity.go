@@ -59,8 +59,8 @@ func (a *Archive) Activity(whose Whose, bounds []int64, now int64) ([]Activity, 
 
 func (s steps) addEnded(c *chunk, isChosen []bool) {
 	for i := range c.runs {
-		if run := &c.runs[i]; !run.isReplaced && run.seconds >= 0 && isChosen[run.profile] {
-			cpus := run.CoreHours * 3600 / float64(max(run.seconds, 1))
+		if run := &c.runs[i]; !run.isReplaced && run.Seconds >= 0 && isChosen[run.profile] {
+			cpus := run.CoreHours * 3600 / float64(max(run.Seconds, 1))
 			s.add(job.Span{From: run.start(), To: run.booked}, cpus, run.OwnWait)
 		}
 	}

@@ -109,6 +109,9 @@ func TestTheOldestRunsAreLetGoAndTheirPeriodIsLeftToTheRawTopic(t *testing.T) {
 	}
 	s.logs(1, lines...)
 	s.awaitSpend(fmt.Sprintf("%d for %[1]d", chunkRuns+1))
+	latest, _, err := s.Ended(Whose{}, 2)
+	testenv.Must(t, err)
+	testenv.Equal(t, "the last runs of two chunks", latest[0].JobID+" "+latest[1].JobID, "65536 65535")
 	for from, want := range map[int64]bool{midnight + 60: false, midnight + 61: true} {
 		r := report.New(report.Options{By: []string{"user"}, From: time.Unix(from, 0)})
 		testenv.Equal(t, fmt.Sprint("whether it has all from ", from), s.CanFill(r, Clusters{}), want)

@@ -88,7 +88,20 @@ func (a *Archive) Fill(r *report.Report, clusters Clusters) error {
 		for _, c := range s.chunks {
 			a.fillFrom(c, r, clusters)
 		}
+		a.noticeGoing(s, r)
 	})
+}
+
+// noticeGoing keeps a user whose first runs still go on from being taken for a misspelling.
+func (a *Archive) noticeGoing(s *shelf, r *report.Report) {
+	for _, ofSource := range s.going {
+		for _, run := range ofSource {
+			if !r.HasDoubtsOfNames() {
+				return
+			}
+			r.Notice(report.Alike{Fields: a.fields, Of: valuesOf(run.profile)})
+		}
+	}
 }
 
 func (a *Archive) fillFrom(c *chunk, r *report.Report, clusters Clusters) {

@@ -2,9 +2,9 @@ package archive
 
 import (
 	"bytes"
-	"hash/maphash"
-	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/s2"
 
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/report"
 	"github.com/qstream-hpc/qstream/internal/job"
@@ -20,8 +20,6 @@ const (
 	separator = "\x00"
 )
 
-var seed = maphash.MakeSeed()
-
 // chunk has runs that were closed one after another. A million must fit in little memory and cost the
 // garbage collector no time, so a run has no pointer, and the values that runs share are kept once.
 type chunk struct {
@@ -30,52 +28,33 @@ type chunk struct {
 	profiles []string
 	// places finds a profile while the chunk is being filled.
 	places map[string]uint16
-	// names has each run's job id and name, and a separator after both.
+	// names has each run's job id and name, and a separator after both. Sealing compresses it.
 	names    []byte
-	mentions []mention
+	mentions mentions
 	// span covers the runs from their starts to their ends.
 	span job.Span
 }
 
 type run struct {
 	report.Figures
-	// booked is the end, as far as that can be true. seconds is negative for a run without a duration.
+	// booked is the end, as far as that can be true.
 	booked  int64
-	seconds int32
 	name    uint32
 	profile uint16
 	// isReplaced marks one of which there is a later version.
 	isReplaced bool
 }
 
-// mention says that a block of the raw topic has a line about a job whose number, or short id, has some hash.
-type mention struct{ job, block uint32 }
-
 func newChunk() *chunk {
 	return &chunk{places: map[string]uint16{}, span: job.Span{From: job.Always.To, To: job.Always.From}}
-}
-
-func hashOf(id string) uint32 { return uint32(maphash.String(seed, id)) }
-
-// mention leaves out a repeat of one of the last few, as a job's records mostly are.
-func (c *chunk) mention(id string, block int64) {
-	const few = 8
-	next := mention{job: hashOf(id), block: uint32(block)}
-	if !slices.Contains(c.mentions[max(len(c.mentions)-few, 0):], next) {
-		c.mentions = append(c.mentions, next)
-	}
 }
 
 func (c *chunk) add(version *processors.RunVersion, fields []string) (place int) {
 	kept := run{
 		Figures: report.FiguresOf(version.Run, version.Bill),
 		booked:  version.Booked(),
-		seconds: -1,
 		name:    uint32(len(c.names)),
 		profile: c.placeOf(profileOf(version, fields)),
-	}
-	if version.CheckTimes() == nil {
-		kept.seconds = int32(version.Span().Seconds())
 	}
 	c.names = append(c.names, job.ShortID(version.JobID)+separator+nameOf(version.Run)+separator...)
 	c.span.From = min(c.span.From, kept.start())
@@ -84,7 +63,7 @@ func (c *chunk) add(version *processors.RunVersion, fields []string) (place int)
 	return len(c.runs) - 1
 }
 
-func (r *run) start() int64 { return r.booked - int64(max(r.seconds, 0)) }
+func (r *run) start() int64 { return r.booked - int64(max(r.Seconds, 0)) }
 
 func nameOf(run *job.Run) string {
 	name := strings.ReplaceAll(run.Attrs.Get("jobname"), separator, "")
@@ -122,14 +101,23 @@ func (c *chunk) placeOf(profile string) uint16 {
 func (c *chunk) seal() {
 	c.places = nil
 	c.runs = append([]run(nil), c.runs...)
-	c.names = append([]byte(nil), c.names...)
-	c.mentions = append([]mention(nil), c.mentions...)
+	c.names = bytes.Clone(s2.EncodeBetter(nil, c.names))
+	c.mentions.seal()
 }
 
 func valuesOf(profile string) []string { return strings.Split(profile, separator) }
 
-func (c *chunk) idAndName(r *run) (id, name string) {
-	idBytes, rest, _ := bytes.Cut(c.names[r.name:], []byte(separator))
+func (c *chunk) plainNames() []byte {
+	if isSealed := c.places == nil; !isSealed {
+		return c.names
+	}
+	plain, _ := s2.Decode(nil, c.names) // it has never left memory
+	return plain
+}
+
+// idAndName takes the plain names of the run's chunk.
+func (r *run) idAndName(names []byte) (id, name string) {
+	idBytes, rest, _ := bytes.Cut(names[r.name:], []byte(separator))
 	nameBytes, _, _ := bytes.Cut(rest, []byte(separator))
 	return string(idBytes), string(nameBytes)
 }

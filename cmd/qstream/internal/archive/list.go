@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"sync"
 	"cmp"
 	"slices"
 
@@ -86,6 +87,7 @@ func (a *Archive) Ended(whose Whose, most int) (latest []Listed, total int, err 
 		wanted := len(latest) + most
 		for _, c := range slices.Backward(s.chunks) {
 			isChosen := whose.among(c)
+			names := sync.OnceValue(c.plainNames)
 			for i := range slices.Backward(c.runs) {
 				run := &c.runs[i]
 				if run.isReplaced || !isChosen[run.profile] {
@@ -93,7 +95,7 @@ func (a *Archive) Ended(whose Whose, most int) (latest []Listed, total int, err 
 				}
 				total++
 				if len(latest) < wanted {
-					latest = append(latest, c.listed(run))
+					latest = append(latest, c.listed(run, names()))
 				}
 			}
 		}
@@ -111,12 +113,12 @@ func (w Whose) among(c *chunk) []bool {
 	return isChosen
 }
 
-func (c *chunk) listed(r *run) Listed {
+func (c *chunk) listed(r *run, names []byte) Listed {
 	next := listed(valuesOf(c.profiles[r.profile]))
-	next.JobID, next.Name = c.idAndName(r)
+	next.JobID, next.Name = r.idAndName(names)
 	next.End = r.booked
 	next.Cost = r.Cost
-	if r.seconds >= 0 {
+	if r.Seconds >= 0 {
 		next.Start = r.start()
 	}
 	return next

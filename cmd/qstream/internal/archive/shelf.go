@@ -143,9 +143,9 @@ func (s *shelf) Going(source job.Source, jobID string, run *processors.RunVersio
 func (s *shelf) Mentioned(jobID string, block int64) {
 	last := s.chunks[len(s.chunks)-1]
 	number := job.NumberOf(jobID)
-	last.mention(number, block)
+	last.mentions.add(number, block)
 	if short := job.ShortID(jobID); short != number { // a subjob is to be found without all the others
-		last.mention(short, block)
+		last.mentions.add(short, block)
 	}
 }
 
@@ -166,17 +166,12 @@ func (s *shelf) blocksOf(number, index string) []int64 {
 			return blocks
 		}
 	}
-	return s.blocksMentioning(number, number)
+	return s.blocksMentioning(number)
 }
 
-func (s *shelf) blocksMentioning(either, or string) (blocks []int64) {
-	first, second := hashOf(either), hashOf(or)
+func (s *shelf) blocksMentioning(ids ...string) (blocks []int64) {
 	for _, c := range s.chunks {
-		for _, m := range c.mentions {
-			if m.job == first || m.job == second {
-				blocks = append(blocks, int64(m.block))
-			}
-		}
+		blocks = append(blocks, c.mentions.find(ids)...)
 	}
 	return slices.Compact(blocks)
 }

@@ -70,7 +70,7 @@ func (s *Search) isTooLate(j *Job) bool {
 // doubtsOf says why the answer may be of another job than was meant, or lack something.
 func (s *Search) doubtsOf(answer *Job) (doubts []string) {
 	if !s.ID.fitsServer(answer.ID) {
-		const format = "No job %s is known of the server %s. This is the one of another."
+		const format = "This is another server's job: no job %s of the server %s is known."
 		doubts = append(doubts, fmt.Sprintf(format, s.ID, s.ID.Server))
 	}
 	if s.isTooLate(answer) {
@@ -81,11 +81,18 @@ func (s *Search) doubtsOf(answer *Job) (doubts []string) {
 		const doubt = "A line of this job could not be read, so it may lack something: "
 		doubts = append(doubts, doubt+wire.Describe(reject))
 	}
+	source := job.Source{Cluster: answer.Cluster, Scheduler: answer.Scheduler}
+	if answer.State != Finished && answer.State != Gone && s.Short.Logged.Has(source) {
+		if last := s.Short.Logged.Span(source).Last; last < shortfall.DayOf(s.Now.In(s.Zone))-1 {
+			const format = "The logs end on %s. It may have ended since, and its time and cost are counted up to now."
+			doubts = append(doubts, fmt.Sprintf(format, last.Format(time.DateOnly)))
+		}
+	}
 	life := shortfall.Period{From: answer.Submitted}
 	if answer.State == Finished && answer.Array == nil {
 		life.To = answer.Runs[len(answer.Runs)-1].End
 	}
-	if gaps := s.gaps(job.Source{Cluster: answer.Cluster, Scheduler: answer.Scheduler}, life); len(gaps) > 0 {
+	if gaps := s.gaps(source, life); len(gaps) > 0 {
 		doubts = append(doubts, fmt.Sprintf("Its story may lack something. Days without a log: %s.", gaps))
 	}
 	return doubts

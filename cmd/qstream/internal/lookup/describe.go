@@ -3,7 +3,6 @@ package lookup
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -12,15 +11,13 @@ import (
 	"github.com/qstream-hpc/qstream/internal/lib/floatsum"
 )
 
-// troubledShown is how many of an array's runs that did not complete are listed.
-const troubledShown = 10
-
 func (s *Search) describe(found *story, hasSeenQueue bool) *Job {
 	live := &found.described
 	j := &Job{
 		Cluster: found.source.Cluster, Scheduler: found.source.Scheduler, ID: s.idOf(found),
 		Name: found.name, User: live.User, Group: live.Group, Project: live.Project, Queue: live.Queue,
-		Submitted: TimeIn(s.Zone, live.Created), Waiting: found.waiting, Currency: s.Currency,
+		Submitted: TimeIn(s.Zone, cmp.Or(live.Created, found.queued.time)),
+		Waiting:   found.waiting, Currency: s.Currency,
 		Runs: slices.SortedFunc(slices.Values(found.runs), compareRuns), Others: []Other{}, Notes: []string{},
 	}
 	j.Cost, j.Unpriced = costOf(j.Runs)
@@ -30,7 +27,7 @@ func (s *Search) describe(found *story, hasSeenQueue bool) *Job {
 	if job.IsArrayParent(j.ID) {
 		found.sumUp(j)
 	} else {
-		j.State, j.Summary = found.standing(j, hasSeenQueue)
+		j.State, j.Summary = found.standing(j, hasSeenQueue, s.Zone)
 	}
 	if j.Runs == nil {
 		j.Runs = []Run{}
@@ -54,7 +51,12 @@ func compareRuns(a, b Run) int {
 		}
 		return 0
 	}
-	return cmp.Or(a.Start.Compare(b.Start), isGoing(a)-isGoing(b), a.End.Compare(b.End), cmp.Compare(a.JobID, b.JobID))
+	return cmp.Or(a.Start.Compare(b.Start), isGoing(a)-isGoing(b), a.End.Compare(b.End), compareIDs(a, b))
+}
+
+// compareIDs puts subjob 9 before 10.
+func compareIDs(a, b Run) int {
+	return cmp.Or(len(a.JobID)-len(b.JobID), cmp.Compare(a.JobID, b.JobID))
 }
 
 // TimeIn is the zero time for a number from the log that is no time.
@@ -82,13 +84,13 @@ func costOf(runs []Run) (cost *float64, unpriced int) {
 }
 
 // standing is that of a plain job or a subjob.
-func (found *story) standing(j *Job, hasSeenQueue bool) (state, summary string) {
+func (found *story) standing(j *Job, hasSeenQueue bool, zone *time.Location) (state, summary string) {
 	var last *Run
 	if len(j.Runs) > 0 {
 		last = &j.Runs[len(j.Runs)-1]
 	}
 	// The queue has a subjob's array, which may wait for others.
-	hasLeft := found.last == job.EventDeleteRequested || last != nil && last.Outcome != string(job.Requeued)
+	hasLeft := found.last.kind == job.EventDeleteRequested || last != nil && last.Outcome != string(job.Requeued)
 	if hasLeft && indexOf(j.ID) != "" {
 		j.Waiting = nil
 	}
@@ -98,17 +100,31 @@ func (found *story) standing(j *Job, hasSeenQueue bool) (state, summary string) 
 		return last.state(), last.Summary
 	case j.Waiting != nil:
 		return string(found.described.State), found.waitingSummary(j)
+	case found.mayWait() && j.User == "":
+		return string(job.Queued), "The log leaves it waiting. It names no user yet, so its place is not known."
 	case found.mayWait() && !hasSeenQueue:
 		logged := cmp.Or(found.described.State, job.Queued)
 		return string(logged), "The log leaves it waiting. Its place is not known here."
 	case found.mayWait():
 		return Gone, "The log leaves it waiting, but the server does not list it."
 	case last != nil && last.Outcome != string(job.Requeued):
-		return Finished, last.Summary
+		return Finished, last.Summary + earlierRuns(j.Runs)
 	case last != nil:
-		return Finished, "It was requeued, and then " + found.departure() + "."
+		return Finished, "It was requeued, and then " + found.last.inWords(zone) + "."
 	}
-	return Gone, "It never ran: it " + found.departure() + "."
+	return Gone, "It never ran: it " + found.last.inWords(zone) + "."
+}
+
+// earlierRuns follows the summary of the last.
+func earlierRuns(runs []Run) string {
+	if len(runs) == 1 {
+		return ""
+	}
+	var seconds int64
+	for _, run := range runs {
+		seconds += run.Seconds
+	}
+	return fmt.Sprintf(" That was the last of %d runs, which took %s in all.", len(runs), Duration(seconds))
 }
 
 func (r *Run) state() string {
@@ -124,7 +140,7 @@ func (r *Run) state() string {
 func (found *story) waitingSummary(j *Job) string {
 	summary := fmt.Sprintf("It waits at place %d of %d.", j.Waiting.Place, j.Waiting.Of)
 	if found.described.State == job.Held {
-		summary = "It is held, and cannot start until it is released."
+		summary = "It is held, and takes no turn meanwhile."
 	}
 	if len(j.Runs) > 0 && j.Array == nil {
 		summary = "It was requeued. " + summary
@@ -132,100 +148,16 @@ func (found *story) waitingSummary(j *Job) string {
 	return summary
 }
 
-// departure says how a job left the server without running.
-func (found *story) departure() string {
+// inWords says how a job left the server without running.
+func (m *move) inWords(zone *time.Location) string {
+	at := spell(TimeIn(zone, m.time))
 	switch {
-	case found.last == job.EventMoved:
-		return "was moved to another server"
-	case found.why != "":
-		return fmt.Sprintf("was given up by the server, which says %.200q", found.why)
-	case found.last == job.EventDeleteRequested:
-		return "was deleted"
+	case m.kind == job.EventMoved:
+		return fmt.Sprintf("was moved to %.200s at %s", cmp.Or(m.record.Attrs.Get("destination"), "another server"), at)
+	case m.record.Text != "":
+		return fmt.Sprintf("was given up at %s by the server, which says %.200q", at, m.record.Text)
+	case m.kind == job.EventDeleteRequested:
+		return fmt.Sprintf("was deleted by %.200s at %s", cmp.Or(m.record.Attrs.Get("requestor"), "somebody"), at)
 	}
 	return "left the server"
-}
-
-// sumUp makes a whole array of a job that has all its subjobs' runs.
-func (found *story) sumUp(j *Job) {
-	j.Array = &Array{Subjobs: map[string]int{}, Runs: len(j.Runs), Charges: sumCharges(j.Runs), Use: sumUse(j.Runs)}
-	latest := map[string]string{}
-	for _, run := range j.Runs {
-		latest[run.JobID] = run.state()
-	}
-	for _, state := range latest {
-		if state != string(job.Requeued) { // those wait again, or never ran to an end
-			j.Array.Subjobs[state]++
-		}
-	}
-	rest := found.subjobs
-	for _, count := range j.Array.Subjobs {
-		rest -= count
-	}
-	if j.Waiting != nil && found.described.Subjobs > 0 {
-		j.Array.Subjobs[string(found.described.State)] = found.described.Subjobs
-		rest -= found.described.Subjobs
-	} else {
-		j.Waiting = nil
-	}
-	if rest > 0 {
-		j.Array.Subjobs["not run"] = rest
-	}
-
-	var counts []string
-	for _, state := range slices.Sorted(maps.Keys(j.Array.Subjobs)) {
-		counts = append(counts, fmt.Sprint(j.Array.Subjobs[state], " ", state))
-	}
-	j.Summary = "It is an array, whose subjobs are: " + strings.Join(counts, ", ") + "."
-	switch {
-	case j.Array.Subjobs[string(job.Running)]+j.Array.Subjobs[string(job.Suspended)] > 0:
-		j.State = string(job.Running)
-	case j.Waiting != nil:
-		j.State = string(found.described.State)
-	case found.mayWait() && rest > 0:
-		j.State = string(job.Queued)
-	default:
-		j.State = Finished
-	}
-	if j.Waiting != nil {
-		j.Summary += " " + found.waitingSummary(j)
-	}
-	j.Runs = slices.DeleteFunc(j.Runs, func(r Run) bool {
-		return r.Outcome == string(job.Completed) || r.Outcome == string(job.StillRunning)
-	})
-	j.Runs = j.Runs[:min(len(j.Runs), troubledShown)]
-}
-
-func sumCharges(runs []Run) []Charge {
-	var sums job.Charges
-	for _, run := range runs {
-		for _, c := range run.Charges {
-			sums.Add(job.Charge{Item: job.Item(c.Item), Quantity: c.Quantity, Rate: c.Rate, Amount: c.Amount})
-		}
-	}
-	return chargesOf(sums)
-}
-
-// sumUse goes by the runs that tell both what they used and what they requested. Memory is their mean.
-func sumUse(runs []Run) []Use {
-	sums := []Use{}
-	for _, resource := range []string{cpu, memory, walltime} {
-		var used, requested, count float64
-		for _, run := range runs {
-			for _, use := range run.Use {
-				if use.Resource == resource && use.Used != nil && use.Requested != nil {
-					used += *use.Used
-					requested += *use.Requested
-					count++
-				}
-			}
-		}
-		if resource == memory && count > 0 {
-			used /= count
-			requested /= count
-		}
-		if count > 0 {
-			sums = append(sums, Use{Resource: resource, Used: &used, Requested: &requested})
-		}
-	}
-	return sums
 }

@@ -9,8 +9,11 @@ import (
 	"github.com/qstream-hpc/qstream/internal/job"
 )
 
-// spelling has a number, an index as PBS or Torque writes it, and a server. qstat cuts a long id short with a star.
-var spelling = regexp.MustCompile(`^0*(\d{1,12})(?:\[0*(\d*)\]|-0*(\d+))?(?:\.([\w.:-]*))?\*?(?:@([\w.:-]+))?$`)
+// spelling has a number, an index as PBS or Torque writes it, and a server. qstat cuts a long name short with a star.
+var spelling = regexp.MustCompile(`^0*(\d{1,12})(?:\[0*(\d*)\]|-0*(\d+))?(?:\.([\w.:-]*)\*?)?(?:@([\w.:-]+))?$`)
+
+// outputFile is the name that PBS gives to one: mesh.o123, or mesh.e123.4 for a subjob.
+var outputFile = regexp.MustCompile(`^[^.]*\D[^.]*\.[oe](\d+)(?:[.-](\d+))?$`)
 
 // ID is a job's, as a user has given it.
 type ID struct {
@@ -21,9 +24,12 @@ type ID struct {
 	Server string
 }
 
-// ParseID takes 123, 123.server, 123[], 123[4].server.example.org@server and Torque's 123-4.
+// ParseID takes 123, 123.server, 123[], 123[4].server.example.org@server, Torque's 123-4, and mesh.o123.
 func ParseID(text string) (ID, error) {
 	bare := strings.Trim(strings.ReplaceAll(text, `\`, ""), " \t\r\n'\"#,;")
+	if !spelling.MatchString(bare) {
+		bare = outputFile.ReplaceAllString(bare, "$1[$2]")
+	}
 	parts := spelling.FindStringSubmatch(bare)
 	if parts == nil {
 		const format = "%.60q is not a job's id; write it as qsub gave it, as in 123.server, 123 or 123[4]"

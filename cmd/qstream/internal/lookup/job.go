@@ -42,6 +42,8 @@ type Job struct {
 
 // Waiting says why a job has not started.
 type Waiting struct {
+	// Requested is what it asked for when it was queued, as the log spells that.
+	Requested string `json:"requested"`
 	// Place is among the Of jobs that could start, from 1. It is 0 for a job that is held.
 	Place int `json:"place"`
 	Of    int `json:"of"`
@@ -84,6 +86,8 @@ type Run struct {
 	Unpriced string   `json:"unpriced_reason,omitempty"`
 	Charges  []Charge `json:"charges"`
 	Use      []Use    `json:"use"`
+	// Remarks say why a charge's quantity is not simply the run's time.
+	Remarks []string `json:"remarks"`
 
 	isSuspended, isOverdue bool
 }

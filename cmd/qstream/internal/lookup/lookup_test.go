@@ -24,13 +24,14 @@ func TestAnIDInAnySpelling(t *testing.T) {
 		"123.head-no*":              {"123", "", "head-no"}, "123[]": {"123", "", ""},
 		`'123\[4\].pbs1'`: {"123", "4", "pbs1"},
 		"123[0]":          {"123", "0", ""}, "123-4.torque": {"123", "4", "torque"},
+		"mesh.o123": {"123", "", ""}, "3d-mesh.e123.4": {"123", "4", ""},
 		"0": {"0", "", ""}, "123.": {"123", "", ""},
 	} {
 		got, err := ParseID(text)
 		testenv.Must(t, err)
 		testenv.Equal(t, text, got, want)
 	}
-	for _, text := range []string{"", "ada", "R12.pbs1", "12[1-4]", "12 13", "-12"} {
+	for _, text := range []string{"", "ada", "R12.pbs1", "12[1-4]", "12 13", "-12", "6*"} {
 		_, err := ParseID(text)
 		testenv.Contains(t, fmt.Sprint(err), "is not a job's id")
 	}
@@ -91,15 +92,15 @@ func TestAJobIsToldOfInEachState(t *testing.T) {
 		record string
 		want   []string
 	}{
-		{record(0, "Q", "17", ""), []string{"is queued", "place 1 of 2", "No job is ahead", "by age"}},
+		{record(0, "Q", "17", ""), []string{"is queued", "place 1 of 2", "No job is ahead", "by age", "for ncpus=2"}},
 		{record(10, "S", "7", ran(10)),
 			[]string{"is running", "running for 0:50:00, on n1", "5.00 EUR so far", "waited 0:10:00"}},
-		{record(20, "z", "7", ""), []string{"is suspended", "1.00 EUR so far"}},
+		{record(20, "z", "7", ""), []string{"is suspended", "1.00 EUR so far", "suspended for 0:40:00"}},
 		{record(30, "R", "7", ended(10, 30, -11)),
 			[]string{"is queued", "Run 1: It was requeued after 0:20:00: it was rerun"}},
 		{
 			record(50, "E", "7", ended(40, 50, 271)+" resources_used.cput=00:05:00 resources_used.mem=1gb"),
-			[]string{"is finished", "cost 2.00 EUR Run 1",
+			[]string{"is finished", "last of 2 runs, which took 0:30:00 in all", "cost 2.00 EUR Run 1",
 				"Run 2: It failed after 0:10:00: it was killed by signal 15, SIGTERM",
 				"cpu 0:05:00 used of 0:20:00 (25%)", "memory 1.00 GB used of 4.00 GB (25%)",
 				"core-hours 0.3333 3 1.0000"},
@@ -119,7 +120,7 @@ func TestAnArrayIsSummedUpAndASubjobIsNot(t *testing.T) {
 	}
 	testenv.Contains(t, ask(t, "7", log...), "Job 7[].pbs1 of cluster c is running",
 		"1 completed, 1 failed, 2 queued, 1 running",
-		"6.00 EUR so far", "All 3 runs together", "Subjob 7[2]: It failed after 0:20:00, with exit status 3")
+		"6.00 EUR so far", "The sum of 3 runs", "Subjob 7[2]: It failed after 0:20:00, with exit status 3")
 	testenv.Contains(t, ask(t, "7[1]", log...), "Job 7[1].pbs1 of cluster c is finished", "cost 1.00 EUR")
 	testenv.Contains(t, ask(t, "7[5]", log...), "Job 7[5].pbs1 of cluster c is queued", "place 1 of 1")
 	log = append(log, record(40, "D", "7[4]", "requestor=ada@h"), record(40, "Q", "8", ""))
@@ -136,9 +137,9 @@ func TestAnIDThatIsUnknownRejectedOrReusedIsExplained(t *testing.T) {
 		strings.Replace(record(22, "E", "8", ended(5, 10, 0)), "09/01", "19/01", 1), record(23, "Q", "9", ""),
 		record(24, "A", "9", "Job deleted as result of dependency on job 7.pbs1"),
 	}
-	testenv.Contains(t, ask(t, "7", log...), "It never ran: it was deleted", "user bob",
+	testenv.Contains(t, ask(t, "7", log...), "It never ran: it was deleted by bob@h at 2026-09-01 12:21", "user bob",
 		"Other jobs have had this number", "by ada, submitted 2026-09-01 12:00:00 +00:00: finished")
-	testenv.Contains(t, ask(t, "7.other", log...), "No job 7 is known of the server other")
+	testenv.Contains(t, ask(t, "7.other", log...), "no job 7 of the server other is known")
 	testenv.Contains(t, ask(t, "8", log...), "its line was rejected")
 	testenv.Contains(t, ask(t, "9", log...), "It never ran", "as result of dependency")
 	testenv.Contains(t, ask(t, "70", log...), "no job 70 is known: the logs cover 2026-09-01")
@@ -156,4 +157,24 @@ func TestDaysWithoutALogAreNamed(t *testing.T) {
 	testenv.Contains(t, ask(t, "7", log...), "Days without a log: 1 (2026-09-02)")
 	testenv.Contains(t, ask(t, "9", log...), "days without one: 1 (2026-09-02)")
 	testenv.Equal(t, "whether an earlier job is in doubt", strings.Contains(ask(t, "8", log...), "a log"), false)
+}
+
+func TestAJobThatTorqueHasQueuedWaits(t *testing.T) {
+	answer := ask(t, "7", "09/01/2026 12:00:00;Q;7.head;queue=batch\n")
+	testenv.Contains(t, answer, "is queued", "queue batch", "submitted 2026-09-01 12:00:00")
+}
+
+func TestAJobThatOldLogsLeaveRunningIsInDoubt(t *testing.T) {
+	const weekBefore = -7 * 24 * 60
+	testenv.Contains(t, ask(t, "7", record(weekBefore, "S", "7", ran(weekBefore))), "The logs end on 2026-08-25")
+}
+
+func TestAnArraysFailuresAreListedByNumberAndCounted(t *testing.T) {
+	var log []string
+	for index := 12; index > 0; index-- {
+		log = append(log, record(5, "E", fmt.Sprintf("7[%d]", index), ended(1, 5, 1)))
+	}
+	testenv.Contains(t, ask(t, "7", log...),
+		"status 1. Subjob 7[9]: It failed after 0:04:00, with exit status 1. Subjob 7[10]",
+		"Of the 12 runs that did not complete")
 }

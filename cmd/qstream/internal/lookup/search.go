@@ -31,6 +31,7 @@ type Search struct {
 	// Short is what the logs lack.
 	Short shortfall.Shortfall
 
+	query *processors.Query
 	// mu is held while the query tells of anything.
 	mu      sync.Mutex
 	stories []*story
@@ -46,20 +47,28 @@ type story struct {
 	// indices are an array's, as it was submitted, and subjobs counts them.
 	indices string
 	subjobs int
-	// last is the kind of the latest event that moved the job itself on, and not a subjob. why is that record's prose.
-	last job.EventKind
-	why  string
+	// queued is the latest event that put the job in a queue.
+	queued move
+	// last is the latest event that moved the job itself on, and not a subjob.
+	last move
 	runs []Run
 	// waiting is nil unless the queue has the job.
 	waiting *Waiting
 }
 
+type move struct {
+	kind   job.EventKind
+	time   int64
+	record accounting.Record
+}
+
 // Query is to be read from history, once. It lacks its tariff.
 func (s *Search) Query() *processors.Query {
-	return &processors.Query{
+	s.query = &processors.Query{
 		Job: s.ID.Number, Period: job.Span{From: job.Always.From, To: s.Now.Unix() + 1}, Overlapping: true, Now: s.Now,
 		Event: s.addEvent, Visit: s.addRun, Reject: s.addReject, Short: &s.Short,
 	}
+	return s.query
 }
 
 // storyOf takes a time of submission of 0 for the source's latest job.
@@ -92,9 +101,12 @@ func (s *Search) addEvent(source job.Source, e *job.Event) {
 		found.described.Created = created
 		found.name = e.Details.Description().Attrs.Get("jobname")
 	}
+	record, _ := accounting.Parse(e.Record) // it has been parsed before
 	if e.Kind == job.EventQueued && !isSubjob {
+		found.queued = move{kind: e.Kind, time: e.Time, record: record}
+		found.described.Queue = record.Attrs.Get("queue") // which is all that Torque's record has
 		admission := e.Details.Admission()
-		found.indices = e.Details.Description().Attrs.Get("array_indices")
+		found.indices = record.Attrs.Get("array_indices")
 		found.subjobs = admission.Subjobs
 		found.described.State = job.Queued
 		if !admission.Eligible {
@@ -102,9 +114,7 @@ func (s *Search) addEvent(source job.Source, e *job.Event) {
 		}
 	}
 	if !isSubjob || s.ID.Index != "" {
-		found.last = e.Kind
-		record, _ := accounting.Parse(e.Record) // it has been parsed before
-		found.why = record.Text
+		found.last = move{kind: e.Kind, time: e.Time, record: record}
 	}
 }
 
@@ -112,7 +122,7 @@ func (s *Search) addRun(run processors.PricedRun) {
 	if !s.Wants(run.Source) || !s.ID.covers(run.JobID) {
 		return
 	}
-	described := describeRun(run, s.Zone)
+	described := describeRun(run, s.Zone, s.query.Tariff.BootTime)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	found := s.storyOf(run.Source, run.JobID, run.Attrs.Int("ctime"))
@@ -141,7 +151,7 @@ func (s *Search) MayWait(source job.Source) bool {
 }
 
 func (found *story) mayWait() bool {
-	switch found.last {
+	switch found.last.kind {
 	case job.EventQueued, job.EventRequeued, job.EventCheckpointed:
 		return true
 	case job.EventStarted:

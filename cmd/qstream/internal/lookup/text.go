@@ -22,6 +22,9 @@ func (j *Job) Text() string {
 	var t text
 	t.line(0, "Job %s of cluster %s is %s.", j.ID, j.Cluster, j.State)
 	t.line(0, "%s", j.Summary)
+	for _, note := range j.Notes {
+		t.line(0, "! %s", note)
+	}
 	t.WriteString("\n")
 	for _, fact := range [][2]string{
 		{"name", j.Name}, {"user", j.User}, {"project", j.Project}, {"queue", j.Queue},
@@ -36,7 +39,7 @@ func (j *Job) Text() string {
 	}
 	if j.Array != nil && j.Array.Runs > 0 {
 		t.WriteString("\n")
-		t.line(0, "All %s together:", plural(j.Array.Runs, "run"))
+		t.line(0, "The sum of %s, with the mean of memory:", plural(j.Array.Runs, "run"))
 		t.bill(j.Array.Charges, j.Array.Use)
 	}
 	for i := range j.Runs {
@@ -49,7 +52,7 @@ func (j *Job) Text() string {
 func (j *Job) costInWords() string {
 	switch {
 	case j.Cost == nil:
-		return "not known, since it is unpriced"
+		return "unpriced"
 	case len(j.Runs) == 0 && (j.Array == nil || j.Array.Runs == 0):
 		return ""
 	}
@@ -72,6 +75,9 @@ func spell(t time.Time) string {
 
 func (t *text) waiting(w *Waiting) {
 	t.WriteString("\nWhy it waits:\n")
+	if w.Requested != "" {
+		t.line(1, "It asks for %s.", w.Requested)
+	}
 	for _, reason := range w.Reasons {
 		t.line(1, "%s", reason)
 	}
@@ -103,6 +109,9 @@ func (t *text) run(j *Job, i int) {
 		}
 	}
 	t.bill(run.Charges, run.Use)
+	for _, remark := range run.Remarks {
+		t.line(1, "%s", remark)
+	}
 }
 
 func (t *text) bill(charges []Charge, uses []Use) {
@@ -132,7 +141,7 @@ func (u Use) inWords() string {
 	case u.Used == nil:
 		return "use not logged, of " + spell(*u.Requested)
 	case u.Requested == nil || *u.Requested == 0:
-		return spell(*u.Used) + " used; none was requested"
+		return spell(*u.Used) + " used"
 	}
 	return fmt.Sprintf("%s used of %s (%.0f%%)", spell(*u.Used), spell(*u.Requested), 100**u.Used / *u.Requested)
 }
@@ -151,11 +160,5 @@ func (t *text) others(j *Job) {
 	for _, other := range j.Others {
 		t.line(1, "%s of cluster %s, by %s, submitted %s: %s", other.ID, other.Cluster, other.User,
 			spell(other.Submitted), other.State)
-	}
-	if len(j.Notes) > 0 {
-		t.WriteString("\n")
-	}
-	for _, note := range j.Notes {
-		t.line(0, "%s", note)
 	}
 }

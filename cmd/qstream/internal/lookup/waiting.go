@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/qstream-hpc/qstream/internal/job"
+	"github.com/qstream-hpc/qstream/internal/pbs/accounting"
 	"github.com/qstream-hpc/qstream/internal/policy"
 )
 
@@ -34,13 +35,50 @@ const (
 
 // LookIn finds the job in a queue. It is called after the query has been read, and keeps nothing that can change.
 func (s *Search) LookIn(q Queue) {
-	for id, waiting := range q.Waiting {
-		if strings.HasPrefix(id, s.ID.Number) && s.ID.covers(id) {
+	for _, id := range s.idsIn(q) {
+		if waiting := q.Waiting[id]; waiting != nil {
 			found := s.storyOf(q.Source, id, waiting.Created)
 			found.described = *waiting
 			found.waiting = q.explain(waiting)
+			found.waiting.Requested = q.requestOf(found.queued.record.Attrs)
 		}
 	}
+}
+
+// idsIn are those that a queue may have for the job. Going through a long queue takes time, so that is
+// done only for a job that no log knows.
+func (s *Search) idsIn(q Queue) (ids []string) {
+	for _, found := range s.stories {
+		id := found.described.ID
+		if parent, isSubjob := job.ParentOf(id); isSubjob {
+			id = parent
+		}
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	if len(ids) > 0 {
+		return ids
+	}
+	for id := range q.Waiting {
+		if strings.HasPrefix(id, s.ID.Number) && s.ID.covers(id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// requestOf leaves out what PBS adds to each job, and the values that order the queue.
+func (q Queue) requestOf(attrs job.Attrs) string {
+	added := []string{"nodect", "place", q.Policy.Priority.Resource, q.Policy.Owners.Resource}
+	var requests []string
+	for _, attr := range attrs {
+		name, isRequest := strings.CutPrefix(attr.Key, accounting.Requested)
+		if isRequest && !slices.Contains(added, name) {
+			requests = append(requests, name+"="+attr.Value)
+		}
+	}
+	return strings.Join(requests, ", ")
 }
 
 // written is a job with the values that PBS has for it. The scheduler goes by those, whatever they should be.
@@ -170,9 +208,10 @@ func whyHeld(j *job.Live) string {
 		}
 	}
 	if len(awaited) > 0 {
-		return "It depends on " + strings.Join(awaited, " and ") + "."
+		return "It depends on " + strings.Join(awaited, " and ") + ". PBS then releases it, " +
+			"or deletes it if that job has not ended as it demands."
 	}
-	return "It has a hold, which qrls lifts, or it waits for its start time or a route. It takes no turn meanwhile."
+	return "It has a hold, which qrls lifts, or it waits for its start time or a route."
 }
 
 func (q Queue) ofOthers(w *Waiting, before ahead) []string {
@@ -182,7 +221,8 @@ func (q Queue) ofOthers(w *Waiting, before ahead) []string {
 	if before.first.Live == nil {
 		return []string{fmt.Sprintf("Ahead of it are only %s of its own user.", plural(w.OwnAhead, "job"))}
 	}
-	const format = "Ahead of it: %s of %s, and %d of its own user. The first of theirs is %s of %s, who runs %s."
+	const format = "Ahead of it: %s of %s, and %d of its own user. " +
+		"The first of theirs is job %s, by %s, who runs %s."
 	return []string{fmt.Sprintf(format, plural(w.Place-1-w.OwnAhead, "job"), plural(len(before.users), "other user"),
 		w.OwnAhead, job.ShortID(before.first.ID), before.first.User, plural(q.Users[before.first.User].Running, "job"))}
 }
@@ -209,7 +249,8 @@ func (q Queue) ofRung(j *job.Live, w *Waiting, before ahead) (reasons []string) 
 	if len(q.Policy.Priority.Shares) > 0 {
 		madeOf += ", for a share of " + number(w.Share)
 	}
-	reasons = append(reasons, fmt.Sprintf("Its rung is %d, and the lowest starts first: %s.", *w.Rung, madeOf))
+	const format = "Its rung is %d (the priority from qstream; the lowest starts first): %s."
+	reasons = append(reasons, fmt.Sprintf(format, *w.Rung, madeOf))
 
 	if w.IsOverBudget {
 		reasons = append(reasons, "It is over budget"+q.whoseBudget(j)+", so it goes behind all jobs that are not. "+

@@ -19,15 +19,18 @@ const unknown = -1
 // Figures are what a report without Split takes from a run, in few bytes.
 type Figures struct {
 	Cost, CoreHours float64
-	// Wait and OwnWait are in seconds. These four are negative where they are not known.
-	Wait, OwnWait int32
-	CPU, Memory   float32
-	byteHours     float32
+	// Seconds is the run's length, in the unit of its waits. These five are negative where they are not known.
+	Seconds, Wait, OwnWait int32
+	CPU, Memory            float32
+	byteHours              float32
 }
 
 // FiguresOf takes a run's whole bill.
 func FiguresOf(run *job.Run, bill *job.Bill) Figures {
-	f := Figures{Cost: bill.Cost, Wait: unknown, OwnWait: unknown, CPU: unknown, Memory: unknown}
+	f := Figures{Cost: bill.Cost, Seconds: unknown, Wait: unknown, OwnWait: unknown, CPU: unknown, Memory: unknown}
+	if run.CheckTimes() == nil {
+		f.Seconds = int32(min(run.Span().Seconds(), math.MaxInt32))
+	}
 	if wait, known := run.Wait(); known {
 		f.Wait = int32(min(wait, math.MaxInt32))
 	}
@@ -181,7 +184,7 @@ func (s *Sum) Totals() Totals {
 }
 
 // IdleCoreHours is as in Totals.
-func (s *Sum) IdleCoreHours() float64 { return max(s.cpu.held.Value()-s.cpu.used.Value(), 0) }
+func (s *Sum) IdleCoreHours() float64 { return s.cpu.unused.Value() }
 
 // Doubts has a sentence for each thing that the total may lack.
 func (r *Report) Doubts(now time.Time) []string {

@@ -23,16 +23,22 @@ type Sum struct {
 }
 
 // efficiency is a mean of fractions, each weighted by what its run held.
-type efficiency struct{ used, held floatsum.Sum }
+type efficiency struct {
+	used, held floatsum.Sum
+	// unused is not held less used, in which one run's excess would hide another's waste.
+	unused floatsum.Sum
+}
 
 func (e *efficiency) add(fraction, held float64) {
 	e.used.Add(fraction * held)
 	e.held.Add(held)
+	e.unused.Add(max(1-fraction, 0) * held)
 }
 
 func (e *efficiency) merge(other *efficiency) {
 	e.used.Merge(other.used)
 	e.held.Merge(other.held)
+	e.unused.Merge(other.unused)
 }
 
 func (e *efficiency) value() (fraction float64, known bool) {

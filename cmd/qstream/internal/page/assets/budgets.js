@@ -7,10 +7,10 @@ import { ask, linkTo, site } from "./site.js";
 
 function used(budget) {
   const whole = Math.max(budget.amount, budget.spent + budget.accruing);
-  const percent = budget.amount > 0 ? `${Math.floor((100 * (budget.spent + budget.accruing)) / budget.amount)}%` : "";
+  const percent = budget.amount > 0 ? `${Math.floor((100 * (budget.spent + budget.accruing)) / budget.amount)}% used` : "used up";
   return [
     el("div", { class: "track" }, bar([budget.over ? "over" : "c0", budget.spent / whole], ["waiting", budget.accruing / whole])),
-    el("p", { class: budget.over ? "note trouble" : "note" }, percent, budget.over && " over budget", budget.unpriced > 0 && `, and ${count(budget.unpriced, "unpriced run")}`),
+    el("p", { class: budget.over ? "note trouble" : "note" }, percent, budget.over && ", over budget", budget.unpriced > 0 && `, and ${count(budget.unpriced, "unpriced run")}`),
   ];
 }
 

@@ -34,6 +34,7 @@ function bill({ charges, use }) {
 const waiting = (w) => section("Why it waits",
   el("ul", {}, w.reasons.map((reason) => el("li", {}, reason))),
   facts([
+    ["It asks for", w.requested],
     ["PBS says", w.comment && [w.comment, note(`as of ${time(w.commented_at)}`)]],
     ["PBS expects a start", time(w.estimated_start)],
   ]));
@@ -47,10 +48,11 @@ const run = (r, i) => section(`Run ${i + 1}`,
     ["On", r.hosts.join(", ")],
     ["Cost", r.cost === null ? `unpriced: ${r.unpriced_reason}` : money(r.cost)],
   ]),
-  bill(r));
+  bill(r),
+  r.remarks.map((remark) => note(remark)));
 
 const array = (job) => [
-  job.array.runs > 0 && section(`All ${count(job.array.runs, "run")} together`, bill(job.array)),
+  job.array.runs > 0 && section(`The sum of ${count(job.array.runs, "run")}`, bill(job.array), note("Memory is their mean.")),
   job.runs.length > 0 && section("The first runs that did not complete", table([
     ["Subjob", (r) => jobLink(job, r.job_id, r.start)],
     ["Outcome", (r) => r.summary, "name"],
@@ -68,11 +70,11 @@ function draw(job) {
   return [
     section([`Job ${job.id} `, el("span", { class: "badge state" }, job.state)],
       el("p", { class: "summary" }, job.summary),
+      doubts(job.notes),
       facts([
         ["Name", job.name], ["User", linkTo("user", job.user)], ["Project", linkTo("project", job.project)],
         ["Cluster", job.cluster], ["Queue", job.queue], ["Submitted", time(job.submitted)], ["Cost", cost(job)],
-      ]),
-      doubts(job.notes)),
+      ])),
     job.waiting && waiting(job.waiting),
     job.array ? array(job) : job.runs.map(run),
     job.others.length > 0 && others(job.others),

@@ -37,7 +37,7 @@ export function jobs(whose, usualState) {
           ["Job", (job) => [jobLink(job, job.id, job.start ?? job.submitted), job.name && note(job.name), hasSeveralClusters && note(job.cluster)], "name"],
           whose.user ? ["Project", (job) => linkTo("project", job.project), "name"] : ["User", (job) => linkTo("user", job.user), "name"],
           ["State", standing],
-          ["Time", when],
+          ["Time", when, "time"],
           ["Cost", cost, "figure"],
         ], page.jobs),
         paging.controls(page, "jobs and runs"),

@@ -1,7 +1,7 @@
 // The header, and the choice of a view by the address: a job, a user, a project, or everything.
 
 import { budgets } from "./budgets.js";
-import { el, empty, options } from "./dom.js";
+import { doubts, el, empty, options } from "./dom.js";
 import { jobView } from "./job.js";
 import { jobs } from "./jobs.js";
 import { show } from "./part.js";
@@ -10,6 +10,15 @@ import { licences, rejects, tiles, turns, users } from "./present.js";
 import { addressOf, ask, chosen, isChosen, Refusal, site } from "./site.js";
 
 const byId = (id) => document.getElementById(id);
+
+const PARAMETERS = ["job", "submitted", "user", "project", "cluster", "scheduler", "from", "to", "by", "state"];
+
+// A misspelt address must not pass for what it was meant to show.
+function ignored() {
+  const isKnown = ([name, value]) => PARAMETERS.includes(name) && (name !== "by" || site.status.fields.includes(value));
+  const parts = [...chosen].filter((part) => !isKnown(part)).map((part) => part.join("="));
+  return parts.length > 0 && el("div", { class: "wide" }, doubts([`The address has ${parts.join(" and ")}, which the page does not know, and ignores.`]));
+}
 
 function view() {
   if (chosen.get("job")) return jobView(chosen.get("job"));
@@ -65,7 +74,7 @@ function draw(status) {
     return;
   }
   drawChecks(checksOf(status));
-  if (!isViewShown) show(byId("view"), null, view);
+  if (!isViewShown) show(byId("view"), null, () => [ignored(), view()]);
   isViewShown = true;
 }
 

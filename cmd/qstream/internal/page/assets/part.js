@@ -60,6 +60,7 @@ export function keep(node, { load, draw, seconds = () => 2, limit = 12, refused 
   async function refresh(wasAskedFor) {
     clearTimeout(timer);
     const mine = ++latest;
+    const began = Date.now();
     let data, refusal;
     try {
       data = await load(paging);
@@ -67,7 +68,9 @@ export function keep(node, { load, draw, seconds = () => 2, limit = 12, refused 
       if (error instanceof Refusal) refusal = error.message;
     }
     if (mine !== latest) return;
-    timer = setTimeout(refresh, 1000 * (data ? seconds(data) : 2));
+    // What takes a large site's server long is asked for less often.
+    const rest = Math.min(10 * (Date.now() - began), 10_000);
+    timer = setTimeout(refresh, data ? Math.max(1000 * seconds(data), rest) : 2000);
     node.classList.toggle("stale", !data && !refusal);
     // Drawing would take away the text that somebody is about to copy.
     const isPaused = !wasAskedFor && hasSelection(node);

@@ -86,12 +86,12 @@ function downloads({ from, to, ...grouping }) {
   return el("p", { class: "note downloads" },
     download("spend", { ...grouping, from, to, format: "csv" }, "Download this table (CSV)"),
     whole && download("statement", { ...grouping, month: whole }, `Download the statement for ${whole} (Excel)`),
-    whole ? "A statement splits runs at the month's ends, and takes longer." : "For a statement, choose a month.");
+    whole ? "A statement has all the time used in the month, also by runs that go on, and takes longer to make." : "For a statement, choose a month.");
 }
 
 function drawSpend(data, paging, width) {
   const { page } = data;
-  const bounds = el("p", {}, `Runs that ended from ${time(page.from)} to before ${time(page.to)}, in ${page.timezone}.`);
+  const bounds = el("p", {}, `Runs that ended from ${time(page.from)} to before ${time(page.to)}, in ${page.timezone}. Those that go on are not among them.`);
   if (page.sum.jobs === 0) return [bounds, doubts(page.doubts), empty("No such run is known.")];
   return [bounds, doubts(page.doubts), spendChart(data, width), spendTable(data), paging.controls(page, "rows"), downloads(data.asked)];
 }
@@ -128,7 +128,7 @@ function drawActivity({ step, cpus, steps, doubts: reasons }, _, width) {
   });
   return [
     doubts(reasons),
-    note(`${inUse}, for each ${step}.`, !cpus && " With nodes.capacity, this is utilisation."),
+    note(`${inUse}, for each ${step}.`, !cpus && " The cluster's size is not known here (nodes.capacity)."),
     cores ?? empty("No run is known to have held a core."),
     note("Waits of the runs that started: ", el("i", { class: "c0" }), "the median, and ", el("i", { class: "waiting" }), "the 95th percentile."),
     waits ?? empty("No run is known to have waited."),

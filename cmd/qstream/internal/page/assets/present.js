@@ -25,7 +25,7 @@ export const tiles = () => keep(el("dl", { id: "tiles", class: "wide" }), {
     const starts = sum("starts_last_hour");
     return [
       ["Running", figure("running"), `on ${figure("cores")} cores; ${figure("suspended")} suspended`],
-      ["Queued", figure("queued"), "could start now"],
+      ["Queued", figure("queued"), "waiting for their turn"],
       ["Held", figure("held"), "or waiting for other jobs"],
       ["Starts out of turn", percent(starts ? sum("unfair_starts_last_hour") / starts : null), `of ${count(starts, "start")} in the last hour`],
     ].map(([name, value, remark]) => el("div", {}, el("dt", {}, name), el("dd", {}, value), el("dd", { class: "note" }, remark)));
