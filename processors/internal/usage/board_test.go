@@ -149,8 +149,8 @@ func TestAStartIsUnfairWhileSomeoneWithFewerWaits(t *testing.T) {
 			r.feed(record(kind, id, user, ""))
 		}
 	}
-	testenv.Equal(t, "starts", r.Totals.Starts, 4)
-	testenv.Equal(t, "unfair starts", r.Totals.UnfairStarts, 1)
+	testenv.Equal(t, "starts", r.Starts, 4)
+	testenv.Equal(t, "unfair starts", r.UnfairStarts, 1)
 }
 
 func TestARequeuedSubjobWaitsInItsArrayEvenIfTheLogHasNotShownThat(t *testing.T) {

@@ -1,9 +1,9 @@
 package archive
 
 import (
-	"sync"
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/qstream-hpc/qstream/internal/job"
 )
