@@ -65,7 +65,7 @@ func TestThePageIsLiveAndFindsJobsAndUsers(t *testing.T) {
 	page.visit(url + "?job=1")
 	page.await("#job", "It has been running for 0:3", "on n1", "so far")
 	page.visit(url + "?job=3")
-	page.await("#job", "It waits at place 2 of 2", "The first of theirs is 2 of ada")
+	page.await("#job", "It waits at place 2 of 2", "theirs is job 2, by ada")
 	page.visit(url + "?job=77")
 	page.await("#job", "No job 77 is known", "qsub or a hook refused")
 
