@@ -74,6 +74,7 @@ func TestARunCountsOnceThroughItsSuspensionAGuessAndItsCorrection(t *testing.T) 
 
 // What is kept running must equal pricing every run afresh, which is what a statement does.
 func TestRunningSumsEqualPricingAllRunsAfresh(t *testing.T) {
+	testenv.SkipIfShort(t, "some seconds")
 	var budgets []budget.Budget
 	for _, project := range []string{"aero-wing", "soc-verify", "crash-safety"} {
 		for _, days := range [][2]int64{{0, 3}, {3, 30}, {1, 11}} {

@@ -179,8 +179,16 @@ func (s *randomSite) exactPart(order []*job.Live) map[string]bool {
 	return isExact
 }
 
+// seeds are fewer with -short, as under the race detector.
+func seeds(all uint64) uint64 {
+	if testing.Short() {
+		return all / 15
+	}
+	return all
+}
+
 func TestTheRungsGiveTheOrderOfPickingOneJobAtATime(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range seeds(150) {
 		s := newRandomSite(t, seed)
 		for event := range 40 {
 			s.happen()
@@ -204,7 +212,7 @@ func TestTheRungsGiveTheOrderOfPickingOneJobAtATime(t *testing.T) {
 }
 
 func TestRungsThatAreWrittenAfreshAreExactAtAnyDepth(t *testing.T) {
-	for seed := range uint64(50) {
+	for seed := range seeds(50) {
 		s := newRandomSite(t, seed)
 		for range 80 {
 			s.happen()
