@@ -24,7 +24,7 @@ var (
 // parseAttrs reads key=value key="value" and so on. The body must begin with a key.
 func (r *Record) parseAttrs(body string) error {
 	if r.Attrs == nil {
-		r.Attrs = make(job.Attrs, 0, 64)
+		r.Attrs = make(job.Attrs, 0, min(strings.Count(body, "="), maxAttrs))
 	}
 	var seen keySet
 	reread := 0

@@ -23,9 +23,9 @@ func (d *details) Description() job.Description {
 }
 
 func (d *details) separateResources() (job.Attrs, job.Resources) {
-	const serverAttrs = 16 // in a usual end record
-	others := make(job.Attrs, 0, serverAttrs)
-	resources := make(job.Resources, 0, max(len(*d)-serverAttrs, 0))
+	most := d.countResources()
+	resources := make(job.Resources, 0, most)
+	others := make(job.Attrs, 0, len(*d)-most)
 	// Keys are unique, so the requests that come before any use need no search.
 	hasUsed := false
 	for _, attr := range d.attrs() {
@@ -44,6 +44,16 @@ func (d *details) separateResources() (job.Attrs, job.Resources) {
 		}
 	}
 	return others, resources
+}
+
+// countResources counts one twice if it was both requested and used.
+func (d *details) countResources() (count int) {
+	for _, attr := range d.attrs() {
+		if strings.HasPrefix(attr.Key, Requested) || strings.HasPrefix(attr.Key, Used) {
+			count++
+		}
+	}
+	return count
 }
 
 func findOrAdd(resources *job.Resources, name string) *job.Resource {
