@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"encoding/binary"
 	"hash/maphash"
 	"maps"
 	"slices"
@@ -34,10 +35,18 @@ type shelf struct {
 	inDoubt map[string]version
 	// counted has a hash of each run's id, until history has been loaded. Restored logs and adopted documents
 	// can repeat runs that the tracker has long forgotten. Later ones have the shelf filled anew.
-	counted map[uint64]struct{}
+	counted map[runHash]struct{}
 	// adoptedUntil is the latest end of a run from EDH's index, and mayHaveDoubled says that one has come again since.
 	adoptedUntil   int64
 	mayHaveDoubled bool
+}
+
+// runHash is bytes because a map pads a uint64 to twice its size, which for a million runs is 16 MB more.
+type runHash [8]byte
+
+func hashOfRun(id string) (hash runHash) {
+	binary.LittleEndian.PutUint64(hash[:], maphash.String(seed, id))
+	return hash
 }
 
 type version struct {
@@ -65,7 +74,7 @@ func newShelf(fields []string, mostRuns func() int) *shelf {
 	return &shelf{
 		fields: fields, mostRuns: mostRuns, chunks: []*chunk{newChunk()}, droppedUntil: job.Always.From,
 		going: map[job.Source]map[string]going{}, rejects: map[job.Source]*Rejects{},
-		inDoubt: map[string]version{}, counted: map[uint64]struct{}{},
+		inDoubt: map[string]version{}, counted: map[runHash]struct{}{},
 	}
 }
 
@@ -79,7 +88,7 @@ func (s *shelf) Closed(run *processors.RunVersion) {
 	for _, id := range run.Settles {
 		delete(s.inDoubt, id)
 	}
-	hash := maphash.String(seed, run.ID)
+	hash := hashOfRun(run.ID)
 	_, isCounted := s.counted[hash]
 	earlier, isInDoubt := s.inDoubt[run.ID]
 	switch {
