@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"testing"
 	"time"
 
@@ -64,7 +65,9 @@ func (s *site) logs(day int, lines ...string) {
 		line := &wire.Line{Source: source, Position: at, Kind: wire.KindLine, Timezone: "UTC", Text: []byte(text)}
 		records = append(records, s.broker.RawRecord(line))
 	}
-	s.broker.Write(records...)
+	for batch := range slices.Chunk(records, 1000) { // as the producer does; all at once may pass the topic's limit
+		s.broker.Write(batch...)
+	}
 }
 
 func (s *site) awaitSpend(want string) {
