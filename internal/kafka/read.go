@@ -46,6 +46,25 @@ func (b *Bus) PollFor(
 	return records, err
 }
 
+// Tail hands a topic's records to visit, batch by batch, from some time ago until ctx ends or either fails.
+func (b *Bus) Tail(ctx context.Context, topic Topic, ago time.Duration, visit func([]*kgo.Record) error) error {
+	since := kgo.NewOffset().AfterMilli(time.Now().Add(-ago).UnixMilli())
+	client, err := b.Client(kgo.ConsumeTopics(b.Name(topic)), kgo.ConsumeResetOffset(since))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for {
+		records, err := b.Poll(ctx, client, 0)
+		if err != nil {
+			return err
+		}
+		if err := visit(records); err != nil {
+			return err
+		}
+	}
+}
+
 // checkFailure returns the error of a fetch if it is permanent, and otherwise logs it.
 func (b *Bus) checkFailure(failure kgo.FetchError) error {
 	var loss *kgo.ErrDataLoss

@@ -133,25 +133,16 @@ func (k *Keeper) takeUnsent() (unsent []*Part) {
 // receiveParts begins a little in the past, so that a restart lets nobody off for the time that it takes.
 func (k *Keeper) receiveParts(ctx context.Context, worked func()) error {
 	bus := k.options.Bus
-	since := kgo.NewOffset().AfterMilli(time.Now().Add(-partLife).UnixMilli())
-	client, err := bus.Client(kgo.ConsumeTopics(bus.Name(kafka.Spending)), kgo.ConsumeResetOffset(since))
-	if err != nil {
-		return err
-	}
-	defer client.Close()
 	arrivals := make([]arrival, bus.Partitions)
-	for {
-		records, err := bus.Poll(ctx, client, 0)
-		if err != nil {
-			return err
-		}
+	return bus.Tail(ctx, kafka.Spending, partLife, func(records []*kgo.Record) error {
 		for _, record := range records {
 			if err := k.receive(record, arrivals); err != nil {
 				return err
 			}
 		}
 		worked()
-	}
+		return nil
+	})
 }
 
 func (k *Keeper) receive(record *kgo.Record, arrivals []arrival) error {

@@ -37,9 +37,9 @@ type server struct {
 	clusters *live.Clusters
 	archive  *archive.Archive
 	// scanning admits one request at a time that reads all of the raw topic, and so takes every core.
-	scanning chan struct{}
+	scanning slots
 	// lookingUp admits mostLookUps.
-	lookingUp chan struct{}
+	lookingUp slots
 }
 
 // route answers with JSON, or with a download.
@@ -70,8 +70,8 @@ var (
 // New returns the handler of all paths under /api/.
 func New(options Options, clusters *live.Clusters, history *archive.Archive) http.Handler {
 	s := &server{Options: options, clusters: clusters, archive: history}
-	s.scanning = make(chan struct{}, 1)
-	s.lookingUp = make(chan struct{}, mostLookUps)
+	s.scanning = make(slots, 1)
+	s.lookingUp = make(slots, mostLookUps)
 	mux := http.NewServeMux()
 	for _, r := range routes {
 		mux.HandleFunc(prefix+r.path, func(w http.ResponseWriter, asked *http.Request) { s.serve(r, w, asked) })

@@ -62,16 +62,10 @@ func (s *server) job(r *request) (any, error) {
 	return answer, nil
 }
 
-func (s *server) readJob(ctx context.Context, search *lookup.Search) (err error) {
+func (s *server) readJob(ctx context.Context, search *lookup.Search) error {
 	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
 	defer cancel()
-	select {
-	case s.lookingUp <- struct{}{}:
-		defer func() { <-s.lookingUp }()
-		err = s.archive.ReadJob(ctx, search.Query(), search.ID.Index)
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
+	err := s.lookingUp.do(ctx, func() error { return s.archive.ReadJob(ctx, search.Query(), search.ID.Index) })
 	if errors.Is(err, context.DeadlineExceeded) {
 		return errors.New("the job's lines could not be read from Kafka in time")
 	}

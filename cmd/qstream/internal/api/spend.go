@@ -139,13 +139,7 @@ func (s *server) scan(r *request, read func(context.Context, report.Input) error
 	defer cancel()
 	// A writer without deadlines needs no later one.
 	_ = http.NewResponseController(r.writer).SetWriteDeadline(time.Now().Add(scanTimeout + time.Minute))
-	select {
-	case s.scanning <- struct{}{}:
-		defer func() { <-s.scanning }()
-		err = read(ctx, in)
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
+	err = s.scanning.do(ctx, func() error { return read(ctx, in) })
 	if errors.Is(err, context.DeadlineExceeded) {
 		return errors.New("history could not be read in time; use qstream report or qstream statement")
 	}

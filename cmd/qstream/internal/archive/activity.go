@@ -1,10 +1,9 @@
 package archive
 
 import (
-	"math"
-	"slices"
 	"sort"
 
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/report"
 	"github.com/qstream-hpc/qstream/internal/job"
 )
 
@@ -21,10 +20,7 @@ type Activity struct {
 func (a *Activity) Starts() int { return len(a.waits) }
 
 // Wait is the shortest that so many in a hundred of those did not exceed. There must be some.
-func (a *Activity) Wait(percent float64) int64 {
-	slices.Sort(a.waits)
-	return int64(a.waits[int(math.Ceil(percent*float64(len(a.waits))/100))-1])
-}
+func (a *Activity) Wait(percent float64) int64 { return int64(report.Percentile(a.waits, percent)) }
 
 // steps follow each other.
 type steps []Activity

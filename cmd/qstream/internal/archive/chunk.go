@@ -7,6 +7,7 @@ import (
 	"github.com/klauspost/compress/s2"
 
 	"github.com/qstream-hpc/qstream/cmd/qstream/internal/report"
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/table"
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/processors"
 )
@@ -67,10 +68,7 @@ func (r *run) start() int64 { return r.booked - int64(max(r.Seconds, 0)) }
 
 func nameOf(run *job.Run) string {
 	name := strings.ReplaceAll(run.Attrs.Get("jobname"), separator, "")
-	if len(name) > longestName {
-		return strings.ToValidUTF8(name[:longestName], "") + "…"
-	}
-	return name
+	return table.Clip(name, longestName)
 }
 
 func profileOf(version *processors.RunVersion, fields []string) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/table"
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/kafka"
 	"github.com/qstream-hpc/qstream/internal/kafka/queueview"
@@ -32,11 +33,7 @@ type Check struct {
 
 // Failed is a check that has found some problems.
 func Failed(name string, problems ...string) Check {
-	detail := strings.Join(problems, "; ")
-	if len(detail) > longestProblem {
-		detail = strings.ToValidUTF8(detail[:longestProblem], "") + "…"
-	}
-	return Check{Name: name, Detail: detail}
+	return Check{Name: name, Detail: table.Clip(strings.Join(problems, "; "), longestProblem)}
 }
 
 // Unheard is the check of a log of which nothing is known.
@@ -97,12 +94,13 @@ func (c *Clusters) ChecksOf(source job.Source, now time.Time) []Check {
 			checks = append(checks, checkBacklog(groupNames[group], backlog.Records, backlog.Age(now)))
 		}
 	}
-	switch sink, _ := c.Report(source, wire.StageQalter); {
+	sink, _ := c.Report(source, wire.StageQalter)
+	switch priorities := c.PrioritiesOf(source); {
 	case len(sink.Troubles) > 0:
 		checks = append(checks, Failed("Priorities", sink.Troubles...))
-	case c.PrioritiesOf(source) == Silent:
+	case priorities == Silent:
 		checks = append(checks, Failed("Priorities", "the qalter sink has fallen silent, so new jobs sort last"))
-	case c.PrioritiesOf(source) == On:
+	case priorities == On:
 		checks = append(checks, Check{Name: "Priorities", OK: true, Detail: "working"})
 	}
 	return checks

@@ -78,7 +78,12 @@ func (c *Clusters) Run(ctx context.Context, bus *kafka.Bus) error {
 // since the page is of use without it, and must not stop the stages that run beside it.
 func (c *Clusters) followLatest(ctx context.Context, bus *kafka.Bus, topic kafka.Topic, add func(*kgo.Record)) error {
 	for {
-		err := follow(ctx, bus, topic, add)
+		err := bus.Tail(ctx, topic, recent, func(records []*kgo.Record) error {
+			for _, record := range records {
+				add(record)
+			}
+			return nil
+		})
 		if ctx.Err() == nil {
 			c.Log.Warn("the page cannot read "+bus.Name(topic)+"; trying again in five minutes", "error", err)
 		}
@@ -90,24 +95,6 @@ func (c *Clusters) followLatest(ctx context.Context, bus *kafka.Bus, topic kafka
 
 // recent is how far back such a topic is read.
 const recent = 3 * time.Minute
-
-func follow(ctx context.Context, bus *kafka.Bus, topic kafka.Topic, add func(*kgo.Record)) error {
-	since := kgo.NewOffset().AfterMilli(time.Now().Add(-recent).UnixMilli())
-	client, err := bus.Client(kgo.ConsumeTopics(bus.Name(topic)), kgo.ConsumeResetOffset(since))
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	for {
-		records, err := bus.Poll(ctx, client, 0)
-		if err != nil {
-			return err
-		}
-		for _, record := range records {
-			add(record)
-		}
-	}
-}
 
 // Read shows each source's queue to visit. The view must not be kept, but its jobs may.
 func (c *Clusters) Read(visit func(*queueview.View)) { c.queues.Read(visit) }

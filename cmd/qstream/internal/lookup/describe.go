@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/table"
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/internal/lib/floatsum"
 )
@@ -124,7 +125,7 @@ func earlierRuns(runs []Run) string {
 	for _, run := range runs {
 		seconds += run.Seconds
 	}
-	return fmt.Sprintf(" That was the last of %d runs, which took %s in all.", len(runs), Duration(seconds))
+	return fmt.Sprintf(" That was the last of %d runs, which took %s in all.", len(runs), table.Duration(seconds))
 }
 
 func (r *Run) state() string {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/table"
 	"github.com/qstream-hpc/qstream/internal/job"
 )
 
@@ -29,7 +30,7 @@ var torqueExits = map[int]string{
 }
 
 func outcomeInWords(run *job.Run, described *Run) string {
-	length := Duration(described.Seconds)
+	length := table.Duration(described.Seconds)
 	switch {
 	case described.isSuspended:
 		return fmt.Sprintf("It is suspended, %s after it started on %s.", length, hostsInWords(run.Hosts))
@@ -82,9 +83,4 @@ func hostsInWords(hosts []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(hosts[:shown], ", "), len(hosts)-shown)
 	}
 	return strings.Join(hosts, ", ")
-}
-
-// Duration is as PBS writes it.
-func Duration(seconds int64) string {
-	return fmt.Sprintf("%d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/table"
 	"github.com/qstream-hpc/qstream/internal/job"
 	"github.com/qstream-hpc/qstream/processors"
 )
@@ -52,10 +53,10 @@ func remarksOn(run *job.Run, charges job.Charges, boot time.Duration) []string {
 	isForInstances := func(c job.Charge) bool { return strings.HasSuffix(string(c.Item), " instance-hours") }
 	if boot > 0 && slices.ContainsFunc(charges, isForInstances) {
 		const format = "Instances and their disks are also charged for %s of booting."
-		remarks = append(remarks, fmt.Sprintf(format, Duration(int64(boot.Seconds()))))
+		remarks = append(remarks, fmt.Sprintf(format, table.Duration(int64(boot.Seconds()))))
 	}
 	if seconds := run.SuspendedIn(run.Span()); seconds > 0 {
-		remarks = append(remarks, fmt.Sprintf("It was suspended for %s.", Duration(seconds)))
+		remarks = append(remarks, fmt.Sprintf("It was suspended for %s.", table.Duration(seconds)))
 	}
 	if len(run.Phases) > 1 {
 		remarks = append(remarks, "It gave nodes back while it ran.")

@@ -17,6 +17,13 @@ func (t *text) line(indent int, format string, args ...any) {
 	t.WriteString(strings.Repeat("  ", indent) + table.Printable(fmt.Sprintf(format, args...)) + "\n")
 }
 
+// fact is left out if it has no value.
+func (t *text) fact(name, value string) {
+	if value != "" {
+		t.line(1, "%-10s %s", name, value)
+	}
+}
+
 // Text is the answer for people.
 func (j *Job) Text() string {
 	var t text
@@ -26,14 +33,12 @@ func (j *Job) Text() string {
 		t.line(0, "! %s", note)
 	}
 	t.WriteString("\n")
-	for _, fact := range [][2]string{
-		{"name", j.Name}, {"user", j.User}, {"project", j.Project}, {"queue", j.Queue},
-		{"submitted", spell(j.Submitted)}, {"cost", j.costInWords()},
-	} {
-		if fact[1] != "" {
-			t.line(1, "%-10s %s", fact[0], fact[1])
-		}
-	}
+	t.fact("name", j.Name)
+	t.fact("user", j.User)
+	t.fact("project", j.Project)
+	t.fact("queue", j.Queue)
+	t.fact("submitted", spell(j.Submitted))
+	t.fact("cost", j.costInWords())
 	if j.Waiting != nil {
 		t.waiting(j.Waiting)
 	}
@@ -98,16 +103,12 @@ func (t *text) run(j *Job, i int) {
 	}
 	t.line(0, "Run %d: %s", i+1, run.Summary)
 	if run.Waited != nil {
-		t.line(1, "%-10s %s", "waited", Duration(*run.Waited))
+		t.fact("waited", table.Duration(*run.Waited))
 	}
-	for _, fact := range [][2]string{
-		{"started", spell(run.Start)}, {"ended", spell(run.End)}, {"on", strings.Join(run.Hosts, ", ")},
-		{"unpriced", run.Unpriced},
-	} {
-		if fact[1] != "" {
-			t.line(1, "%-10s %s", fact[0], fact[1])
-		}
-	}
+	t.fact("started", spell(run.Start))
+	t.fact("ended", spell(run.End))
+	t.fact("on", strings.Join(run.Hosts, ", "))
+	t.fact("unpriced", run.Unpriced)
 	t.bill(run.Charges, run.Use)
 	for _, remark := range run.Remarks {
 		t.line(1, "%s", remark)
@@ -117,7 +118,7 @@ func (t *text) run(j *Job, i int) {
 func (t *text) bill(charges []Charge, uses []Use) {
 	for _, use := range uses {
 		if use.Used != nil || use.Requested != nil {
-			t.line(1, "%-10s %s", use.Resource, use.inWords())
+			t.fact(use.Resource, use.inWords())
 		}
 	}
 	if len(charges) == 0 {
@@ -133,7 +134,7 @@ func (t *text) bill(charges []Charge, uses []Use) {
 }
 
 func (u Use) inWords() string {
-	spell := func(amount float64) string { return Duration(int64(amount + 0.5)) }
+	spell := func(amount float64) string { return table.Duration(int64(amount + 0.5)) }
 	if u.Resource == memory {
 		spell = bytesInWords
 	}

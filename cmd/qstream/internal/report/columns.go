@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/table"
 )
 
 // Column is one that --show can add.
@@ -71,7 +73,4 @@ func tenths(value float64) string { return strconv.FormatFloat(value, 'f', 1, 64
 
 func percent(fraction float64) string { return tenths(100*fraction) + "%" }
 
-func clock(seconds float64) string {
-	whole := int64(seconds + 0.5)
-	return fmt.Sprintf("%d:%02d:%02d", whole/3600, whole/60%60, whole%60)
-}
+func clock(seconds float64) string { return table.Duration(int64(seconds + 0.5)) }

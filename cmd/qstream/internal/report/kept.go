@@ -93,14 +93,11 @@ type Tally struct {
 // Step is the part of the period, round some time, in which runs that are alike belong to one row.
 // It is empty for a time outside the period.
 func (r *Report) Step(at int64) job.Span {
-	if !r.period().Has(at) {
+	if !r.Span().Has(at) {
 		return job.Span{}
 	}
-	return r.stepAround(at).Overlap(r.period())
+	return r.stepAround(at).Overlap(r.Span())
 }
-
-// Span is the report's period.
-func (r *Report) Span() job.Span { return r.period() }
 
 // Notice tells the report that history has such runs, in its period or not. Their values are then no misspelling.
 func (r *Report) Notice(runs Alike) {

@@ -10,7 +10,7 @@ import (
 
 // Outlasts reports whether a run was still going when the period ended, whatever has become of it since.
 func (r *Report) Outlasts(run *job.Run) bool {
-	return run.Outcome == job.StillRunning || run.Booked() >= r.period().To
+	return run.Outcome == job.StillRunning || run.Booked() >= r.Span().To
 }
 
 // outlasting counts such runs. It names the oldest, since one whose end the log has lost looks just like them.

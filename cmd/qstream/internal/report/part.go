@@ -50,7 +50,7 @@ func (r *Report) addRun(run processors.PricedRun) {
 
 // spansOf yields the spans in which a run may have a part, each with a time that tells its day.
 func (r *Report) spansOf(run *job.Run) iter.Seq2[int64, job.Span] {
-	period := r.period()
+	period := r.Span()
 	return func(yield func(int64, job.Span) bool) {
 		if !r.Split || run.CheckTimes() != nil {
 			if period.Has(run.Booked()) {

@@ -59,7 +59,8 @@ func midnight(year int, month time.Month, day int, zone *time.Location) int64 {
 	return first.Unix()
 }
 
-func (o *Options) period() job.Span {
+// Span is the report's period.
+func (o *Options) Span() job.Span {
 	period := job.Always
 	if !o.From.IsZero() {
 		period.From = o.From.Unix()

@@ -38,9 +38,9 @@ func (in Input) WhyEmpty(short *shortfall.Shortfall) error { return in.History.w
 // Read counts the runs of history. It is an error if that has neither a record nor a run.
 func (r *Report) Read(ctx context.Context, in Input) error {
 	r.tariff = in.Tariff
-	r.audit = audit.New(in.Tariff, r.period())
+	r.audit = audit.New(in.Tariff, r.Span())
 	r.now = in.Now
-	query := processors.Query{Period: r.period(), Overlapping: r.Split, Visit: r.addRun, Short: &r.Short}
+	query := processors.Query{Period: r.Span(), Overlapping: r.Split, Visit: r.addRun, Short: &r.Short}
 	if err := in.Read(ctx, &query); err != nil {
 		return err
 	}

@@ -88,7 +88,7 @@ func (r *Report) add(run document.Fields) {
 	end, _ := run.Number("end") // without one, the run falls before any period
 	fields := r.fieldsOf(run, int64(end))
 	r.look(fields)
-	if !r.period().Has(int64(end)) || !passes(r.Where, fields) {
+	if !r.Span().Has(int64(end)) || !passes(r.Where, fields) {
 		return
 	}
 	sum := sumOf(run)

@@ -126,14 +126,18 @@ func (s *Sum) Cost() float64 { return s.cost.Value() }
 // meanWait is in seconds.
 func (s *Sum) meanWait() float64 { return s.waitSeconds / float64(max(s.knownWaits, 1)) }
 
-// waitPercentile is the shortest wait that so many in a hundred runs did not exceed.
 func (s *Sum) waitPercentile(percent float64) (seconds float64, known bool) {
 	if len(s.ownWaits) == 0 {
 		return 0, false
 	}
-	slices.Sort(s.ownWaits)
-	rank := int(math.Ceil(percent * float64(len(s.ownWaits)) / 100))
-	return float64(s.ownWaits[rank-1]), true
+	return float64(Percentile(s.ownWaits, percent)), true
+}
+
+// Percentile is the shortest wait that so many in a hundred did not exceed. There must be some, and it sorts them.
+func Percentile[T int32 | int64](waits []T, percent float64) T {
+	slices.Sort(waits)
+	rank := int(math.Ceil(percent * float64(len(waits)) / 100))
+	return waits[rank-1]
 }
 
 // isUnpriced says that there are runs, and that none has a cost. To show 0 for them would say that they were free.

@@ -47,7 +47,7 @@ func (r *Report) chosen(row *Row, field string) (values []string) {
 
 // timeOf is the row's day or month, or the period. Where that has no bound, the days of the source's logs are taken.
 func (r *Report) timeOf(row *Row, source job.Source) job.Span {
-	span := r.period()
+	span := r.Span()
 	logged := r.Short.Logged.Span(source)
 	if r.From.IsZero() {
 		span.From = DayOf(r.noonOf(logged.First.String(), time.DateOnly)).From

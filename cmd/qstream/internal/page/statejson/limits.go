@@ -4,18 +4,14 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
+
+	"github.com/qstream-hpc/qstream/cmd/qstream/internal/table"
 )
 
 // longestText bounds what the route keeps of a name, whose length is up to users.
 const longestText = 200
 
-func clip(text string) string {
-	if len(text) <= longestText {
-		return text
-	}
-	return strings.ToValidUTF8(text[:longestText], "") + "…"
-}
+func clip(text string) string { return table.Clip(text, longestText) }
 
 func first[T any](all []T, n int) []T { return all[:min(len(all), n)] }
 
